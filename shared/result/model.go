@@ -1,0 +1,191 @@
+// Package result reads and writes what a job publishes: model.json, the centroids and the assignments.
+// It may import dataset, store and fault.
+package result
+
+import (
+	"time"
+
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// FormatVersion is the version of the result format that this program writes.
+const FormatVersion = 1
+
+// Model is the contents of model.json. Slices by cluster are in the order of the centroids.
+type Model struct {
+	FormatVersion int       `json:"format_version"`
+	Command       string    `json:"command"` // fit or predict
+	Version       string    `json:"kmeans_version"`
+	Fingerprint   string    `json:"fingerprint"`
+	Finished      time.Time `json:"finished"`
+
+	K           int   `json:"k"`
+	Rows        int64 `json:"rows"`
+	RowsSkipped int64 `json:"rows_skipped"`
+	// Missing counts the rows with a missing value, by column. Columns with none are left out.
+	Missing []ColumnCount `json:"missing"`
+
+	// Columns names the features: one list column if Vector is set, and otherwise one column a dimension.
+	Columns []string  `json:"columns"`
+	Vector  bool      `json:"vector"`
+	Dims    int       `json:"dims"`
+	IDs     []string  `json:"id_columns"`
+	LeftOut []LeftOut `json:"left_out"`
+
+	Iterations int     `json:"iterations"`
+	Converged  bool    `json:"converged"`
+	Inertia    float64 `json:"inertia"`
+	// Clusters holds each centroid's id, in rising order. It is 0 to k-1 unless --previous left gaps.
+	Clusters []int32 `json:"clusters"`
+	Sizes    []int64 `json:"sizes"`
+	// Radii holds each cluster's weighted root mean square Euclidean distance, in the space that was clustered.
+	Radii   []float64   `json:"radii"`
+	History []Iteration `json:"history"`
+
+	Settings      Settings      `json:"settings"`
+	Preprocessing Preprocessing `json:"preprocessing"`
+
+	Choice   *Choice   `json:"choice_of_k,omitempty"`
+	Outliers *Outliers `json:"outliers,omitempty"`
+	Drift    *Drift    `json:"drift,omitempty"`
+	Tree     *Tree     `json:"tree,omitempty"`
+
+	// Notes are hints for the user, such as a feature that holds nearly all the variance.
+	Notes  []string       `json:"notes"`
+	Phases []Phase        `json:"phases"`
+	Inputs []store.Object `json:"inputs"`
+	// Files lists the result's other files, with locations relative to its folder.
+	Files []store.Object `json:"files"`
+}
+
+// ColumnCount is a number of rows for one column.
+type ColumnCount struct {
+	Column string `json:"column"`
+	Rows   int64  `json:"rows"`
+}
+
+// LeftOut is an input column that is not a feature.
+type LeftOut struct {
+	Column string `json:"column"`
+	Reason string `json:"reason"`
+}
+
+// Iteration is one step of the fit.
+type Iteration struct {
+	// Shift is the summed squared movement of the centroids.
+	Shift float64 `json:"shift"`
+	// Refilled counts the clusters that were empty and took over a row.
+	Refilled int `json:"refilled,omitempty"`
+}
+
+// Settings are the flags that affect the result.
+type Settings struct {
+	K          string   `json:"k"`
+	Columns    []string `json:"columns,omitempty"`
+	Exclude    []string `json:"exclude,omitempty"`
+	ID         []string `json:"id,omitempty"`
+	Keep       []string `json:"keep,omitempty"`
+	Weights    string   `json:"weights,omitempty"`
+	Scale      string   `json:"scale"`
+	Metric     string   `json:"metric"`
+	Missing    string   `json:"missing"`
+	MaxSkipped float64  `json:"max_skipped"`
+	Init       string   `json:"init"`
+	Restarts   int      `json:"restarts"`
+	MaxIter    int      `json:"max_iter"`
+	Tol        float64  `json:"tol"`
+	Seed       int64    `json:"seed"`
+	Sample     int64    `json:"sample,omitempty"`
+	Outliers   float64  `json:"outliers,omitempty"`
+	Previous   string   `json:"previous,omitempty"`
+	Method     string   `json:"method"`
+	Fuzziness  float64  `json:"fuzziness,omitempty"`
+	Groups     int      `json:"groups,omitempty"`
+	Format     string   `json:"format"`
+}
+
+// Preprocessing takes a row from input units to the space that was clustered: a missing value becomes Fill,
+// then each value x becomes (x - Offset) * Scale, and with the cosine metric the row then gets unit length.
+// A slice has one value a dimension, or is empty if its step does not apply.
+type Preprocessing struct {
+	Fill   []float64 `json:"fill,omitempty"`
+	Offset []float64 `json:"offset,omitempty"`
+	Scale  []float64 `json:"scale,omitempty"`
+}
+
+// Choice records a fit over a range of k.
+type Choice struct {
+	Candidates []Candidate `json:"candidates"`
+	// Elbow is the k at which the inertia bends most, or 0 if the range is too short to bend.
+	Elbow int `json:"elbow"`
+	// SilhouetteRows is the number of rows on which the silhouettes were measured.
+	SilhouetteRows int `json:"silhouette_rows"`
+}
+
+// Candidate scores one k. All three scores are 0 for k = 1, where they are not defined.
+type Candidate struct {
+	K                int     `json:"k"`
+	Inertia          float64 `json:"inertia"`
+	Silhouette       float64 `json:"silhouette"`
+	DaviesBouldin    float64 `json:"davies_bouldin"`
+	CalinskiHarabasz float64 `json:"calinski_harabasz"`
+}
+
+// Outliers is the rule by which rows are flagged, and how many it flagged.
+type Outliers struct {
+	// Threshold is the score that a flagged row exceeds.
+	Threshold float64 `json:"threshold"`
+	// Radii holds the divisor of the score, by cluster. It is 0 for a tiny cluster, whose rows are scored
+	// against the nearest cluster that is not.
+	Radii   []float64 `json:"radii"`
+	Flagged int64     `json:"flagged"`
+}
+
+// Drift compares this result with the one before it in a series.
+type Drift struct {
+	Previous string   `json:"previous"`
+	Changes  []Change `json:"clusters"`
+	// Vanished remembers the ids that have no cluster now, so that one that returns gets its id back.
+	Vanished []Vanished `json:"vanished,omitempty"`
+}
+
+// Change is what became of one cluster.
+type Change struct {
+	Cluster int32  `json:"cluster"`
+	Status  string `json:"status"` // kept, new or returned
+	// Moved is the Euclidean distance from its earlier centroid, in the space that was clustered.
+	Moved      float64 `json:"moved"`
+	SizeBefore int64   `json:"size_before"`
+	SizeChange int64   `json:"size_change"`
+}
+
+// Vanished is an id without a cluster, and where that cluster last was.
+type Vanished struct {
+	Cluster  int32     `json:"cluster"`
+	Size     int64     `json:"size"`
+	Centroid []float64 `json:"centroid"` // in input units
+	// Runs counts the runs for which it has been absent, this one included.
+	Runs int `json:"runs"`
+}
+
+// Tree is Ward's tree over the centroids, and the groups cut from it.
+type Tree struct {
+	// Merges is in SciPy's linkage order: node i < k is the i-th centroid, and node k+i is Merges[i].
+	Merges []Merge `json:"merges"`
+	// Groups holds each cluster's group, numbered from 0 by falling size.
+	Groups []int32 `json:"groups"`
+}
+
+// Merge joins two nodes of the tree.
+type Merge struct {
+	Left   int     `json:"left"`
+	Right  int     `json:"right"`
+	Height float64 `json:"height"`
+	Rows   int64   `json:"rows"`
+}
+
+// Phase is the time spent in one part of the job, by the process that finished it.
+type Phase struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
+}
