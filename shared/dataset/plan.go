@@ -1,0 +1,183 @@
+// Package dataset lists, plans and decodes Parquet, Arrow and CSV files into blocks of rows.
+// It may import store, fault and the packages below it.
+package dataset
+
+import (
+	"sort"
+
+	"github.com/kmeans/kmeans/shared/dataset/table"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// MaxDims is the most dimensions that a row may have.
+const MaxDims = table.MaxDims
+
+// Selection says what the input's columns are for. The zero value leaves the choice to Open.
+type Selection struct {
+	Columns, Exclude, IDs, Keep []string
+	Weights                     string
+	// Empty names columns that the caller found wholly empty by reading. An automatic choice leaves them out.
+	Empty []string
+	// FromModel says that Columns come from a model, so that an absent one is the data's fault.
+	FromModel bool
+}
+
+// Options are the settings of Open.
+type Options struct {
+	Selection
+	// Out is the folder of the job's result, or empty.
+	Out string
+}
+
+// Layout is the shape of the features: one vector column, or one column a dimension.
+type Layout struct {
+	Columns []string
+	Vector  bool
+	Dims    int
+}
+
+// LeftOut is an input column that is not a feature.
+type LeftOut struct {
+	Column, Reason string
+}
+
+// Plan is all that a process needs in order to read any part of the input. It is plain data, and depends on
+// the input and the Options alone.
+type Plan struct {
+	// Files are those that have rows, in the order of the rows.
+	Files  []File
+	Shards []Shard
+	Rows   int64
+	Layout
+	Weights string
+	IDs     []string
+	// Carried names the columns to copy into the assignments: the ids, then the kept columns.
+	Carried []string
+	LeftOut []LeftOut
+	// PassedOver names the documents, such as a README, that lay among the data files.
+	PassedOver []string
+
+	Bindings []Binding
+	// CarriedTypes is CarriedSchema as an Arrow IPC stream.
+	CarriedTypes []byte
+}
+
+// File is one input file. Its Location is absolute.
+type File struct {
+	store.Object
+	// Name is the path as INPUT led to it.
+	Name string
+	// First is the position of the file's first row in the whole input.
+	First, Rows int64
+
+	Format Format
+	Detail []byte
+	// Binding is an index into Plan.Bindings, which files with the same columns share.
+	Binding int
+	// Partition holds the values of the key=value folders in Name. A null is empty.
+	Partition []string
+}
+
+// Binding says where a file has the plan's columns.
+type Binding struct {
+	Features, Carried []Field
+	Weights           *Field
+}
+
+// Field is one of the plan's columns in one file.
+type Field struct {
+	table.Column
+	Origin Origin
+}
+
+// Origin says where a field's values come from.
+type Origin uint8
+
+// The origins of a field.
+const (
+	Absent    Origin = iota // every value is null
+	Stored                  // a column of the file
+	Partition               // File.Partition[Index], in every row
+)
+
+// Shard is a range of rows that one thread decodes, and that becomes one part of the assignments.
+type Shard struct {
+	// First is the position of the shard's first row in the whole input.
+	First, Rows int64
+	// Wide is set if the values need float64.
+	Wide   bool
+	Pieces []Piece
+}
+
+// Piece is a range of rows of one file.
+type Piece struct {
+	File      int
+	Row, Rows int64
+	Segments  []table.Segment
+}
+
+// Block is a run of decoded rows, row-major, with NaN for a null: in F64 if its shard is Wide, else in F32.
+// Weights has one value a row if the plan has weights.
+type Block struct {
+	First   int64
+	Rows    int
+	F32     []float32
+	F64     []float64
+	Weights []float64
+}
+
+// Sink receives the blocks of a shard.
+type Sink interface {
+	// Next supplies the memory of a block, which need not be zeroed.
+	Next(first int64, rows int) (*Block, error)
+	// Done takes the block back, filled.
+	Done(*Block) error
+}
+
+// ReadBytes is about the most memory that one Read holds, beside the blocks.
+func (p *Plan) ReadBytes() int64 {
+	var most int64
+	for _, shard := range p.Shards {
+		for _, piece := range shard.Pieces {
+			for _, segment := range piece.Segments {
+				most = max(most, segment.Buffer)
+			}
+		}
+	}
+	return most + smallFile
+}
+
+// Locate gives the file and row of a position in the whole input.
+func (p *Plan) Locate(position int64) (name string, row int64) {
+	file := &p.Files[sort.Search(len(p.Files), func(i int) bool { return p.Files[i].First > position })-1]
+	return file.Name, position - file.First
+}
+
+// Place names a position in a message: its file and row, and its line in a text file where that is known.
+func (p *Plan) Place(position int64) string {
+	name, row := p.Locate(position)
+	shard := p.Shards[sort.Search(len(p.Shards), func(i int) bool { return p.Shards[i].First > position })-1]
+	var line int64
+	for _, piece := range shard.Pieces {
+		for _, segment := range piece.Segments {
+			at := position - p.Files[piece.File].First - segment.Row
+			if segment.Line > 0 && at >= 0 && at < segment.Rows {
+				line = segment.Line + at
+			}
+		}
+	}
+	return name + ", " + table.RowName(row, line)
+}
+
+// Format is a kind of file.
+type Format uint8
+
+// The formats that can be read.
+const (
+	Parquet Format = iota
+	Arrow
+	CSV
+)
+
+// smallFile is the size up to which a file is fetched whole, in one request.
+const smallFile = 256 << 10
