@@ -1,4 +1,5 @@
 // Package store reads and writes objects in local folders and in S3. It is the only package that knows S3.
+// Of this module it may import only fault.
 //
 // A location is a local path or s3://bucket/key, taken literally: nothing in it is unescaped.
 package store
@@ -7,14 +8,25 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
+
+	"github.com/kmeans/kmeans/shared/fault"
 )
 
-// Errors that callers tell apart. Each arrives wrapped with its location and a fault.Kind.
+// Errors that callers tell apart. Each arrives wrapped with its location and a fault.Kind:
+// Usage for ErrNotFound, Data for ErrChanged and Unavailable for ErrConflict.
 var (
 	ErrNotFound = errors.New("not found")
 	ErrChanged  = errors.New("changed since it was listed")
 	ErrConflict = errors.New("another writer got there first")
 )
+
+func notFound(location string) error { return fault.Usage.Errorf("%s: %w", location, ErrNotFound) }
+func changed(location string) error  { return fault.Data.Errorf("%s: %w", location, ErrChanged) }
+func conflict(location string) error {
+	return fault.Unavailable.Errorf("%s: %w", location, ErrConflict)
+}
 
 // Object is one version of a file.
 type Object struct {
@@ -46,13 +58,23 @@ type Reader interface {
 // Store is a Reader that can also write. Writes create missing folders, and appear whole or not at all.
 type Store interface {
 	Reader
-	// Put stores what write writes. It calls write again if a transfer broke midway.
+	// Put stores what write writes. It calls write once, and stores nothing if that fails.
 	Put(ctx context.Context, location string, write func(io.Writer) error) (Object, error)
 	// Swap stores data only if the object's ETag is still etag, or, with an empty etag, only if the object
-	// is absent. Otherwise it fails with ErrConflict.
+	// is absent. Otherwise it fails with ErrConflict. What it stores outlasts a power cut.
 	Swap(ctx context.Context, location string, data []byte, etag string) (Object, error)
 	// Move renames an object within one folder tree or bucket, replacing what is at the destination.
+	// It fails with ErrChanged if that version of the object is gone.
 	Move(ctx context.Context, from Object, to string) (Object, error)
 	// Delete removes an object. An absent one is no error.
 	Delete(ctx context.Context, location string) error
+	// Prune removes the folders at and below folder that hold no file. S3 has none.
+	Prune(ctx context.Context, folder string) error
+	// Lock takes a lock that ends with unlock or with this process, or fails at once with ErrConflict.
+	// Unlocking removes what locking created. S3 has no locks, and fails with errors.ErrUnsupported.
+	Lock(ctx context.Context, location string) (unlock func(), err error)
+}
+
+func sortByLocation(objects []Object) {
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Location, b.Location) })
 }

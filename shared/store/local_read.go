@@ -1,0 +1,206 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/kmeans/kmeans/shared/fault"
+)
+
+// local is the Store for the file system.
+type local struct{ Options }
+
+func describe(location string, info fs.FileInfo) Object {
+	return Object{location, info.Size(), fmt.Sprintf("%x-%x", info.Size(), info.ModTime().UnixNano())}
+}
+
+// info follows links, and describes folders too.
+func (l *local) info(ctx context.Context, location string) (fs.FileInfo, error) {
+	t, name, err := l.enter(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	info, err := t.Stat(name)
+	return info, readError(location, err)
+}
+
+func (l *local) open(ctx context.Context, location string) (*os.File, fs.FileInfo, error) {
+	t, name, err := l.enter(ctx, location)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer t.Close()
+	// Without O_NONBLOCK, opening a pipe waits for a writer.
+	file, err := t.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, readError(location, err)
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, errors.Join(localError(location, err), file.Close())
+	}
+	return file, info, nil
+}
+
+func readError(location string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case absent(err):
+		return notFound(location)
+	default:
+		return localError(location, err)
+	}
+}
+
+func requireFile(location string, info fs.FileInfo) error {
+	switch {
+	case info.IsDir():
+		return notFound(location)
+	case !info.Mode().IsRegular():
+		return fault.Usage.Errorf("%s is a pipe or device, which cannot be read twice: save it to a file first", location)
+	default:
+		return nil
+	}
+}
+
+func (l *local) Stat(ctx context.Context, location string) (Object, error) {
+	info, err := l.info(ctx, location)
+	if err != nil {
+		return Object{}, err
+	}
+	if err := requireFile(location, info); err != nil {
+		return Object{}, err
+	}
+	return describe(location, info), nil
+}
+
+func (l *local) Get(ctx context.Context, location string) ([]byte, Object, error) {
+	file, info, err := l.open(ctx, location)
+	if err != nil {
+		return nil, Object{}, err
+	}
+	defer file.Close()
+	if err := requireFile(location, info); err != nil {
+		return nil, Object{}, err
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, Object{}, localError(location, err)
+	}
+	return data, describe(location, info), nil
+}
+
+func (l *local) List(ctx context.Context, folder string) ([]Object, error) {
+	objects, err := l.walk(ctx, folder, nil, nil)
+	sortByLocation(objects)
+	return objects, err
+}
+
+// walk appends the files below folder to objects. It does not follow a link back to one of the folders above.
+func (l *local) walk(ctx context.Context, folder string, above []fs.FileInfo, objects []Object) ([]Object, error) {
+	self, entries, err := l.readFolder(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	above = append(above, self)
+	for _, entry := range entries {
+		location := filepath.Join(folder, entry.Name())
+		info, err := l.info(ctx, location)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			// A broken link may stand for data that is missing. Hidden ones are editors' locks.
+			if entry.Type() == fs.ModeSymlink && !strings.HasPrefix(entry.Name(), ".") {
+				return nil, fault.Usage.Errorf("%s is a link to a file that does not exist", location)
+			}
+		case err != nil:
+			return nil, err
+		case info.Mode().IsRegular():
+			objects = append(objects, describe(location, info))
+		case info.IsDir() && !slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+			if objects, err = l.walk(ctx, location, above, objects); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return objects, nil
+}
+
+// readFolder returns no entries for anything that is not a folder.
+func (l *local) readFolder(ctx context.Context, folder string) (fs.FileInfo, []fs.DirEntry, error) {
+	file, info, err := l.open(ctx, folder)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	entries, err := file.ReadDir(-1)
+	if err != nil && !absent(err) {
+		return nil, nil, localError(folder, err)
+	}
+	return info, entries, nil
+}
+
+func (l *local) Open(ctx context.Context, object Object) (File, error) {
+	file, info, err := l.open(ctx, object.Location)
+	if err != nil {
+		return nil, goneIsChanged(object.Location, err)
+	}
+	if describe(object.Location, info) != object {
+		return nil, errors.Join(changed(object.Location), file.Close())
+	}
+	return &localFile{ctx, l, file, info, object}, nil
+}
+
+// goneIsChanged is for errors about an object that was there when it was listed.
+func goneIsChanged(location string, err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return changed(location)
+	}
+	return err
+}
+
+type localFile struct {
+	ctx    context.Context
+	store  *local
+	file   *os.File
+	opened fs.FileInfo
+	object Object
+}
+
+// ReadAt checks the version after reading, so that it also notices a write during the read.
+func (f *localFile) ReadAt(p []byte, offset int64) (int, error) {
+	location := f.object.Location
+	if offset < 0 {
+		return 0, negativeOffset(location)
+	}
+	n, readErr := f.file.ReadAt(p, offset)
+	info, err := f.store.info(f.ctx, location)
+	switch {
+	case err != nil:
+		return 0, goneIsChanged(location, err)
+	case !os.SameFile(info, f.opened) || describe(location, info) != f.object:
+		return 0, changed(location)
+	case readErr != nil && !errors.Is(readErr, io.EOF):
+		return n, localError(location, readErr)
+	default:
+		return n, readErr
+	}
+}
+
+func (f *localFile) Close() error { return f.file.Close() }
+
+// negativeOffset is bad data, because offsets come from the file's own footer.
+func negativeOffset(location string) error {
+	return fault.Data.Errorf("%s: read at a negative offset", location)
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+// DefaultPatience is long enough for a store to restart.
+const DefaultPatience = 2 * time.Minute
+
+// Options configure a Mux. The zero value is ready to use.
+type Options struct {
+	Log hclog.Logger
+	// Patience is how long an operation may make no progress before it fails as fault.Unavailable.
+	Patience time.Duration
+	// Restricted confines local paths to the folders in Allow, wherever symbolic links lead.
+	Restricted bool
+	Allow      []string
+	// S3 replaces the AWS_* variables and files, if it is set.
+	S3 *Endpoint
+}
+
+// Endpoint is an S3 server and the keys to it.
+type Endpoint struct {
+	URL, AccessKey, SecretKey string
+}
+
+// Mux is a Store that sends each location to the local file system or to S3.
+type Mux struct {
+	local, s3 Store
+}
+
+// New returns a Mux. It does no I/O: the S3 client is made on first use.
+func New(opts Options) *Mux {
+	if opts.Log == nil {
+		opts.Log = hclog.NewNullLogger()
+	}
+	opts.Patience = cmp.Or(opts.Patience, DefaultPatience)
+	return &Mux{local: &local{opts}, s3: newS3(opts)}
+}
+
+func (m *Mux) backend(location string) Store {
+	if IsS3(location) {
+		return m.s3
+	}
+	return m.local
+}
+
+// Stat implements Reader.
+func (m *Mux) Stat(ctx context.Context, location string) (Object, error) {
+	return m.backend(location).Stat(ctx, location)
+}
+
+// List implements Reader.
+func (m *Mux) List(ctx context.Context, folder string) ([]Object, error) {
+	return m.backend(folder).List(ctx, folder)
+}
+
+// Open implements Reader.
+func (m *Mux) Open(ctx context.Context, object Object) (File, error) {
+	return m.backend(object.Location).Open(ctx, object)
+}
+
+// Get implements Reader.
+func (m *Mux) Get(ctx context.Context, location string) ([]byte, Object, error) {
+	return m.backend(location).Get(ctx, location)
+}
+
+// Put implements Store.
+func (m *Mux) Put(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
+	return m.backend(location).Put(ctx, location, write)
+}
+
+// Swap implements Store.
+func (m *Mux) Swap(ctx context.Context, location string, data []byte, etag string) (Object, error) {
+	return m.backend(location).Swap(ctx, location, data, etag)
+}
+
+// Move implements Store.
+func (m *Mux) Move(ctx context.Context, from Object, to string) (Object, error) {
+	if IsS3(from.Location) != IsS3(to) {
+		return Object{}, fmt.Errorf("cannot move %s to %s: they are in different stores", from.Location, to)
+	}
+	return m.backend(to).Move(ctx, from, to)
+}
+
+// Delete implements Store.
+func (m *Mux) Delete(ctx context.Context, location string) error {
+	return m.backend(location).Delete(ctx, location)
+}
+
+// Prune implements Store.
+func (m *Mux) Prune(ctx context.Context, folder string) error {
+	return m.backend(folder).Prune(ctx, folder)
+}
+
+// Lock implements Store.
+func (m *Mux) Lock(ctx context.Context, location string) (func(), error) {
+	return m.backend(location).Lock(ctx, location)
+}

@@ -1,0 +1,166 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/kmeans/kmeans/shared/fault"
+)
+
+// ETags are quoted on the wire and bare in an Object.
+func bare(etag *string) string   { return strings.Trim(aws.ToString(etag), `"`) }
+func quoted(etag string) *string { return new(`"` + etag + `"`) }
+
+func (s *s3Store) Stat(ctx context.Context, location string) (Object, error) {
+	var object Object
+	err := s.retry(ctx, location, func(c *s3.Client, at address) error {
+		if *at.key == "" || strings.HasSuffix(*at.key, "/") {
+			return notFound(location)
+		}
+		head, err := c.HeadObject(ctx, &s3.HeadObjectInput{Bucket: at.bucket, Key: at.key})
+		if err == nil {
+			object = Object{location, aws.ToInt64(head.ContentLength), bare(head.ETag)}
+		} else if statusOf(err) == http.StatusNotFound && s.lacksBucket(ctx, c, at) {
+			return noBucket(location)
+		}
+		return err
+	})
+	return object, err
+}
+
+// lacksBucket is needed because the reply to a HEAD has no body to say what was not found.
+func (s *s3Store) lacksBucket(ctx context.Context, c *s3.Client, at address) bool {
+	if _, known := s.buckets.Load(*at.bucket); known {
+		return false
+	}
+	_, err := c.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: at.bucket})
+	if err == nil {
+		s.buckets.Store(*at.bucket, true)
+	}
+	return statusOf(err) == http.StatusNotFound
+}
+
+func (s *s3Store) List(ctx context.Context, folder string) ([]Object, error) {
+	var objects []Object
+	var token *string
+	for more := true; more; {
+		err := s.retry(ctx, strings.TrimSuffix(folder, "/")+"/", func(c *s3.Client, at address) error {
+			page, err := c.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: at.bucket, Prefix: at.key, ContinuationToken: token})
+			if err != nil {
+				return err
+			}
+			for _, entry := range page.Contents {
+				// A key that ends in a slash marks a folder.
+				if key := aws.ToString(entry.Key); !strings.HasSuffix(key, "/") {
+					objects = append(objects, Object{s3Scheme + *at.bucket + "/" + key, aws.ToInt64(entry.Size), bare(entry.ETag)})
+				}
+			}
+			token, more = page.NextContinuationToken, aws.ToBool(page.IsTruncated)
+			if more && aws.ToString(token) == "" {
+				return fault.Usage.Errorf("%s: the server cut the listing short and gave no way to continue it", folder)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	sortByLocation(objects)
+	return objects, nil
+}
+
+func (s *s3Store) Get(ctx context.Context, location string) (data []byte, object Object, err error) {
+	err = s.retry(ctx, location, func(c *s3.Client, at address) (err error) {
+		data, object, err = getOnce(ctx, c, location, at)
+		return err
+	})
+	return data, object, err
+}
+
+func getOnce(ctx context.Context, c *s3.Client, location string, at address) ([]byte, Object, error) {
+	if *at.key == "" {
+		return nil, Object{}, notFound(location)
+	}
+	reply, err := c.GetObject(ctx, &s3.GetObjectInput{Bucket: at.bucket, Key: at.key})
+	if err != nil {
+		return nil, Object{}, err
+	}
+	defer reply.Body.Close()
+	var data bytes.Buffer
+	size, err := data.ReadFrom(reply.Body)
+	if err != nil {
+		return nil, Object{}, brokenError{err}
+	}
+	return data.Bytes(), Object{location, size, bare(reply.ETag)}, nil
+}
+
+// Open sends no request: every read checks the version.
+func (s *s3Store) Open(ctx context.Context, object Object) (File, error) {
+	return &s3File{ctx, s, object}, nil
+}
+
+type s3File struct {
+	ctx    context.Context
+	store  *s3Store
+	object Object
+}
+
+func (f *s3File) ReadAt(p []byte, offset int64) (int, error) {
+	location := f.object.Location
+	if offset < 0 {
+		return 0, negativeOffset(location)
+	}
+	want := int(min(int64(len(p)), max(f.object.Size-offset, 0)))
+	done := 0
+	for done < want {
+		err := f.store.retry(f.ctx, location, func(c *s3.Client, at address) error {
+			n, err := f.readOnce(c, at, p[done:want], offset+int64(done))
+			done += n
+			if n > 0 {
+				return nil // Progress renews the patience, and the next request asks for the rest.
+			}
+			return err
+		})
+		if err != nil {
+			return done, goneIsChanged(location, err)
+		}
+	}
+	if done < len(p) {
+		return done, io.EOF
+	}
+	return done, nil
+}
+
+// readOnce reads from the socket straight into p: net/http passes a large read by its own buffer.
+func (f *s3File) readOnce(c *s3.Client, at address, p []byte, offset int64) (int, error) {
+	reply, err := c.GetObject(f.ctx, &s3.GetObjectInput{
+		Bucket: at.bucket, Key: at.key, IfMatch: quoted(f.object.ETag),
+		Range: new(fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(p))-1)),
+	})
+	if err != nil {
+		return 0, err
+	}
+	defer reply.Body.Close()
+	// Some servers ignore If-Match.
+	if bare(reply.ETag) != f.object.ETag {
+		return 0, changed(f.object.Location)
+	}
+	if offset > 0 && !strings.HasPrefix(aws.ToString(reply.ContentRange), fmt.Sprintf("bytes %d-", offset)) {
+		return 0, errors.New("the server does not serve ranges of an object")
+	}
+	n, err := io.ReadFull(reply.Body, p)
+	if err != nil {
+		return n, brokenError{err}
+	}
+	return n, nil
+}
+
+func (f *s3File) Close() error { return nil }
