@@ -1,9 +1,12 @@
 // Package report writes report.html: one self-contained page that explains a result.
-// It may import axes and result.
+// The page has no script and makes no request. It may import axes and result.
 package report
 
 import (
+	"bufio"
+	"embed"
 	"fmt"
+	"html/template"
 	"io"
 
 	"github.com/kmeans/kmeans/shared/result"
@@ -41,8 +44,53 @@ func SampleRows(dims int) int {
 	return min(max(160_000/max(dims, 1), 200), 3000)
 }
 
+//go:embed page.html page.css
+var templates embed.FS
+
+// page is what the template shows. A section that has nothing to say is nil.
+type page struct {
+	Headline    headline
+	Scatter     *figure
+	Sizes       sizes
+	Profiles    []profile
+	Groups      *groups
+	Choice      *choice
+	Order       *figure
+	Convergence *figure
+	Drift       *drift
+	Extremes    *extremes
+	Outliers    *outliers
+	Skipped     *skipped
+	Columns     columns
+	Settings    []fact
+}
+
 // Write writes the page. The same input gives the same bytes.
 func Write(w io.Writer, in Input) error {
-	_, err := fmt.Fprintf(w, "<!doctype html><title>k-means</title><p>%d clusters", in.Model.K)
-	return err
+	layout, err := template.ParseFS(templates, "page.html", "page.css")
+	if err != nil {
+		return fmt.Errorf("parse the report's template: %w", err)
+	}
+	s := newSurvey(in)
+	out := bufio.NewWriter(w)
+	err = layout.Execute(out, page{
+		Headline:    s.headline(),
+		Scatter:     s.scatter(),
+		Sizes:       s.sizes(),
+		Profiles:    s.profiles(),
+		Groups:      s.groups(),
+		Choice:      s.choice(),
+		Order:       s.order(),
+		Convergence: s.convergence(),
+		Drift:       s.drift(),
+		Extremes:    s.extremes(),
+		Outliers:    s.outliers(),
+		Skipped:     s.skipped(),
+		Columns:     s.columns(),
+		Settings:    s.settings(),
+	})
+	if err != nil {
+		return fmt.Errorf("write the report: %w", err)
+	}
+	return out.Flush()
 }

@@ -1,0 +1,173 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"gonum.org/v1/plot/plotter"
+)
+
+// share is a number of rows, with a bar to compare it by.
+type share struct {
+	Rows, Percent string
+	Bar           int // of 100
+}
+
+func newShare(rows, total, longest int64) share {
+	return share{humanize.Comma(rows), percent(ratio(rows, total)), int(math.Ceil(100 * ratio(rows, longest)))}
+}
+
+type sizes struct {
+	Rows    []clusterSize
+	Caption string
+	// Ranked plots every size when there are too many to list, and Selection then says which are listed.
+	Ranked    *figure
+	Selection string
+}
+
+type clusterSize struct {
+	Tag tag
+	share
+}
+
+func (s *survey) sizes() sizes {
+	ranked := slices.SortedFunc(slices.Values(s.Model.Sizes), func(a, b int64) int { return cmp.Compare(b, a) })
+	var z sizes
+	if first := slices.Index(ranked, 0); first >= 0 {
+		z.Caption = fmt.Sprintf("No row fell in %s.", counted(s.k-first, "cluster"))
+	}
+	if s.k <= maxListed {
+		for c, size := range s.Model.Sizes {
+			z.Rows = append(z.Rows, clusterSize{s.tag(c), newShare(size, s.labelled, ranked[0])})
+		}
+		return z
+	}
+	points := make(plotter.XYs, s.k)
+	for i, size := range ranked {
+		points[i] = plotter.XY{X: float64(i + 1), Y: float64(size)}
+	}
+	z.Ranked = newFigure("Clusters, from the largest to the smallest", "Rows")
+	z.Ranked.curve(points)
+	z.Ranked.height = scatterHeight
+	span(&z.Ranked.plot.Y, 0, float64(ranked[0]), 1)
+	z.Ranked.Caption = fmt.Sprintf("The largest cluster has %s, the median one %s and the smallest %s.",
+		counted(ranked[0], "row"), humanize.Comma(ranked[s.k/2]), humanize.Comma(ranked[s.k-1]))
+	z.Selection = fmt.Sprintf("Shown here are %d of the %s: the largest, the smallest, and those farthest from the average.",
+		len(s.shown), counted(s.k, "cluster"))
+	return z
+}
+
+// maxTraits is the most dimensions on a cluster's card.
+const maxTraits = 5
+
+// profile says what sets one cluster apart.
+type profile struct {
+	Tag    tag
+	Size   string
+	Traits []trait
+}
+
+// trait compares a centroid with the average in one dimension. Its bar runs from Left for Width, of 100.
+type trait struct {
+	Name, Value, Verdict, Average string
+	Left, Width                   int
+}
+
+func (s *survey) profiles() []profile {
+	if s.k < 2 {
+		return nil
+	}
+	profiles := make([]profile, len(s.shown))
+	for i, c := range s.shown {
+		size := s.Model.Sizes[c]
+		profiles[i] = profile{Tag: s.tag(c), Size: counted(size, "row") + " · " + percent(ratio(size, s.labelled))}
+		// While all dimensions fit, the cards are easier to compare if they list them in one order.
+		dimensions := indices(min(s.dims, maxTraits))
+		if s.dims > maxTraits {
+			dimensions = highest(s.dims, maxTraits, func(j int) float64 { return math.Abs(s.standardScore(c, j)) })
+		}
+		for _, j := range dimensions {
+			profiles[i].Traits = append(profiles[i].Traits, s.trait(c, j))
+		}
+	}
+	return profiles
+}
+
+func (s *survey) standardScore(c, j int) float64 {
+	if s.deviation[j] == 0 {
+		return 0
+	}
+	return (s.centroid(c)[j] - s.mean[j]) / s.deviation[j]
+}
+
+func (s *survey) trait(c, j int) trait {
+	const fullScale = 3 // standard deviations at either end of the bar
+	score := s.standardScore(c, j)
+	end := int(math.Round(50 + 50*min(max(score/fullScale, -1), 1)))
+	return trait{
+		Name:    s.dimensionName(j),
+		Value:   s.quantity(j, s.Centroids[c*s.dims+j]),
+		Verdict: verdict(score),
+		Average: s.quantity(j, s.inputUnits(j, s.mean[j])),
+		Left:    min(end, 50),
+		Width:   max(end-50, 50-end),
+	}
+}
+
+func verdict(score float64) string {
+	side := "high"
+	if score < 0 {
+		side = "low"
+	}
+	switch size := math.Abs(score); {
+	case size < 0.35:
+		return "typical"
+	case size < 0.85:
+		return "a bit " + side
+	case size < 2:
+		return side
+	}
+	return "very " + side
+}
+
+// extremes lists each cluster's nearest and farthest row. File is set if they all come from that one file.
+type extremes struct {
+	File string
+	Rows []extreme
+}
+
+type extreme struct {
+	Tag  tag
+	Ends [2]place
+}
+
+type place struct {
+	File, Distance string
+	Row            int64
+}
+
+func (s *survey) extremes() *extremes {
+	var e extremes
+	files := map[string]bool{}
+	for _, c := range s.shown {
+		if c >= len(s.Nearest) || s.Nearest[c].File == "" {
+			continue
+		}
+		row := extreme{Tag: s.tag(c)}
+		for i, end := range []Row{s.Nearest[c], s.Farthest[c]} {
+			row.Ends[i] = place{clip(end.File, maxPath), number(end.Distance), end.Row}
+			files[end.File] = true
+		}
+		e.Rows = append(e.Rows, row)
+	}
+	switch len(files) {
+	case 0:
+		return nil
+	case 1:
+		e.File = e.Rows[0].Ends[0].File
+	}
+	return &e
+}

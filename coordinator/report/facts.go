@@ -1,0 +1,171 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/kmeans/kmeans/shared/result"
+)
+
+// fact is a named value, with a remark that helps to read it.
+type fact struct{ Name, Value, Remark string }
+
+type headline struct {
+	Kind, Title, Version string
+	Facts                []fact
+	Notes                listing[string]
+}
+
+func (s *survey) headline() headline {
+	m := s.Model
+	h := headline{
+		Kind:    "k-means",
+		Title:   fmt.Sprintf("%s in %s", counted(s.k, "cluster"), counted(s.labelled, "row")),
+		Version: m.Version,
+		Notes:   list(m.Notes, func(note string) string { return clip(note, maxNote) }),
+	}
+	if m.Settings.Method == "fuzzy" {
+		h.Kind = "Fuzzy c-means"
+	}
+	rows := fact{"Rows read", humanize.Comma(m.Rows), "from " + counted(len(m.Inputs), "file")}
+	if m.RowsSkipped > 0 {
+		rows.Remark += ", " + humanize.Comma(m.RowsSkipped) + " skipped"
+	}
+	features := fact{"Columns used", humanize.Comma(int64(s.dims)), "not scaled"}
+	if m.Vector {
+		features.Name = "Dimensions"
+	}
+	if len(m.Preprocessing.Scale) > 0 {
+		features.Remark = m.Settings.Scale + " scaling"
+	}
+	inertia := fact{"Inertia", number(m.Inertia), "summed squared distance"}
+	if s.cosine() {
+		inertia.Remark = "by the cosine metric"
+	}
+	h.Facts = []fact{rows, features, inertia}
+	switch {
+	case m.Command == "predict":
+		h.Title = fmt.Sprintf("%s assigned to %s", counted(s.labelled, "row"), counted(s.k, "existing cluster"))
+	case m.Converged:
+		h.Facts = append(h.Facts, fact{"Iterations", humanize.Comma(int64(m.Iterations)), "converged"})
+	default:
+		h.Facts = append(h.Facts, fact{"Iterations", humanize.Comma(int64(m.Iterations)), "stopped before converging"})
+	}
+	return h
+}
+
+func (s *survey) settings() []fact {
+	set := s.Model.Settings
+	float := func(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
+	var facts []fact
+	for _, setting := range [][2]string{
+		{"-k", set.K},
+		{"--method", set.Method},
+		{"--fuzziness", float(set.Fuzziness)},
+		{"--metric", set.Metric},
+		{"--scale", set.Scale},
+		{"--weights", set.Weights},
+		{"--missing", set.Missing},
+		{"--init", set.Init},
+		{"--restarts", strconv.Itoa(set.Restarts)},
+		{"--sample", strconv.FormatInt(set.Sample, 10)},
+		{"--max-iter", strconv.Itoa(set.MaxIter)},
+		{"--outliers", float(set.Outliers)},
+		{"--groups", strconv.Itoa(set.Groups)},
+	} {
+		if setting[1] != "" && setting[1] != "0" {
+			facts = append(facts, fact{Name: setting[0], Value: clip(setting[1], maxPath)})
+		}
+	}
+	// For these two, 0 is a choice and not an absence.
+	return append(facts, fact{Name: "--tol", Value: float(set.Tol)}, fact{Name: "--seed", Value: strconv.FormatInt(set.Seed, 10)})
+}
+
+type columns struct {
+	Used listing[column]
+	// Compared is set if the columns can be compared by how well they separate the clusters.
+	Compared bool
+	Unused   listing[fact]
+}
+
+type column struct{ Name, Average, Spread, Separation string }
+
+func (s *survey) columns() columns {
+	const mostRanked = 10
+	used := indices(min(s.dims, maxListed))
+	if s.dims > maxListed {
+		used = highest(s.dims, mostRanked, func(j int) float64 { return s.between[j] })
+	}
+	c := columns{Compared: s.k > 1 && len(s.Sample.Clusters) > 0}
+	c.Used = list(used, func(j int) column {
+		row := column{s.dimensionName(j), s.quantity(j, s.inputUnits(j, s.mean[j])), "0", "–"}
+		if s.deviation[j] > 0 {
+			row.Spread, row.Separation = number(s.deviation[j]*s.unit(j)), percent(s.between[j])
+		}
+		return row
+	})
+	c.Used.More = s.dims - len(used)
+
+	var unused []result.LeftOut
+	for _, id := range s.Model.IDs {
+		if !slices.ContainsFunc(s.Model.LeftOut, func(l result.LeftOut) bool { return l.Column == id }) {
+			unused = append(unused, result.LeftOut{Column: id, Reason: "an id"})
+		}
+	}
+	c.Unused = list(append(unused, s.Model.LeftOut...), func(l result.LeftOut) fact {
+		return fact{Name: clip(l.Column, maxName), Value: clip(l.Reason, maxPath)}
+	})
+	return c
+}
+
+// skipped says which columns had missing values, and what became of their rows.
+type skipped struct {
+	Summary string
+	Columns listing[gap]
+}
+
+type gap struct {
+	Column string
+	share
+}
+
+func (s *survey) skipped() *skipped {
+	m := s.Model
+	if m.RowsSkipped == 0 && len(m.Missing) == 0 {
+		return nil
+	}
+	summary := "Missing values were replaced by their column’s mean, and no row was skipped."
+	if m.RowsSkipped > 0 {
+		summary = fmt.Sprintf("Skipped, and in no cluster: %s of %s (%s).",
+			humanize.Comma(m.RowsSkipped), counted(m.Rows, "row"), percent(ratio(m.RowsSkipped, m.Rows)))
+	}
+	worst := highest(len(m.Missing), maxListed, func(i int) float64 { return float64(m.Missing[i].Rows) })
+	gaps := list(worst, func(i int) gap {
+		return gap{clip(m.Missing[i].Column, maxName), newShare(m.Missing[i].Rows, m.Rows, m.Missing[worst[0]].Rows)}
+	})
+	gaps.More = len(m.Missing) - len(worst)
+	return &skipped{summary, gaps}
+}
+
+type outliers struct {
+	Flagged, Percent, Threshold string
+	// Tiny lists the clusters that are too small to have a radius of their own.
+	Tiny listing[tag]
+}
+
+func (s *survey) outliers() *outliers {
+	rule := s.Model.Outliers
+	if rule == nil {
+		return nil
+	}
+	var tiny []int
+	for c, radius := range rule.Radii {
+		if radius == 0 {
+			tiny = append(tiny, c)
+		}
+	}
+	return &outliers{counted(rule.Flagged, "row"), percent(ratio(rule.Flagged, s.labelled)), number(rule.Threshold), list(tiny, s.tag)}
+}

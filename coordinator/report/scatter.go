@@ -1,0 +1,166 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+
+	"github.com/kmeans/kmeans/shared/axes"
+)
+
+const (
+	scatterHeight = 330
+	// maxCentroidDots is the most centroids that can be marked without hiding the rows.
+	maxCentroidDots = 300
+)
+
+// projection puts points of the space that was clustered on a page.
+type projection struct {
+	x, y, caption string
+	place         func(point []float64) plotter.XY
+}
+
+func (s *survey) projection() projection {
+	if s.dims > 2 {
+		return s.principalProjection()
+	}
+	p := projection{x: s.dimensionName(0), caption: " Height only spreads the dots out."}
+	p.place = func(point []float64) plotter.XY { return plotter.XY{X: s.inputUnits(0, point[0]), Y: 0.5} }
+	if s.dims == 2 {
+		p.y, p.caption = s.dimensionName(1), ""
+		p.place = func(point []float64) plotter.XY {
+			return plotter.XY{X: s.inputUnits(0, point[0]), Y: s.inputUnits(1, point[1])}
+		}
+	}
+	return p
+}
+
+func (s *survey) principalProjection() projection {
+	values := s.Sample.Values
+	if len(s.remoteRows) < 3 {
+		values = s.Scaled
+	} else if slices.Contains(s.remoteRows, true) {
+		values = make([]float64, 0, len(values))
+		for i, remote := range s.remoteRows {
+			if !remote {
+				values = append(values, s.row(i)...)
+			}
+		}
+	}
+	mean, directions, share := axes.Principal(values, s.dims, 2)
+	across, up := directions[0], directions[1]
+	p := projection{
+		x: fmt.Sprintf("First principal axis (%s of the variance)", percent(share[0])),
+		y: fmt.Sprintf("Second principal axis (%s of the variance)", percent(share[1])),
+		caption: fmt.Sprintf(" The %s are flattened onto the two directions in which the sample varies most.",
+			counted(s.dims, "dimension")),
+		place: func(point []float64) (at plotter.XY) {
+			for j, v := range point {
+				at.X += (v - mean[j]) * across[j]
+				at.Y += (v - mean[j]) * up[j]
+			}
+			return at
+		},
+	}
+	if share[0]+share[1] < 0.8 {
+		p.caption += " Clusters that overlap here may lie apart in other directions."
+	}
+	return p
+}
+
+// scatter plots the sample and the centroids.
+func (s *survey) scatter() *figure {
+	view := s.projection()
+	var rows, centroids plotter.XYs
+	var clusters []int32
+	for i, c := range s.Sample.Clusters {
+		if s.remoteRows[i] {
+			continue
+		}
+		at := view.place(s.row(i))
+		if s.dims == 1 {
+			_, at.Y = math.Modf(float64(i) * math.Phi)
+		}
+		rows, clusters = append(rows, at), append(clusters, c)
+	}
+	var pins []plot.Plotter
+	for c, remote := range s.remoteClusters {
+		_, shown := slices.BinarySearch(s.shown, c)
+		if remote || !shown && s.k > maxCentroidDots {
+			continue
+		}
+		at := view.place(s.centroid(c))
+		centroids = append(centroids, at)
+		if shown {
+			pins = append(pins, pin{at, s.tag(c).Colour, strconv.Itoa(int(s.tag(c).ID))})
+		}
+	}
+
+	f := newFigure(view.x, view.y)
+	s.addRows(f, rows, clusters)
+	if len(s.shown) < s.k {
+		f.plot.Add(dots{centroids, ink, 2.5})
+	}
+	slices.Reverse(pins) // The larger clusters come first, and belong on top.
+	f.plot.Add(pins...)
+	f.fit(slices.Concat(rows, centroids))
+	f.height = scatterHeight
+	if s.dims == 1 {
+		f.height, f.plot.Y.Tick.Marker = chartHeight, plot.ConstantTicks{}
+	}
+	f.Caption = s.scatterCaption(view)
+	return f
+}
+
+// addRows draws each point in the colour of its cluster, the smaller the more there are.
+func (s *survey) addRows(f *figure, points plotter.XYs, clusters []int32) {
+	byColour := make(map[rgb]plotter.XYs, len(clusterPalette))
+	for i, point := range points {
+		colour := s.tag(int(clusters[i])).Colour
+		byColour[colour] = append(byColour[colour], point)
+	}
+	diameter := vg.Length(min(max(100/math.Sqrt(float64(len(points))), 2.8), 5.5))
+	for _, colour := range clusterPalette {
+		f.plot.Add(dots{byColour[colour], colour.withAlpha(0xc0), diameter})
+	}
+}
+
+func (s *survey) scatterCaption(view projection) string {
+	var caption string
+	switch n := len(s.Sample.Clusters); {
+	case int64(n) < s.labelled && n > 0:
+		caption = fmt.Sprintf("Coloured dots are a random sample of %s. ", counted(n, "row"))
+	case n > 0:
+		caption = "Each coloured dot is a row. "
+	}
+	switch {
+	case s.k > maxCentroidDots:
+		caption += "Numbered rings are the centres of the clusters described on this page. Colours repeat."
+	case s.k > maxListed:
+		caption += "Black dots are the clusters’ centres, and those described on this page are numbered. Colours repeat."
+	default:
+		caption += "Numbered rings are the clusters’ centres."
+	}
+	if s.cosine() {
+		caption += " Rows were given unit length first."
+	}
+	caption += view.caption
+	if rows, centres := countTrue(s.remoteRows), countTrue(s.remoteClusters); rows+centres > 0 {
+		caption += fmt.Sprintf(" Too far out to draw: %s and %s.", counted(rows, "sampled row"), counted(centres, "centre"))
+	}
+	return caption
+}
+
+func countTrue(flags []bool) (n int) {
+	for _, flag := range flags {
+		if flag {
+			n++
+		}
+	}
+	return n
+}
