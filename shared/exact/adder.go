@@ -1,0 +1,77 @@
+package exact
+
+import (
+	"math"
+
+	"github.com/kmeans/kmeans/shared/kernel"
+)
+
+// drainAfter bounds the rows in an Adder's limbs. Each adds at most 2^41 to a limb, which so stays within headroom.
+const drainAfter = 1 << 19
+
+// Adder builds Sums from rows, with vector instructions. It is for one goroutine at a time.
+type Adder struct {
+	stride  int
+	touched []bool
+	// limbs[i] is nil, or has stride values for every group.
+	limbs   [limbCount][]int64
+	pending int
+	sums    Sums
+}
+
+// NewAdder returns an Adder for rows of width values, in groups numbered from 0.
+func NewAdder(groups, width int) *Adder {
+	return &Adder{stride: kernel.Stride(width), touched: make([]bool, groups), sums: Sums{width: width}}
+}
+
+// Move adds the i-th of rows to group to[i] and, unless from is nil, subtracts it from group from[i].
+// The rows are padded to kernel.Stride, number at most 2^19, hold nothing beyond MaxTerm, and are destroyed.
+func (a *Adder) Move(rows []float64, from, to []int32) {
+	for _, group := range to {
+		a.touched[group] = true
+	}
+	for _, group := range from {
+		a.touched[group] = true
+	}
+	rows = rows[:len(to)*a.stride]
+	limb := limbCount
+	for largest := kernel.Magnitude(rows); largest != 0; {
+		// The lowest limb whose digits reach the largest value, which is below 2^(exponent+1).
+		exponent := int(math.Float64bits(largest)>>52) - 1023
+		limb = min(limb-1, (exponent+1+1074)/limbBits)
+		if a.limbs[limb] == nil {
+			a.limbs[limb] = make([]int64, len(a.touched)*a.stride)
+		}
+		largest = kernel.Peel(a.limbs[limb], rows, a.stride, from, to, units[limb])
+	}
+	if a.pending += len(to); a.pending >= drainAfter {
+		a.drain()
+	}
+}
+
+// drain empties the limbs into sums.
+func (a *Adder) drain() {
+	var groups []int32
+	for group, touched := range a.touched {
+		if touched {
+			groups = append(groups, int32(group))
+		}
+	}
+	a.sums.add(groups, &a.limbs, func(i int) int { return int(groups[i]) * a.stride })
+	for _, limb := range a.limbs {
+		for i := 0; limb != nil && i < len(groups); i++ {
+			clear(limb[int(groups[i])*a.stride:][:a.stride])
+		}
+	}
+	clear(a.touched)
+	a.pending = 0
+}
+
+// DrainInto adds what has been moved so far to sums, which is empty or of the same width, and starts again from zero.
+func (a *Adder) DrainInto(sums *Sums) {
+	own := a.sums
+	a.sums, a.sums.width = *sums, own.width
+	a.drain()
+	_ = a.sums.Add(&own) // the widths are equal
+	*sums, a.sums = a.sums, Sums{width: own.width}
+}

@@ -1,0 +1,138 @@
+// Package exact adds float64 values without rounding, so that a sum does not depend on the order of its terms.
+// It may import kernel.
+//
+// Every float64 is a whole multiple of 2^-1074. A sum is held as int64 limbs, where limb i counts units of
+// 2^(42i-1074), and only the limbs that the data reaches exist. Values near 1 need two or three.
+package exact
+
+import (
+	"errors"
+	"math"
+	"slices"
+)
+
+const (
+	limbBits  = 42
+	limbCount = 50
+	// headroom bounds a limb at rest, so that adding two cannot overflow.
+	headroom = 1 << 61
+
+	// MaxTerm bounds the terms of a sum. It leaves room for 2^40 of them.
+	MaxTerm = 0x1p982
+)
+
+// units holds the value of 1 in each limb.
+var units = func() (u [limbCount]float64) {
+	for i := range u {
+		u[i] = math.Ldexp(1, limbBits*i-1074)
+	}
+	return u
+}()
+
+// Sums holds a vector of sums for each of some groups. Any other group's are zero. The zero Sums is empty.
+type Sums struct {
+	width  int
+	groups []int32 // in rising order
+	// limbs[i] is nil, or has width values for each of groups.
+	limbs [limbCount][]int64
+}
+
+// Groups lists the groups that have had a term, in rising order.
+func (s *Sums) Groups() []int32 { return s.groups }
+
+// Add adds other to s. It may keep other's memory, so other must not be used again.
+func (s *Sums) Add(other *Sums) error {
+	switch {
+	case len(other.groups) == 0:
+		return nil
+	case len(s.groups) == 0:
+		*s = *other
+		return nil
+	case s.width != other.width:
+		return errors.New("sums differ in width")
+	}
+	s.add(other.groups, &other.limbs, func(i int) int { return i * s.width })
+	return nil
+}
+
+// add adds limbs in which the i-th of groups starts at offset(i).
+func (s *Sums) add(groups []int32, limbs *[limbCount][]int64, offset func(i int) int) {
+	s.include(groups)
+	var high uint64
+	for limb, from := range limbs {
+		if from == nil {
+			continue
+		}
+		into, at := s.limb(limb), 0
+		for i, group := range groups {
+			for s.groups[at] != group {
+				at++
+			}
+			sums := into[at*s.width:][:s.width]
+			for j, term := range from[offset(i):][:s.width] {
+				sums[j] += term
+				high |= uint64(sums[j] + headroom)
+			}
+		}
+	}
+	if high >= 2*headroom {
+		s.carry()
+	}
+}
+
+func (s *Sums) limb(i int) []int64 {
+	if s.limbs[i] == nil {
+		s.limbs[i] = make([]int64, len(s.groups)*s.width)
+	}
+	return s.limbs[i]
+}
+
+// include makes room for groups.
+func (s *Sums) include(groups []int32) {
+	if !slices.ContainsFunc(groups, func(g int32) bool { return s.find(g) < 0 }) {
+		return
+	}
+	union := slices.Concat(s.groups, groups)
+	slices.Sort(union)
+	old := *s
+	*s = Sums{width: s.width, groups: slices.Compact(union)}
+	for limb, from := range old.limbs {
+		for i := 0; i*s.width < len(from); i++ {
+			copy(s.limb(limb)[s.find(old.groups[i])*s.width:], from[i*s.width:][:s.width])
+		}
+	}
+}
+
+// find returns a group's index, or -1.
+func (s *Sums) find(group int32) int {
+	if i, ok := slices.BinarySearch(s.groups, group); ok {
+		return i
+	}
+	return -1
+}
+
+// split returns the digit in [-2^41, 2^41) and the carry that together make up a limb.
+func split(limb int64) (digit, carry int64) {
+	carry = (limb + 1<<(limbBits-1)) >> limbBits
+	return limb - carry<<limbBits, carry
+}
+
+// carry reduces every limb to a digit.
+func (s *Sums) carry() {
+	for limb := range limbCount - 1 {
+		for j, value := range s.limbs[limb] {
+			if digit, carry := split(value); carry != 0 {
+				s.limbs[limb][j] = digit
+				s.limb(limb + 1)[j] += carry
+			}
+		}
+	}
+}
+
+// Copy returns the sums of the given groups, which are in rising order, in memory of their own.
+func (s *Sums) Copy(groups []int32) *Sums {
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g int32) bool { return s.find(g) < 0 })
+	part := &Sums{width: s.width}
+	part.add(groups, &s.limbs, func(i int) int { return s.find(groups[i]) * s.width })
+	return part
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func grow() {
+	TEXT("growAVX2", NOSPLIT, "func(upper []float32, labels []int32, drift []float32)")
+	upper, labels, drift := base("upper"), base("labels"), base("drift")
+	outward := avx2.splat32(single(1 + 0x1p-22))
+	rows := func(lookUp func(label, moved reg.VecVirtual)) func() {
+		return func() {
+			loop(length("upper"), 8, func(i reg.GPVirtual) {
+				moved := avx2.zero()
+				lookUp(avx2.load(at(labels).Idx(i, 4)), moved)
+				VADDPS(at(upper).Idx(i, 4), moved, moved)
+				VMULPS(outward, moved, moved)
+				VMOVUPS(moved, at(upper).Idx(i, 4))
+			})
+		}
+	}
+	beyondOneVector := length("drift")
+	SUBQ(U8(8), beyondOneVector)
+	branch(beyondOneVector, rows(func(label, moved reg.VecVirtual) {
+		all := avx2.splat32(constant(1<<32 - 1))
+		VGATHERDPS(all, at(drift).Idx(label, 4), moved)
+		VPOR(label, moved, all) // keeps the allocator from giving label and moved one register
+	}), rows(func(label, moved reg.VecVirtual) { VPERMPS(at(drift), label, moved) }))
+	finish()
+}
+
+func shrink() {
+	TEXT("shrinkAVX2", NOSPLIT, "func(lower []float32, drift float32)")
+	lower, drift, zero, inward := base("lower"), avx2.splat32(argument("drift")), avx2.zero(), avx2.splat32(single(1-0x1p-22))
+	loop(length("lower"), 8, func(i reg.GPVirtual) {
+		bound := avx2.load(at(lower).Idx(i, 4))
+		VSUBPS(drift, bound, bound)
+		VMAXPS(zero, bound, bound)
+		VMULPS(inward, bound, bound)
+		VMOVUPS(bound, at(lower).Idx(i, 4))
+	})
+	finish()
+}
+
+func contested() {
+	// For each mask of eight lanes, the numbers of its set bits, one to a byte.
+	table := GLOBL("setBits", RODATA|NOPTR)
+	for mask := range 256 {
+		var numbers uint64
+		for bit := 7; bit >= 0; bit-- {
+			if mask>>bit&1 != 0 {
+				numbers = numbers<<8 | uint64(bit)
+			}
+		}
+		DATA(8*mask, U64(numbers))
+	}
+
+	TEXT("contestedAVX2", NOSPLIT, "func(dst []int32, lower, upper []float32) int")
+	dst, lower, upper, rows, size := base("dst"), base("lower"), base("upper"), length("upper"), length("lower")
+	setBits, count, first, eight := GP64(), GP64(), avx2.zero(), avx2.splat32(constant(8))
+	LEAQ(table, setBits)
+	XORL(count.As32(), count.As32())
+	loop(rows, 8, func(i reg.GPVirtual) {
+		least, plane := avx2.load(at(lower).Idx(i, 4)), copyOf(i)
+		Label("plane")
+		VMINPS(at(lower).Idx(plane, 4), least, least)
+		ADDQ(rows, plane)
+		CMPQ(plane, size)
+		JLT(LabelRef("plane"))
+		mask, numbers := GP64(), YMM()
+		VCMPPS(U8(atMost), at(upper).Idx(i, 4), least, least)
+		VMOVMSKPS(least, mask.As32())
+		VPMOVZXBD(at(setBits).Idx(mask, 8), numbers)
+		VPADDD(first, numbers, numbers)
+		VMOVUPS(numbers, at(dst).Idx(count, 4))
+		POPCNTQ(mask, mask)
+		ADDQ(mask, count)
+		VPADDD(eight, first, first)
+	})
+	Store(count, ReturnIndex(0))
+	finish()
+}

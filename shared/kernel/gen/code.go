@@ -1,0 +1,112 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The words that follow a row's code.
+const (
+	trailerStep = iota
+	trailerNorm
+	trailerError
+)
+
+func quantize() {
+	TEXT("quantizeAVX2", NOSPLIT, "func(dst []byte, src []float32, stride int, levels float32)")
+	dst, src, stride := base("dst"), base("src"), integer("stride")
+	codeBytes, end := GP64(), GP64()
+	LEAQ(at(stride).Offset(12+15), codeBytes)
+	ANDQ(I8(-16), codeBytes)
+	LEAQ(at(src).Idx(length("src"), 4), end)
+	levels, unsigned, offset := avx2.splat32(argument("levels")), avx2.splat32(constant(1<<31-1)), avx2.splat32(single(1))
+	VADDPS(levels, offset, offset)
+	VCVTPS2DQ(offset, offset)
+
+	Label("row")
+	CMPQ(src, end)
+	JCC(LabelRef("finished"))
+	peak := avx2.splat32(single(0x1p-40))
+	loop(stride, 8, func(j reg.GPVirtual) {
+		x := YMM()
+		VANDPS(at(src).Idx(j, 4), unsigned, x)
+		VPMAXUD(x, peak, peak)
+	})
+	peak = avx2.splat32(fold(peak, 4, VPMAXUD))
+	step, inverse, squares, residuals := YMM(), YMM(), avx2.zero(), avx2.zero()
+	VDIVPS(levels, peak, step)
+	VDIVPS(peak, levels, inverse)
+	loop(stride, 8, func(j reg.GPVirtual) {
+		x, number, t := avx2.load(at(src).Idx(j, 4)), YMM(), YMM()
+		VMULPS(inverse, x, number)
+		VCVTPS2DQ(number, number)
+		VCVTDQ2PS(number, t)
+		VFNMADD231PS(step, t, x)
+		VMULPS(x, x, x)
+		VADDPS(x, residuals, residuals)
+		VPMULLD(number, number, t)
+		VPADDD(t, squares, squares)
+		VPADDD(offset, number, number)
+		VEXTRACTI128(U8(1), number, t.AsX())
+		VPACKUSDW(t.AsX(), number.AsX(), t.AsX())
+		VPACKUSWB(t.AsX(), t.AsX(), t.AsX())
+		VMOVQ(t.AsX(), at(dst).Idx(j, 1))
+	})
+	writeTrailer(at(dst).Idx(stride, 1), step.AsX(), fold(squares, 4, VPADDD), fold(residuals, 4, VADDPS))
+	ADDQ(codeBytes, dst)
+	LEAQ(at(src).Idx(stride, 4), src)
+	JMP(LabelRef("row"))
+	Label("finished")
+	finish()
+}
+
+// writeTrailer follows codeError.
+func writeTrailer(trailer Mem, step, norm, bound reg.Register) {
+	VMOVSS(step, trailer.Offset(4*trailerStep))
+	VCVTDQ2PS(norm, norm)
+	VMULSS(step, norm, norm)
+	VMULSS(step, norm, norm)
+	VMOVSS(norm, trailer.Offset(4*trailerNorm))
+	VSQRTSS(bound, bound, bound)
+	VSQRTSS(norm, norm, norm)
+	VMULSS(single(1+0x1p-7), bound, bound)
+	VFMADD231SS(single(0x1p-22), norm, bound)
+	VADDSS(single(0x1p-60), bound, bound)
+	VMOVSS(bound, trailer.Offset(4*trailerError))
+}
+
+// pack transposes eight rows at a time, in squares of four rows and four words.
+func pack() {
+	TEXT("packAVX2", NOSPLIT, "func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)")
+	size := integer("words")
+	SHLQ(U8(2), size)
+	loop(U8(panelRows), 8, func(lane reg.GPVirtual) {
+		var rows [8]reg.Register
+		list, src := base("rows"), base("src")
+		for i := range rows {
+			rows[i] = rowAt(src, at(list).Idx(lane, 4).Offset(4*i), argument("rowBytes"))
+		}
+		out := base("panel")
+		LEAQ(at(out).Idx(lane, 4), out)
+		loop(size, 16, func(j reg.GPVirtual) {
+			var in [4]reg.VecVirtual
+			for i := range in {
+				in[i] = YMM()
+				VMOVUPS(at(rows[i]).Idx(j, 1), in[i].AsX())
+				VINSERTF128(U8(1), at(rows[i+4]).Idx(j, 1), in[i], in[i])
+			}
+			for half, unpack := range []func(...Op){VPUNPCKLDQ, VPUNPCKHDQ} {
+				a, b, word := YMM(), YMM(), YMM()
+				unpack(in[1], in[0], a)
+				unpack(in[3], in[2], b)
+				VPUNPCKLQDQ(b, a, word)
+				VMOVUPS(word, at(out).Offset(2*half*panelLine))
+				VPUNPCKHQDQ(b, a, word)
+				VMOVUPS(word, at(out).Offset((2*half+1)*panelLine))
+			}
+			ADDQ(U32(4*panelLine), out)
+		})
+	})
+	finish()
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func (s isa) distances() {
+	TEXT("distances"+s.name, NOSPLIT, "func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)")
+	dst, points, from, centroids, to := base("dst"), base("points"), base("from"), base("centroids"), base("to")
+	rowBytes := integer("stride")
+	SHLQ(U8(3), rowBytes)
+	loop(length("dst"), 1, func(i reg.GPVirtual) {
+		x, c := rowAt(points, at(from).Idx(i, 4), rowBytes), rowAt(centroids, at(to).Idx(i, 4), rowBytes)
+		sums := make([]reg.VecVirtual, s.parts())
+		for part := range sums {
+			sums[part] = s.zero()
+		}
+		loop(rowBytes, 64, func(j reg.GPVirtual) {
+			for part, sum := range sums {
+				difference := s.load(at(x).Idx(j, 1).Offset(part * s.bytes))
+				VSUBPD(at(c).Idx(j, 1).Offset(part*s.bytes), difference, difference)
+				VMULPD(difference, difference, difference)
+				VADDPD(difference, sum, sum)
+			}
+		})
+		if s == avx512 {
+			sums = append(sums, YMM())
+			VEXTRACTF64X4(U8(1), sums[0], sums[1])
+		}
+		four := YMM()
+		VADDPD(sums[1].AsY(), sums[0].AsY(), four)
+		VMOVSD(fold(four, 8, VADDPD), at(dst).Idx(i, 8))
+	})
+	finish()
+}
+
+func (s isa) peel() {
+	TEXT("peel"+s.name, NOSPLIT, "func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64")
+	limb, row, from, to := base("limb"), base("rows"), base("from"), base("to")
+	rowBytes := integer("stride")
+	SHLQ(U8(3), rowBytes)
+	magic, unsigned, largest := s.splat64(argument("magic")), s.splat64(constant(1<<63-1)), s.zero()
+	rows := func(subtract bool) {
+		loop(length("to"), 1, func(i reg.GPVirtual) {
+			gainer := rowAt(limb, at(to).Idx(i, 4), rowBytes)
+			var loser reg.Register
+			if subtract {
+				loser = rowAt(limb, at(from).Idx(i, 4), rowBytes)
+			}
+			loop(rowBytes, s.bytes, func(j reg.GPVirtual) {
+				x, rounded, units, sum := s.load(at(row).Idx(j, 1)), s.vector(), s.vector(), s.vector()
+				VADDPD(magic, x, rounded)
+				VPSUBQ(magic, rounded, units)
+				VPADDQ(at(gainer).Idx(j, 1), units, sum)
+				VMOVUPS(sum, at(gainer).Idx(j, 1))
+				if subtract {
+					VMOVUPS(at(loser).Idx(j, 1), sum)
+					VPSUBQ(units, sum, sum)
+					VMOVUPS(sum, at(loser).Idx(j, 1))
+				}
+				VSUBPD(magic, rounded, rounded)
+				VSUBPD(rounded, x, x)
+				VMOVUPD(x, at(row).Idx(j, 1))
+				VANDPD(unsigned, x, x)
+				VMAXPD(x, largest, largest)
+			})
+			ADDQ(rowBytes, row)
+		})
+	}
+	branch(length("from"), func() { rows(true) }, func() { rows(false) })
+	if s == avx512 {
+		half := YMM()
+		VEXTRACTF64X4(U8(1), largest, half)
+		VMAXPD(half, largest.AsY(), largest.AsY())
+	}
+	Store(fold(largest.AsY(), 8, VMAXPD), ReturnIndex(0))
+	finish()
+}
+
+func maxMasked() {
+	TEXT("maxMaskedAVX2", NOSPLIT, "func(words []uint32, mask uint64) uint32")
+	words, count := base("words"), length("words")
+	mask, whole := avx2.splat64(argument("mask")), copyOf(count)
+	ANDQ(I8(-16), whole)
+	largest := []reg.VecVirtual{avx2.zero(), avx2.zero()}
+	loop(whole, 16, func(i reg.GPVirtual) {
+		for part, v := range largest {
+			x := YMM()
+			VPAND(at(words).Idx(i, 4).Offset(32*part), mask, x)
+			VPMAXUD(x, v, v)
+		}
+	})
+	LEAQ(at(words).Idx(whole, 4), words)
+	SUBQ(whole, count)
+	loop(count, 1, func(i reg.GPVirtual) {
+		x := YMM()
+		VMOVD(at(words).Idx(i, 4), x.AsX())
+		VPAND(x, mask, x)
+		VPMAXUD(x, largest[0], largest[0])
+		VPSHUFD(U8(0xb1), mask, mask) // the next word is under the other half
+	})
+	VPMAXUD(largest[1], largest[0], largest[0])
+	result := GP32()
+	VMOVD(fold(largest[0], 4, VPMAXUD), result)
+	Store(result, ReturnIndex(0))
+	finish()
+}

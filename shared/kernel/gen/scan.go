@@ -1,0 +1,189 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	panelRows = 32
+	panelLine = 4 * panelRows
+	tileGroup = 8
+	tileLine  = 4 * tileGroup
+	tiny      = 0x1p-100
+)
+
+// The fields of Found. Until the end of a scan, Lower and Next hold the two best scores, and Upper the
+// multiplier that turns a dot product into a score.
+const (
+	foundIndex = iota * panelLine
+	foundLower
+	foundNext
+	foundUpper
+)
+
+// scanKernel keeps two vectors of rows against several centroids in registers.
+type scanKernel struct {
+	isa
+	coded bool
+
+	found, panel, trailer, words reg.Register
+}
+
+func (k scanKernel) emit() {
+	if k.coded {
+		TEXT("scanCodes"+k.name, NOSPLIT, "func(found *byte, panel, tile []uint32, words int, epsilon, step, slack float32)")
+	} else {
+		TEXT("scanFloats"+k.name, NOSPLIT, "func(found *byte, panel, tile []uint32, words int, epsilon float32)")
+	}
+	k.found, k.panel, k.words, k.trailer = integer("found"), base("panel"), integer("words"), GP64()
+	end := base("tile")
+	LEAQ(at(end).Idx(length("tile"), 4), end)
+	SHLQ(U8(5), k.words) // now the size of a group's values; a panel's is four times that
+	loop(U32(panelLine), 2*k.bytes, func(reg.GPVirtual) {
+		LEAQ(at(k.panel).Idx(k.words, 4), k.trailer)
+		k.begin(0)
+		k.begin(k.bytes)
+		group, index, top := base("tile"), k.zero(), label("group")
+		Label(top)
+		width := k.bytes / 8 // as many centroids as there are registers for
+		for first := 0; first < tileGroup; first += width {
+			k.keepBest(k.products(group, first, width), at(group).Offset(tileLine+4*first), index)
+		}
+		LEAQ(at(group).Idx(k.words, 1).Offset(2*tileLine), group)
+		CMPQ(group, end)
+		JCS(LabelRef(top))
+		k.bound(0)
+		k.bound(k.bytes)
+		ADDQ(U32(2*k.bytes), k.found)
+		ADDQ(U32(2*k.bytes), k.panel)
+	})
+	finish()
+}
+
+func (k scanKernel) begin(rows int) {
+	far, multiplier := k.splat32(single(float32(math.Inf(1)))), k.splat32(single(-2))
+	if k.coded {
+		VMULPS(k.splat32(argument("step")), multiplier, multiplier)
+		VMULPS(at(k.trailer).Offset(trailerStep*panelLine+rows), multiplier, multiplier)
+	}
+	VMOVUPS(k.zero(), at(k.found).Offset(foundIndex+rows))
+	VMOVUPS(far, at(k.found).Offset(foundLower+rows))
+	VMOVUPS(far, at(k.found).Offset(foundNext+rows))
+	VMOVUPS(multiplier, at(k.found).Offset(foundUpper+rows))
+}
+
+// products returns the dot products of both vectors of rows with width centroids of a group.
+func (k scanKernel) products(group reg.Register, first, width int) [][2]reg.VecVirtual {
+	dots := make([][2]reg.VecVirtual, width)
+	for c := range dots {
+		for r := range 2 {
+			if k.coded {
+				dots[c][r] = k.splat32(at(group).Offset(4 * (first + c)))
+			} else {
+				dots[c][r] = k.zero()
+			}
+		}
+	}
+	var ones reg.Register
+	if k.coded && k.isa == avx2 {
+		ones = k.splat32(constant(0x00010001))
+	}
+	x, values, top := copyOf(k.panel), copyOf(group), label("word")
+	Label(top)
+	rows := [2]reg.VecVirtual{k.load(at(x)), k.load(at(x).Offset(k.bytes))}
+	for c := range dots {
+		centroid := k.splat32(at(values).Offset(2*tileLine + 4*(first+c)))
+		for r, dot := range dots[c] {
+			switch {
+			case !k.coded:
+				VFMADD231PS(centroid, rows[r], dot)
+			case k.isa == avx512:
+				VPDPBUSD(centroid, rows[r], dot)
+			default:
+				pairs := YMM()
+				VPMADDUBSW(centroid, rows[r], pairs)
+				VPMADDWD(ones, pairs, pairs)
+				VPADDD(pairs, dot, dot)
+			}
+		}
+	}
+	ADDQ(U32(panelLine), x)
+	ADDQ(U8(tileLine), values)
+	CMPQ(x, k.trailer)
+	JCS(LabelRef(top))
+	return dots
+}
+
+// keepBest turns the products into scores, and keeps each row's best two. It advances index past the centroids.
+func (k scanKernel) keepBest(dots [][2]reg.VecVirtual, biases Mem, index reg.VecVirtual) {
+	for r := range 2 {
+		found := at(k.found).Offset(r * k.bytes)
+		which, best, second := k.load(found.Offset(foundIndex)), k.load(found.Offset(foundLower)), k.load(found.Offset(foundNext))
+		for c := range dots {
+			score, spare := dots[c][r], k.splat32(biases.Offset(4*c))
+			if k.coded {
+				VCVTDQ2PS(score, score)
+			}
+			VFMADD132PS(found.Offset(foundUpper), spare, score)
+			if k.isa == avx512 {
+				better := K()
+				VCMPPS(U8(lessThan), best, score, better)
+				VPADDD_BCST(constant(uint64(c)), index, better, which)
+			} else {
+				number := k.splat32(constant(uint64(c)))
+				VPADDD(index, number, number)
+				VCMPPS(U8(lessThan), best, score, spare)
+				VBLENDVPS(spare, number, which, which)
+			}
+			VMAXPS(best, score, spare)
+			VMINPS(score, best, best)
+			VMINPS(spare, second, second)
+		}
+		VMOVUPS(which, found.Offset(foundIndex))
+		VMOVUPS(best, found.Offset(foundLower))
+		VMOVUPS(second, found.Offset(foundNext))
+	}
+	VPADDD(k.splat32(constant(uint64(len(dots)))), index, index)
+}
+
+// bound turns one vector of rows' scores into bounds, as scanGo does.
+func (k scanKernel) bound(rows int) {
+	found, norm, slack := at(k.found).Offset(rows), k.zero(), k.zero()
+	if k.coded {
+		VMOVUPS(at(k.trailer).Offset(trailerNorm*panelLine+rows), norm)
+		VADDPS(at(k.trailer).Offset(trailerError*panelLine+rows), k.splat32(argument("slack")), slack)
+	} else {
+		loop(k.words, tileLine, func(word reg.GPVirtual) {
+			x := k.load(at(k.panel).Idx(word, 4).Offset(rows))
+			VFMADD231PS(x, x, norm)
+		})
+	}
+	share, base := k.vector(), k.vector()
+	epsilon := k.splat32(argument("epsilon"))
+	VMULPS(epsilon, norm, share)
+	VSUBPS(share, norm, base)
+	VSUBPS(k.splat32(single(tiny)), base, base)
+	high, root := k.vector(), k.vector()
+	for _, field := range []int{foundNext, foundLower} {
+		VADDPS(found.Offset(field), base, high)
+		VMAXPS(k.zero(), high, high)
+		VSQRTPS(high, root)
+		VSUBPS(slack, root, root)
+		VMOVUPS(root, found.Offset(field))
+	}
+	VFMADD231PS(k.splat32(single(6)), share, high)
+	VADDPS(k.splat32(single(2*tiny)), high, high)
+	VMULPS(k.splat32(single(5)), epsilon, epsilon)
+	VFMADD231PS(epsilon, high, high)
+	VSQRTPS(high, root)
+	VADDPS(slack, root, root)
+	// From 2^76 on this overflows to +Inf, and below that it adds next to nothing.
+	VADDPS(norm, high, high)
+	VMULPS(k.splat32(single(0x1p52)), high, high)
+	VFMADD231PS(k.splat32(single(0x1p-126)), high, root)
+	VMOVUPS(root, found.Offset(foundUpper))
+}

@@ -1,0 +1,77 @@
+// Package kernel holds the inner loops. Each has a plain-Go twin in the file that describes it, and assembly
+// for the CPUs on which it pays. The amd64 assembly is written by the program in gen. The package may import
+// nothing of this project's.
+//
+// Widen, Distances and Peel give the same bits on every CPU. The other kernels only bound distances, and each
+// CPU may bound them in its own way.
+package kernel
+
+import (
+	"fmt"
+	"slices"
+)
+
+//go:generate go run -C gen . -out ../kernel_amd64.s -pkg kernel
+
+// lanes is the number of float64 values that the canonical distance handles side by side.
+const lanes = 8
+
+// Stride is the length to which a row of dims values is padded with zeros.
+func Stride(dims int) int { return (dims + lanes - 1) &^ (lanes - 1) }
+
+// set is one implementation of every kernel.
+type set struct {
+	name string
+	// levels is the largest magnitude in a row's 8-bit code.
+	levels int32
+
+	widen32    func(dst []float64, src []float32, rows []int32, dims int, transform, factors []float64)
+	widen64    func(dst, src []float64, rows []int32, dims int, transform, factors []float64)
+	centre32   func(dst, src []float32, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
+	centre64   func(dst []float32, src []float64, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
+	distances  func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
+	peel       func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+	maxMasked  func(words []uint32, mask uint64) uint32
+	quantize   func(dst []byte, src []float32, stride int, levels float32)
+	pack       func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
+	scanCodes  func(found *Found, panel, tile []uint32, words int, epsilon, step, slack float32)
+	scanFloats func(found *Found, panel, tile []uint32, words int, epsilon float32)
+	grow       func(upper []float32, labels []int32, drift []float32)
+	shrink     func(lower []float32, drift float32)
+	contested  func(dst []int32, lower, upper []float32) int
+}
+
+var generic = set{
+	name: "generic", levels: 127,
+	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
+	distances: distancesGo, peel: peelGo, maxMasked: maxMaskedGo,
+	quantize: quantizeGo, pack: packGo, scanCodes: scanCodesGo, scanFloats: scanFloatsGo,
+	grow: growGo, shrink: shrinkGo, contested: contestedGo,
+}
+
+var (
+	sets   = append(accelerated(), generic)
+	active = sets[0]
+)
+
+// Names lists the kernel sets that this CPU can run, the fastest first.
+func Names() []string {
+	names := make([]string, len(sets))
+	for i, s := range sets {
+		names[i] = s.name
+	}
+	return names
+}
+
+// Name returns the set in use.
+func Name() string { return active.name }
+
+// Use chooses a set for the whole process. No job may be open, since codes and tiles belong to a set.
+func Use(name string) error {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return fmt.Errorf("this CPU has the kernels %v, not %q", Names(), name)
+	}
+	active = sets[i]
+	return nil
+}

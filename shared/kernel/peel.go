@@ -1,0 +1,56 @@
+package kernel
+
+import (
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Peel takes the nearest whole number of units out of every value in rows, and leaves the rest in its place.
+// It adds the i-th row's numbers to row to[i] of limb and, unless from is nil, subtracts them from row from[i].
+// It returns the largest magnitude left. Unit is a power of two, and no value exceeds 2^50 of them.
+func Peel(limb []int64, rows []float64, stride int, from, to []int32, unit float64) float64 {
+	// Floats near magic are one unit apart, so adding it rounds to units, and the bits count them.
+	return active.peel(limb, rows[:len(to)*stride], stride, from, to, 0x1.8p52*unit)
+}
+
+func peelGo(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64 {
+	var largest float64
+	for i, group := range to {
+		row := rows[i*stride:][:stride]
+		for j, x := range row {
+			rounded := x + magic
+			units := int64(math.Float64bits(rounded) - math.Float64bits(magic))
+			limb[int(group)*stride+j] += units
+			if len(from) > 0 {
+				limb[int(from[i])*stride+j] -= units
+			}
+			row[j] = x - (rounded - magic)
+			largest = max(largest, math.Abs(row[j]))
+		}
+	}
+	return largest
+}
+
+// Magnitude returns a number with the exponent of the largest magnitude in values, and no smaller.
+// It is 0 only if all are, and is NaN or Inf if any is.
+func Magnitude[T float32 | float64](values []T) float64 {
+	words := arrow.GetData[uint32](arrow.GetBytes(values))
+	if len(words) == len(values) {
+		return float64(math.Float32frombits(active.maxMasked(words, 0x7fffffff_7fffffff)))
+	}
+	high := active.maxMasked(words, 0x7fffffff_00000000)
+	if high == 0 && active.maxMasked(words, 0x00000000_ffffffff) == 0 {
+		return 0
+	}
+	return math.Float64frombits(uint64(high)<<32 | math.MaxUint32)
+}
+
+// maxMaskedGo returns the largest of words, the even ones under mask's low half and the odd under its high half.
+func maxMaskedGo(words []uint32, mask uint64) uint32 {
+	var largest uint32
+	for i, word := range words {
+		largest = max(largest, word&uint32(mask>>(i%2*32)))
+	}
+	return largest
+}

@@ -1,0 +1,94 @@
+package kernel
+
+import "math"
+
+// Box is the magnitude to which Centre clamps a value, so that no float32 square or sum overflows.
+const Box = 0x1p40
+
+// Rows is a row-major matrix in the precision of its source, with the steps that lead to its canonical values.
+type Rows struct {
+	// One of F32 and F64 is set.
+	F32  []float32
+	F64  []float64
+	Dims int
+	// Transform comes from NewTransform. Nil leaves the values as they are.
+	Transform []float64
+	// Factors, if set, has a last multiplier for each row. It needs a Transform.
+	Factors []float64
+}
+
+// NewTransform returns the steps that replace a NaN or Inf with fill, and then x with (x - offset) × scale.
+// An empty slice stands for zeros, or for scale ones.
+func NewTransform(dims int, fill, offset, scale []float64) []float64 {
+	transform := make([]float64, 3*Stride(dims))
+	for j := range dims {
+		steps := transform[stepsAt(j):]
+		steps[2*lanes] = 1
+		for i, step := range [][]float64{fill, offset, scale} {
+			if len(step) > 0 {
+				steps[i*lanes] = step[j]
+			}
+		}
+	}
+	return transform
+}
+
+// stepsAt locates a column's fill in a transform. Its offset and scale follow, a vector apart.
+func stepsAt(column int) int { return column/lanes*3*lanes + column%lanes }
+
+// Widen writes the canonical values of the listed rows to dst, each padded to Stride.
+func (r *Rows) Widen(dst []float64, rows []int32) {
+	dst = dst[:len(rows)*Stride(r.Dims)]
+	if r.F64 != nil {
+		active.widen64(dst, r.F64, rows, r.Dims, r.Transform, r.Factors)
+	} else {
+		active.widen32(dst, r.F32, rows, r.Dims, r.Transform, r.Factors)
+	}
+}
+
+// Centre is Widen followed by (x - centre) × zoom, clamped to ±Box and rounded to float32. Centre is padded too.
+func (r *Rows) Centre(dst []float32, rows []int32, centre []float64, zoom float64) {
+	dst, centre = dst[:len(rows)*Stride(r.Dims)], centre[:Stride(r.Dims)]
+	if r.F64 != nil {
+		active.centre64(dst, r.F64, rows, r.Dims, r.Transform, r.Factors, centre, zoom)
+	} else {
+		active.centre32(dst, r.F32, rows, r.Dims, r.Transform, r.Factors, centre, zoom)
+	}
+}
+
+func canonical(x float64, row int32, column int, transform, factors []float64) float64 {
+	if len(transform) == 0 {
+		return x
+	}
+	steps := transform[stepsAt(column):]
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		x = steps[0]
+	}
+	x = float64((x - steps[lanes]) * steps[2*lanes])
+	if len(factors) > 0 {
+		x = float64(x * factors[row])
+	}
+	return x
+}
+
+func widenGo[T float32 | float64](dst []float64, src []T, rows []int32, dims int, transform, factors []float64) {
+	clear(dst)
+	for i, row := range rows {
+		out := dst[i*Stride(dims):]
+		for j, x := range src[int(row)*dims:][:dims] {
+			out[j] = canonical(float64(x), row, j, transform, factors)
+		}
+	}
+}
+
+func centreGo[T float32 | float64](
+	dst []float32, src []T, rows []int32, dims int, transform, factors, centre []float64, zoom float64,
+) {
+	clear(dst)
+	for i, row := range rows {
+		out := dst[i*Stride(dims):]
+		for j, x := range src[int(row)*dims:][:dims] {
+			out[j] = float32(min(max((canonical(float64(x), row, j, transform, factors)-centre[j])*zoom, -Box), Box))
+		}
+	}
+}

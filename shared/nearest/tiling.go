@@ -1,0 +1,103 @@
+package nearest
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/kmeans/kmeans/shared/kernel"
+)
+
+// tiling cuts the centroids into tiles of neighbours.
+type tiling struct {
+	tiles  [][]int32
+	tileOf []int32
+}
+
+func tune(name string, v int) int {
+	if s, err := strconv.Atoi(os.Getenv(name)); err == nil {
+		return s
+	}
+	return v
+}
+
+var minTile, dimsPerTile, refinements = tune("MINTILE", 32), tune("DPT", 4), tune("REFINE", 2)
+
+// tileCount weighs pruning against its cost. More tiles prune more, but each costs a bound for every row, and
+// a transposition of the rows for every scan.
+func tileCount(dims, k int) int {
+	return max(1, min(k/minTile, max(8, dims/dimsPerTile), 64))
+}
+
+func newTiling(centroids []float64, dims int) *tiling {
+	stride := kernel.Stride(dims)
+	k := len(centroids) / stride
+	t := &tiling{tileOf: make([]int32, k)}
+	t.cut(centroids, stride, count(k), tileCount(dims, k))
+	return t
+}
+
+// cut makes tiles of members, by halving them between two poles again and again.
+func (t *tiling) cut(centroids []float64, stride int, members []int32, tiles int) {
+	if tiles == 1 {
+		for _, c := range members {
+			t.tileOf[c] = int32(len(t.tiles))
+		}
+		t.tiles = append(t.tiles, members)
+		return
+	}
+	half := roundUp(len(members)*(tiles/2)/tiles, kernel.TileGroup)
+	farthestFrom := func(point []float64) []float64 {
+		distances := distancesTo(point, centroids, members)
+		return centroids[int(members[slices.Index(distances, slices.Max(distances))])*stride:][:stride]
+	}
+	left := farthestFrom(centroids[int(members[0])*stride:][:stride])
+	right := farthestFrom(left)
+	for round := 0; ; round++ {
+		leaning := distancesTo(left, centroids, members)
+		for i, distance := range distancesTo(right, centroids, members) {
+			leaning[i] -= distance
+		}
+		sortBy(members, leaning)
+		if round == refinements {
+			break
+		}
+		left, right = mean(centroids, stride, members[:half]), mean(centroids, stride, members[half:])
+	}
+	t.cut(centroids, stride, members[:half], tiles/2)
+	t.cut(centroids, stride, members[half:], tiles-tiles/2)
+}
+
+// typical returns a centre for members that a few wild ones cannot drag away: the one nearest to the mean of
+// the half that lie closest to anchor.
+func typical(centroids []float64, members []int32, anchor []float64) []float64 {
+	closest := slices.Clone(members)
+	sortBy(closest, distancesTo(anchor, centroids, closest))
+	return mean(centroids, len(anchor), closest[:min((len(closest)+1)/2, kernel.TileGroup)])
+}
+
+func distancesTo(point, centroids []float64, members []int32) []float64 {
+	distances := make([]float64, len(members))
+	kernel.Distances(distances, point, make([]int32, len(members)), centroids, members, len(point))
+	return distances
+}
+
+func mean(centroids []float64, stride int, members []int32) []float64 {
+	sum, share := make([]float64, stride), 1/float64(len(members))
+	for _, c := range members {
+		for j, x := range centroids[int(c)*stride:][:len(sum)] {
+			sum[j] += x * share
+		}
+	}
+	return sum
+}
+
+func sortBy(members []int32, keys []float64) {
+	order := count(len(members))
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(keys[a], keys[b]) })
+	for i, from := range order {
+		order[i] = members[from]
+	}
+	copy(members, order)
+}
