@@ -1,0 +1,148 @@
+package csvfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/kmeans/kmeans/shared/fault"
+)
+
+// row is one row of text without its line end. Its bytes last until the scanner moves on.
+type row struct {
+	text   []byte
+	offset int64
+	line   int64
+	// quoted is set if the text has a quote anywhere.
+	quoted bool
+}
+
+// scanner finds the rows of a text without looking at their cells. A line ends in LF, CRLF or CR.
+type scanner struct {
+	src io.Reader
+	sep separator
+	buf []byte
+	at  int  // of the next row in buf
+	eof bool // buf holds the end of the text
+	// base is the offset of buf in the text, and line is the line of the next row.
+	base, line int64
+	// The place in buf of the next byte of each kind, or len(buf). A place is sought again only once it has
+	// been passed, so a file with no quotes or CRs costs one vectorised search a row.
+	lf, cr, quote int
+}
+
+func newScanner(src io.Reader, size int) *scanner {
+	return &scanner{src: src, buf: make([]byte, 0, size), line: 1, lf: -1, cr: -1, quote: -1}
+}
+
+func (s *scanner) unread() []byte { return s.buf[s.at:] }
+
+func (s *scanner) offset() int64 { return s.base + int64(s.at) }
+
+// fill reads more text behind what is unread, into a larger buffer if that is full.
+func (s *scanner) fill() error {
+	unread := s.unread()
+	if len(unread) == cap(s.buf) {
+		s.buf = make([]byte, 0, 2*len(unread))
+	}
+	s.base, s.buf = s.offset(), append(s.buf[:0], unread...)
+	s.at, s.lf, s.cr, s.quote = 0, -1, -1, -1
+	// io.ReadFull would report a short text and a truncated gzip stream with the same error.
+	for !s.eof && len(s.buf) < cap(s.buf) {
+		n, err := s.src.Read(s.buf[len(s.buf):cap(s.buf)])
+		s.buf = s.buf[:len(s.buf)+n]
+		if s.eof = errors.Is(err, io.EOF); err != nil && !s.eof {
+			return fmt.Errorf("cannot read past byte %d of the text: %w", s.base+int64(len(s.buf)), err)
+		}
+	}
+	return nil
+}
+
+// next returns the next row that is not blank, or io.EOF.
+func (s *scanner) next() (row, error) {
+	for {
+		end, quoted, unclosed, err := s.rowEnd()
+		switch {
+		case err != nil:
+			return row{}, err
+		case unclosed && (s.eof || end-s.at > maxRowBytes):
+			return row{}, s.unclosedQuote()
+		case end-s.at > maxRowBytes:
+			return row{}, fault.Data.Errorf("line %d is longer than the limit of %d MiB", s.line, maxRowBytes>>20)
+		case end+1 >= len(s.buf) && !s.eof:
+			// The byte after the end is needed too, to tell CR from CRLF.
+			if err := s.fill(); err != nil {
+				return row{}, err
+			}
+			continue
+		case s.at == len(s.buf):
+			return row{}, io.EOF
+		}
+		r := row{text: s.buf[s.at:end], offset: s.offset(), line: s.line, quoted: quoted}
+		if s.line++; quoted {
+			s.line += lineEnds(r.text)
+		}
+		if s.at = min(end+1, len(s.buf)); s.at < len(s.buf) && s.buf[end] == '\r' && s.buf[s.at] == '\n' {
+			s.at++
+		}
+		if !s.sep.blank(r.text) {
+			return r, nil
+		}
+	}
+}
+
+// rowEnd finds the first line end outside quotes, or else the end of the buffer.
+func (s *scanner) rowEnd() (end int, quoted, unclosed bool, err error) {
+	end = s.lineEnd(s.at)
+	if s.seek(&s.quote, '"', s.at) >= end {
+		return end, false, false, nil
+	}
+	for from := s.at; s.seek(&s.quote, '"', from) < end; {
+		if from = s.quote + 1; !s.sep.startsCell(s.buf[s.at:s.quote]) {
+			continue
+		}
+		length := quotedLength(s.buf[s.quote:])
+		if length < 0 {
+			return len(s.buf), true, true, nil
+		}
+		if from = s.quote + length; from > end {
+			// What looks like the end of a cell of several lines, but has text behind it, is the start of
+			// another cell. Going on would swallow the rows between the two.
+			if end = s.lineEnd(from); !s.sep.endsCell(s.buf[from:end]) {
+				return 0, true, true, s.unclosedQuote()
+			}
+		}
+	}
+	return end, true, false, nil
+}
+
+func (s *scanner) lineEnd(from int) int {
+	return min(s.seek(&s.lf, '\n', from), s.seek(&s.cr, '\r', from))
+}
+
+func (s *scanner) seek(place *int, c byte, from int) int {
+	if *place < from {
+		*place = from + indexOrLength(s.buf[from:], c)
+	}
+	return *place
+}
+
+func (s *scanner) unclosedQuote() error {
+	return fault.Data.Errorf(`line %d opens a quote that is not closed: close it, and write a quote inside a cell as ""`, s.line)
+}
+
+func indexOrLength(text []byte, c byte) int {
+	if i := bytes.IndexByte(text, c); i >= 0 {
+		return i
+	}
+	return len(text)
+}
+
+func lineEnds(text []byte) int64 {
+	n := bytes.Count(text, []byte{'\n'})
+	if returns := bytes.Count(text, []byte{'\r'}); returns > 0 {
+		n += returns - bytes.Count(text, []byte("\r\n"))
+	}
+	return int64(n)
+}
