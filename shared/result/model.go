@@ -39,8 +39,10 @@ type Model struct {
 	Clusters []int32 `json:"clusters"`
 	Sizes    []int64 `json:"sizes"`
 	// Radii holds each cluster's weighted root mean square Euclidean distance, in the space that was clustered.
-	Radii   []float64   `json:"radii"`
-	History []Iteration `json:"history"`
+	Radii []float64 `json:"radii"`
+	// Checksum ties the centroids file to this model. WriteCentroids sets it.
+	Checksum string      `json:"centroids_crc32,omitempty"`
+	History  []Iteration `json:"history"`
 
 	Settings      Settings      `json:"settings"`
 	Preprocessing Preprocessing `json:"preprocessing"`

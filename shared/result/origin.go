@@ -1,0 +1,95 @@
+package result
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// run is consecutive rows of one input file.
+type run struct {
+	file  string
+	first int64
+	rows  int
+}
+
+// origin follows a shard's rows through the input: which file each is from, and what it carries.
+type origin struct {
+	runs   []run
+	fields []arrow.Field // the carried columns; if there are none, the input is not read again
+	next   func() (arrow.RecordBatch, error, bool)
+	close  func()
+	batch  arrow.RecordBatch // valid until next is called again
+	used   int64
+}
+
+func newOrigin(ctx context.Context, st store.Reader, plan *dataset.Plan, shard int) *origin {
+	o := &origin{close: func() {}}
+	pieces := plan.Shards[shard].Pieces
+	for i, piece := range pieces {
+		if i > 0 && pieces[i-1].File == piece.File && pieces[i-1].Row+pieces[i-1].Rows == piece.Row {
+			o.runs[len(o.runs)-1].rows += int(piece.Rows)
+			continue
+		}
+		// A path may hold any bytes, but readers refuse a string column that is not UTF-8.
+		o.runs = append(o.runs, run{strings.ToValidUTF8(plan.Files[piece.File].Name, "\uFFFD"), piece.Row, int(piece.Rows)})
+	}
+	if len(plan.Carried) > 0 {
+		o.fields = any(plan).(carrier).CarriedSchema().Fields()
+		o.next, o.close = iter.Pull2(any(plan).(carrier).ReadCarried(ctx, st, shard))
+	}
+	return o
+}
+
+// places takes the places of the next rows.
+func (o *origin) places(rows int) []run {
+	var taken []run
+	for rows > 0 {
+		head := &o.runs[0]
+		n := min(rows, head.rows)
+		if n > 0 {
+			taken = append(taken, run{head.file, head.first, n})
+		}
+		head.first, head.rows, rows = head.first+int64(n), head.rows-n, rows-n
+		if head.rows == 0 {
+			o.runs = o.runs[1:]
+		}
+	}
+	return taken
+}
+
+// cells is the carried columns of some rows, and about how much memory they take.
+type cells struct {
+	columns     []arrow.Array
+	rows, bytes int
+}
+
+// carried takes the carried columns of at least one and at most limit rows. They are valid until the next call.
+func (o *origin) carried(limit int) (cells, error) {
+	if len(o.fields) == 0 {
+		return cells{rows: limit}, nil
+	}
+	for o.batch == nil || o.used == o.batch.NumRows() {
+		batch, err, ok := o.next()
+		if !ok {
+			return cells{}, errors.New("the id and kept columns ended before the shard did")
+		} else if err != nil {
+			return cells{}, err
+		}
+		o.batch, o.used = batch, 0
+	}
+	rows := min(int64(limit), o.batch.NumRows()-o.used)
+	columns := o.batch.NewSlice(o.used, o.used+rows).Columns()
+	o.used += rows
+	var bytes int64
+	for _, column := range columns {
+		bytes += int64(column.Data().SizeInBytes())
+	}
+	return cells{columns, int(rows), int(bytes * rows / o.batch.NumRows())}, nil
+}

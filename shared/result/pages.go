@@ -1,0 +1,187 @@
+package result
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+)
+
+// pageWriter encodes the standard columns of one row group, as Encodings.md of the Parquet format describes.
+// The library adds the page headers and the metadata. After an error it writes nothing more.
+type pageWriter struct {
+	out   *sink
+	group *metadata.RowGroupMetaDataBuilder
+	page  []byte
+
+	pager         file.PageWriter
+	hasDictionary bool
+	err           error
+}
+
+func (w *pageWriter) standardColumns(cluster []int32, distance []float64, runs []run) {
+	valid := labelled(cluster)
+	levels := definitionLevels(len(cluster), valid)
+	rows := len(cluster)
+	if valid != nil {
+		cluster, distance = dropSkipped(cluster, distance)
+	}
+	w.column(func() { w.clusters(rows, levels, cluster) })
+	w.column(func() {
+		w.page = append(append(w.page, levels...), arrow.GetBytes(distance)...)
+		w.dataPage(rows, parquet.Encodings.Plain)
+	})
+	w.column(func() { w.fileNames(rows, runs) })
+	w.column(func() {
+		for _, run := range runs {
+			w.rowNumbers(run)
+		}
+	})
+}
+
+// labelled returns a bit for each row that has a cluster, or nil if all have.
+func labelled(cluster []int32) *memory.Buffer {
+	if union(cluster) >= 0 {
+		return nil
+	}
+	return bitmap(len(cluster), func(i int) bool { return cluster[i] >= 0 })
+}
+
+// union is negative if any value is, and otherwise at least as large as each and under twice the largest.
+func union(values []int32) (all int32) {
+	for ; len(values) >= 4; values = values[4:] {
+		all |= values[0] | values[1] | values[2] | values[3]
+	}
+	for _, value := range values {
+		all |= value
+	}
+	return all
+}
+
+// dropSkipped works in place, as the rows are not needed again.
+func dropSkipped(cluster []int32, distance []float64) ([]int32, []float64) {
+	kept := 0
+	for i, id := range cluster {
+		if id >= 0 {
+			cluster[kept], distance[kept] = id, distance[i]
+			kept++
+		}
+	}
+	return cluster[:kept], distance[:kept]
+}
+
+// repeatedRun and packedRun start the two kinds of run in the RLE/bit-packing hybrid.
+// A packed run holds a multiple of 8 values.
+func repeatedRun(page []byte, n int) []byte { return binary.AppendUvarint(page, uint64(n)<<1) }
+func packedRun(page []byte, n int) []byte   { return binary.AppendUvarint(page, uint64(n+7)/8<<1|1) }
+
+func definitionLevels(rows int, valid *memory.Buffer) []byte {
+	levels := append(repeatedRun(nil, rows), 1)
+	if valid != nil {
+		levels = append(packedRun(nil, rows), valid.Bytes()...)
+	}
+	return append(binary.LittleEndian.AppendUint32(nil, uint32(len(levels))), levels...)
+}
+
+// clusters writes ids as indices into the dictionary 0, 1, 2..., in whole bytes, so that an id is its own index and
+// packing is a cast. Where such a dictionary would save nothing, the ids are plain.
+func (w *pageWriter) clusters(rows int, levels []byte, ids []int32) {
+	entries := int(union(ids)) + 1
+	if entries > min(1<<16, len(ids)/2) {
+		w.page = append(append(w.page, levels...), arrow.GetBytes(ids)...)
+		w.dataPage(rows, parquet.Encodings.Plain)
+		return
+	}
+	for id := range uint32(entries) {
+		w.page = binary.LittleEndian.AppendUint32(w.page, id)
+	}
+	w.dictionaryPage(entries)
+	if w.page = append(w.page, levels...); entries <= 1<<8 {
+		w.page = appendIndices[uint8](w.page, ids)
+	} else {
+		w.page = appendIndices[uint16](w.page, ids)
+	}
+	w.dataPage(rows, parquet.Encodings.RLEDict)
+}
+
+func appendIndices[T uint8 | uint16](page []byte, ids []int32) []byte {
+	width := bits.Len(uint(^T(0)))
+	page = packedRun(append(page, byte(width)), len(ids))
+	var narrow [1024]T
+	for chunk := range slices.Chunk(ids, len(narrow)) {
+		to := narrow[:len(chunk)]
+		for i, id := range chunk {
+			to[i] = T(id)
+		}
+		page = append(page, arrow.GetBytes(to)...)
+	}
+	padding := -len(ids) & 7
+	return append(page, make([]byte, padding*width/8)...)
+}
+
+// fileNames writes a dictionary entry and one repeated index for each run.
+func (w *pageWriter) fileNames(rows int, runs []run) {
+	for _, run := range runs {
+		w.page = append(binary.LittleEndian.AppendUint32(w.page, uint32(len(run.file))), run.file...)
+	}
+	w.dictionaryPage(len(runs))
+	width := bits.Len(uint(len(runs)))
+	w.page = append(w.page, byte(width))
+	for i, run := range runs {
+		w.page = repeatedRun(w.page, run.rows)
+		for shift := 0; shift < width; shift += 8 {
+			w.page = append(w.page, byte(i>>shift))
+		}
+	}
+	w.dataPage(rows, parquet.Encodings.RLEDict)
+}
+
+// rowNumbers gives a run a delta-encoded page of its own. Every delta in it is 1, so a block is only its header:
+// the least delta, and a width of 0 bits for each miniblock.
+func (w *pageWriter) rowNumbers(run run) {
+	const blockValues, miniblocks = 128, 4
+	for _, field := range []int{blockValues, miniblocks, run.rows} {
+		w.page = binary.AppendUvarint(w.page, uint64(field))
+	}
+	w.page = binary.AppendVarint(w.page, run.first)
+	for deltas := run.rows - 1; deltas > 0; deltas -= blockValues {
+		w.page = append(binary.AppendVarint(w.page, 1), make([]byte, miniblocks)...)
+	}
+	w.dataPage(run.rows, parquet.Encodings.DeltaBinaryPacked)
+}
+
+// column makes the next column chunk of the pages that write adds.
+func (w *pageWriter) column(write func()) {
+	if w.err != nil {
+		return
+	}
+	w.hasDictionary, w.page = false, w.page[:0]
+	w.pager, w.err = file.NewPageWriter(w.out, compress.Codecs.Uncompressed, compress.DefaultCompressionLevel,
+		w.group.NextColumnChunk(), -1, -1, memory.DefaultAllocator, false, nil, nil)
+	if write(); w.err == nil {
+		w.err = w.pager.Close(w.hasDictionary, false)
+	}
+}
+
+func (w *pageWriter) dictionaryPage(entries int) {
+	if w.err == nil {
+		page := file.NewDictionaryPage(memory.NewBufferBytes(w.page), int32(entries), parquet.Encodings.Plain)
+		_, w.err = w.pager.WriteDictionaryPage(page)
+	}
+	w.hasDictionary, w.page = true, w.page[:0]
+}
+
+func (w *pageWriter) dataPage(rows int, encoding parquet.Encoding) {
+	if w.err == nil {
+		rle := parquet.Encodings.RLE
+		page := file.NewDataPageV1(memory.NewBufferBytes(w.page), int32(rows), encoding, rle, rle, int32(len(w.page)))
+		_, w.err = w.pager.WriteDataPage(page)
+	}
+	w.page = w.page[:0]
+}

@@ -1,0 +1,171 @@
+package result
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+const parquetMagic = "PAR1"
+
+// parquetPart writes assignments as Parquet.
+//
+// The library's file writer visits every value, which for the standard columns would cost more than finding the
+// labels did, and it does not accept finished pages. So the file is put together here: the standard columns from
+// pages.go, and the others, which may have any type, from a file that the library writes in memory for each row group.
+type parquetPart struct {
+	out     *sink
+	origin  *origin
+	columns PartColumns
+	buffers *buffers
+	footer  *metadata.FileMetaDataBuilder
+
+	others      *arrow.Schema
+	othersProps *parquet.WriterProperties
+	othersFile  bytes.Buffer
+}
+
+// sink is a buffered writer that knows its position.
+type sink struct {
+	buffer   *bufio.Writer
+	position int64
+}
+
+func (s *sink) Tell() int64 { return s.position }
+
+func (s *sink) Write(data []byte) (int, error) {
+	s.position += int64(len(data))
+	return s.buffer.Write(data)
+}
+
+func newParquetPart(w io.Writer, from *origin, columns PartColumns, reused *buffers) (*parquetPart, error) {
+	fields := columns.fields(from.fields)
+	props := parquet.NewWriterProperties()
+	schema, err := pqarrow.ToParquet(arrow.NewSchema(fields, nil), props, pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, err
+	}
+	p := &parquetPart{
+		out:     &sink{buffer: bufio.NewWriterSize(w, writeBuffer)},
+		origin:  from,
+		columns: columns,
+		buffers: reused,
+		footer:  metadata.NewFileMetadataBuilder(schema, props, nil),
+		others:  arrow.NewSchema(fields[len(standardFields):], nil),
+		othersProps: parquet.NewWriterProperties(append(slices.Clone(plainColumns),
+			parquet.WithCompression(compress.Codecs.Snappy),
+			parquet.WithCompressionFor(scoreColumn, compress.Codecs.Uncompressed),
+			parquet.WithCompressionFor(membershipsColumn+".list.element", compress.Codecs.Uncompressed))...),
+	}
+	_, err = io.WriteString(p.out, parquetMagic)
+	return p, err
+}
+
+// write writes one row group.
+func (p *parquetPart) write(labels Labels) (rows int, err error) {
+	rows = len(labels.Cluster)
+	var others *metadata.FileMetaData
+	if p.others.NumFields() > 0 {
+		if others, err = p.encodeOthers(labels); err != nil {
+			return 0, err
+		}
+		rows = int(others.NumRows)
+	}
+	group := p.footer.AppendRowGroup()
+	pages := pageWriter{out: p.out, group: group, page: p.buffers.page}
+	pages.standardColumns(labels.Cluster[:rows], labels.Distance[:rows], p.origin.places(rows))
+	if p.buffers.page = pages.page; pages.err != nil {
+		return 0, pages.err
+	}
+	if others != nil {
+		if err := p.copyOthers(others, group); err != nil {
+			return 0, err
+		}
+	}
+	group.SetNumRows(rows)
+	return rows, group.Finish(0, 0)
+}
+
+// encodeOthers writes the columns after the standard ones to othersFile, for as many rows as fit a row group.
+func (p *parquetPart) encodeOthers(labels Labels) (*metadata.FileMetaData, error) {
+	p.othersFile.Reset()
+	out, err := pqarrow.NewFileWriter(p.others, &p.othersFile, p.othersProps, pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, err
+	}
+	for done, size := 0, 0; done < len(labels.Cluster) && size < groupBytes; {
+		carried, err := p.origin.carried(len(labels.Cluster) - done)
+		if err != nil {
+			return nil, err
+		}
+		var columns []arrow.Array
+		for i, column := range carried.columns {
+			columns = append(columns, stored(column, p.others.Field(i).Type))
+		}
+		columns = append(columns, p.optionalColumns(p.columns.slice(labels, done, done+carried.rows))...)
+		if err := out.WriteBuffered(array.NewRecordBatch(p.others, columns, int64(carried.rows))); err != nil {
+			return nil, err
+		}
+		done, size = done+carried.rows, size+carried.bytes
+	}
+	if err := out.Close(); err != nil {
+		return nil, err
+	}
+	return out.FileMetadata()
+}
+
+func (p *parquetPart) optionalColumns(labels Labels) (columns []arrow.Array) {
+	rows, valid := len(labels.Cluster), labelled(labels.Cluster)
+	if p.columns.Outliers {
+		flags := bitmap(rows, func(i int) bool { return labels.Outlier[i] })
+		columns = append(columns, numbers(labels.Score, valid), view(arrow.FixedWidthTypes.Boolean, rows, valid, flags.Bytes()))
+	}
+	if p.columns.Groups {
+		columns = append(columns, numbers(labels.Group, valid))
+	}
+	if p.columns.Memberships > 0 {
+		columns = append(columns, lists(labels.Memberships, p.columns.Memberships, valid))
+	}
+	return columns
+}
+
+// copyOthers moves the column chunks of othersFile into the row group. Pages hold no offsets, and these chunks
+// have no dictionary or index, so only the start of each needs correcting.
+func (p *parquetPart) copyOthers(others *metadata.FileMetaData, group *metadata.RowGroupMetaDataBuilder) error {
+	for _, chunk := range others.RowGroups[0].Columns {
+		data := p.othersFile.Bytes()[chunk.MetaData.DataPageOffset:][:chunk.MetaData.TotalCompressedSize]
+		chunk.FileOffset, chunk.MetaData.DataPageOffset = p.out.Tell(), p.out.Tell()
+		if _, err := p.out.Write(data); err != nil {
+			return err
+		}
+		*group.NextColumnChunk().Contents() = *chunk
+	}
+	return nil
+}
+
+func (p *parquetPart) finish() error {
+	footer, err := p.footer.Snapshot()
+	if err != nil {
+		return err
+	}
+	for _, group := range footer.RowGroups {
+		group.Ordinal = nil // It is optional, and has only 16 bits.
+	}
+	length, err := footer.WriteTo(p.out, nil)
+	if err != nil {
+		return err
+	}
+	if _, err := p.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), parquetMagic...)); err != nil {
+		return err
+	}
+	return p.out.buffer.Flush()
+}

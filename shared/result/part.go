@@ -1,0 +1,209 @@
+package result
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// A row group ends at groupRows rows, or once its wide columns hold about groupBytes.
+const (
+	groupRows   = 1 << 17
+	groupBytes  = 8 << 20
+	writeBuffer = 64 << 10
+)
+
+// PartColumns chooses the format of the assignments and their optional columns.
+type PartColumns struct {
+	Format           string
+	Outliers, Groups bool
+	// Memberships is the number of memberships a row, or 0 for none.
+	Memberships int
+}
+
+// Labels is what a pass found for consecutive rows. A Cluster of -1 marks a skipped row, whose other values
+// are ignored, as are the slices of columns that PartColumns leaves out.
+type Labels struct {
+	Cluster         []int32
+	Distance, Score []float64
+	Outlier         []bool
+	Group           []int32
+	Memberships     []float64 // row-major
+}
+
+// slice returns the rows from one index up to another.
+func (c PartColumns) slice(l Labels, from, to int) Labels {
+	rows := Labels{Cluster: l.Cluster[from:to], Distance: l.Distance[from:to]}
+	if c.Outliers {
+		rows.Score, rows.Outlier = l.Score[from:to], l.Outlier[from:to]
+	}
+	if c.Groups {
+		rows.Group = l.Group[from:to]
+	}
+	rows.Memberships = l.Memberships[from*c.Memberships : to*c.Memberships]
+	return rows
+}
+
+func (l *Labels) add(rows Labels) {
+	l.Cluster = append(l.Cluster, rows.Cluster...)
+	l.Distance = append(l.Distance, rows.Distance...)
+	l.Score = append(l.Score, rows.Score...)
+	l.Outlier = append(l.Outlier, rows.Outlier...)
+	l.Group = append(l.Group, rows.Group...)
+	l.Memberships = append(l.Memberships, rows.Memberships...)
+}
+
+func (l *Labels) reset() {
+	*l = Labels{l.Cluster[:0], l.Distance[:0], l.Score[:0], l.Outlier[:0], l.Group[:0], l.Memberships[:0]}
+}
+
+// standardFields are the first columns of every part.
+var standardFields = []arrow.Field{
+	{Name: clusterColumn, Type: arrow.PrimitiveTypes.Int32, Nullable: true},
+	{Name: distanceColumn, Type: arrow.PrimitiveTypes.Float64, Nullable: true},
+	{Name: fileColumn, Type: arrow.BinaryTypes.String},
+	{Name: rowColumn, Type: arrow.PrimitiveTypes.Int64},
+}
+
+// fields lists all of a part's columns.
+func (c PartColumns) fields(carried []arrow.Field) []arrow.Field {
+	var optional []arrow.Field
+	add := func(of arrow.DataType, names ...string) {
+		for _, name := range names {
+			optional = append(optional, arrow.Field{Name: name, Type: of, Nullable: true})
+		}
+	}
+	if c.Outliers {
+		add(arrow.PrimitiveTypes.Float64, scoreColumn)
+		add(arrow.FixedWidthTypes.Boolean, outlierColumn)
+	}
+	if c.Groups {
+		add(arrow.PrimitiveTypes.Int32, groupColumn)
+	}
+	if c.Format == CSV {
+		add(arrow.PrimitiveTypes.Float64, numbered(membershipStem, c.Memberships)...)
+	} else if c.Memberships > 0 {
+		add(floatList, membershipsColumn)
+	}
+	fields := slices.Clone(standardFields)
+	for i, name := range inputNames(fieldNames(carried), fieldNames(slices.Concat(standardFields, optional))) {
+		field := arrow.Field{Name: name, Type: carried[i].Type, Nullable: true}
+		field.Type = storedType(field)
+		fields = append(fields, field)
+	}
+	return append(fields, optional...)
+}
+
+func fieldNames(fields []arrow.Field) []string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return names
+}
+
+// partEncoder writes one format.
+type partEncoder interface {
+	// write writes one or more of the first rows, taking as many from its origin, and returns their number.
+	write(rows Labels) (int, error)
+	finish() error
+}
+
+// buffers is the memory that one part hands on to the next.
+type buffers struct {
+	pending Labels
+	page    []byte
+}
+
+var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
+
+// Part writes the assignments of one shard. Its bytes do not depend on how the rows are divided among calls
+// to Write.
+type Part struct {
+	columns PartColumns
+	origin  *origin
+	encoder partEncoder
+	buffers *buffers
+	batch   int   // the rows that are gathered before they are encoded
+	left    int64 // the shard's rows that Write has yet to get
+	err     error
+}
+
+// NewPart starts a shard's assignments in w. Close must be called, also after an error, and does not close w.
+func NewPart(ctx context.Context, st store.Reader, w io.Writer, plan *dataset.Plan, shard int, columns PartColumns) (*Part, error) {
+	return newPart(w, newOrigin(ctx, st, plan, shard), plan.Shards[shard].Rows, columns)
+}
+
+func newPart(w io.Writer, from *origin, rows int64, columns PartColumns) (*Part, error) {
+	p := &Part{
+		columns: columns,
+		origin:  from,
+		buffers: bufferPool.Get().(*buffers),
+		batch:   min(groupRows, max(1, groupBytes/(8*(1+columns.Memberships)))),
+		left:    rows,
+	}
+	// Growing by appends would copy the buffers several times over.
+	pending, capacity := &p.buffers.pending, int(min(rows, int64(p.batch)))
+	pending.Cluster, pending.Distance = slices.Grow(pending.Cluster, capacity), slices.Grow(pending.Distance, capacity)
+	var err error
+	if columns.Format == CSV {
+		p.encoder, err = newCSVPart(w, from, columns)
+	} else {
+		p.encoder, err = newParquetPart(w, from, columns, p.buffers)
+	}
+	if err != nil {
+		from.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Write adds the shard's next rows. It keeps none of the slices.
+func (p *Part) Write(labels Labels) error {
+	rows, pending := len(labels.Cluster), &p.buffers.pending
+	if p.left -= int64(rows); p.left < 0 && p.err == nil {
+		p.err = fmt.Errorf("%d labels too many for the shard", -p.left)
+	}
+	for from := 0; from < rows && p.err == nil; {
+		to := min(rows, from+p.batch-len(pending.Cluster))
+		pending.add(p.columns.slice(labels, from, to))
+		if from = to; len(pending.Cluster) == p.batch {
+			p.flush()
+		}
+	}
+	return p.err
+}
+
+func (p *Part) flush() {
+	pending := &p.buffers.pending
+	for from, rows := 0, len(pending.Cluster); from < rows && p.err == nil; {
+		var written int
+		written, p.err = p.encoder.write(p.columns.slice(*pending, from, rows))
+		from += written
+	}
+	pending.reset()
+}
+
+// Close finishes the file. It fails unless every row of the shard was written.
+func (p *Part) Close() error {
+	if p.buffers == nil {
+		return p.err
+	}
+	if p.err == nil && p.left > 0 {
+		p.err = fmt.Errorf("%d rows of the shard have no label", p.left)
+	}
+	if p.flush(); p.err == nil {
+		p.err = p.encoder.finish()
+	}
+	p.origin.close()
+	bufferPool.Put(p.buffers)
+	p.buffers = nil
+	return p.err
+}
