@@ -168,16 +168,3 @@ func (p *Plan) Place(position int64) string {
 	}
 	return name + ", " + table.RowName(row, line)
 }
-
-// Format is a kind of file.
-type Format uint8
-
-// The formats that can be read.
-const (
-	Parquet Format = iota
-	Arrow
-	CSV
-)
-
-// smallFile is the size up to which a file is fetched whole, in one request.
-const smallFile = 256 << 10

@@ -1,0 +1,234 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// expansion turns INPUT arguments into files.
+type expansion struct {
+	st store.Reader
+	// out is the real location of the job's result, or empty.
+	out         string
+	realFolders map[string]string
+	seen        map[string]bool
+
+	files     []File
+	documents []string
+	// result names a kmeans result that was passed over, for the message if nothing else is found.
+	result string
+}
+
+// listing is what lies under the folder that an argument starts from.
+type listing struct {
+	// shown is the folder as it was typed, and base its absolute location.
+	shown, base string
+	// pattern is the rest of a glob, and empty for a folder.
+	pattern string
+	// objects is keyed by the path below base.
+	objects map[string]store.Object
+}
+
+func expand(ctx context.Context, st store.Reader, inputs []string, out string) (*expansion, error) {
+	e := &expansion{st: st, realFolders: map[string]string{}, seen: map[string]bool{}}
+	if out != "" {
+		location, err := store.Absolute(out)
+		if err != nil {
+			return nil, err
+		}
+		e.out = e.real(location)
+	}
+	for _, input := range inputs {
+		if err := e.argument(ctx, input); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+// argument takes an input as a file, then as a folder, and only then as a glob.
+func (e *expansion) argument(ctx context.Context, input string) error {
+	if input == "" {
+		return fault.Usage.Errorf("an INPUT is empty")
+	}
+	// A shell's data/* names the markers too.
+	name := path.Base(input)
+	if isMarker(name) {
+		return nil
+	}
+	if kind, _ := tableLog(name + "/"); kind != "" {
+		return refuseTable(path.Dir(input), kind)
+	}
+	location, err := store.Absolute(input)
+	if err != nil {
+		return err
+	}
+	object, err := e.st.Stat(ctx, location)
+	switch {
+	case err == nil && object.Size > 0:
+		return e.add(object, input)
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return err
+	}
+	// On S3 an empty object may be the marker of a folder.
+	exists := err == nil
+	if exists && !store.IsS3(location) {
+		return nil
+	}
+	l := &listing{shown: input, base: location, objects: map[string]store.Object{}}
+	if err := e.list(ctx, l, ""); err != nil {
+		return err
+	}
+	if len(l.objects) == 0 && strings.ContainsAny(input, "*?[{") {
+		if l, err = e.glob(ctx, input); err != nil {
+			return err
+		}
+	}
+	matches := l.matches()
+	if len(matches) == 0 && !exists && !isLocalFolder(location) {
+		return fault.Usage.Errorf("INPUT %s: %w", input, store.ErrNotFound)
+	}
+	return e.sift(ctx, l, matches)
+}
+
+func isLocalFolder(location string) bool {
+	info, err := os.Stat(location)
+	return err == nil && info.IsDir()
+}
+
+// list adds to the listing all that lies under one of its folders.
+func (e *expansion) list(ctx context.Context, l *listing, folder string) error {
+	objects, err := e.st.List(ctx, l.locate(folder))
+	for _, object := range objects {
+		l.objects[below(l.base, object.Location)] = object
+	}
+	return err
+}
+
+// fetch adds to the listing a file or folder, if it is there.
+func (e *expansion) fetch(ctx context.Context, l *listing, name string) error {
+	object, err := e.st.Stat(ctx, l.locate(name))
+	if errors.Is(err, store.ErrNotFound) {
+		return e.list(ctx, l, name)
+	}
+	l.objects[name] = object
+	return err
+}
+
+func (l *listing) locate(name string) string {
+	if name == "" {
+		return l.base
+	}
+	return store.Join(l.base, name)
+}
+
+func below(folder, location string) string {
+	return strings.TrimPrefix(location, strings.TrimSuffix(folder, "/")+"/")
+}
+
+func (e *expansion) glob(ctx context.Context, input string) (*listing, error) {
+	shown, pattern := doublestar.SplitPattern(strings.TrimSuffix(input, "/"))
+	if !doublestar.ValidatePattern(pattern) || store.IsS3(shown) != store.IsS3(input) {
+		return nil, fault.Usage.Errorf("INPUT %s is neither a file, a folder nor a valid glob", input)
+	}
+	base, err := store.Absolute(shown)
+	if err != nil {
+		return nil, err
+	}
+	l := &listing{shown: shown, base: base, pattern: pattern, objects: map[string]store.Object{}}
+	if shown == "." && !strings.HasPrefix(input, "./") {
+		l.shown = ""
+	}
+	if store.IsS3(base) {
+		return l, e.list(ctx, l, "")
+	}
+	// Listing all of a local base would make *.csv walk a whole home folder. So fetch the matches, and from the
+	// folders above them whatever marks a result or a table.
+	names, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithNoFollow())
+	if err != nil {
+		return nil, fault.Usage.Errorf("INPUT %s: %w", input, err)
+	}
+	visited := map[string]bool{}
+	for _, name := range slices.Clone(names) {
+		for folder := path.Dir(name); !visited[folder]; folder = path.Dir(folder) {
+			visited[folder] = true
+			for _, sign := range folderSigns {
+				names = append(names, path.Join(folder, sign))
+			}
+		}
+	}
+	for _, name := range names {
+		if name == "." {
+			name = ""
+		}
+		if err := e.fetch(ctx, l, name); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// matches gives the sorted names that the argument covers. A glob that matches a folder covers all in it.
+func (l *listing) matches() []string {
+	var names []string
+	for name := range l.objects {
+		if l.pattern == "" || doublestar.MatchUnvalidated(l.pattern, name) ||
+			doublestar.MatchUnvalidated(l.pattern+"/**", name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// show gives a name below the listing's base as the argument led to it.
+func (l *listing) show(name string) string {
+	if l.shown == "" || name == "" {
+		return l.shown + name
+	}
+	return strings.TrimSuffix(l.shown, "/") + "/" + name
+}
+
+// add takes a file as input, unless it was taken before under any name.
+func (e *expansion) add(object store.Object, name string) error {
+	location := e.real(object.Location)
+	if e.isOutput(location) {
+		return fault.Usage.Errorf("the input %s would be replaced by this job's result: choose another OUT", name)
+	}
+	if !e.seen[location] {
+		e.seen[location] = true
+		e.files = append(e.files, File{Object: object, Name: name})
+	}
+	return nil
+}
+
+func (e *expansion) isOutput(location string) bool {
+	return e.out != "" && store.Within(e.out, location) && isResultName(below(e.out, location))
+}
+
+// real resolves the symbolic links in a location, as far as it exists.
+func (e *expansion) real(location string) string {
+	if store.IsS3(location) || location == "/" {
+		return location
+	}
+	if info, err := os.Lstat(location); err == nil && info.Mode()&os.ModeSymlink != 0 {
+		if target, err := filepath.EvalSymlinks(location); err == nil {
+			return target
+		}
+	}
+	folder := filepath.Dir(location)
+	if _, known := e.realFolders[folder]; !known {
+		e.realFolders[folder] = e.real(folder)
+	}
+	return filepath.Join(e.realFolders[folder], filepath.Base(location))
+}

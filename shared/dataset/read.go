@@ -1,0 +1,222 @@
+package dataset
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/kmeans/kmeans/shared/dataset/table"
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// Read decodes a shard into the sink's blocks, in order. Every block but the last has blockRows rows.
+// Several shards may be read at once.
+func (p *Plan) Read(ctx context.Context, st store.Reader, shard, blockRows int, sink Sink) error {
+	s := &p.Shards[shard]
+	r := shardReader{plan: p, shard: s, sink: sink, blockRows: blockRows, next: s.First}
+	for _, piece := range s.Pieces {
+		err := p.Files[piece.File].use(ctx, st, func(src table.Source) error { return r.readPiece(ctx, src, piece) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shardReader fills blocks, which may span pieces.
+type shardReader struct {
+	plan      *Plan
+	shard     *Shard
+	sink      Sink
+	blockRows int
+
+	next   int64 // the position of the next block
+	block  *Block
+	filled int // rows of the block
+}
+
+func (r *shardReader) readPiece(ctx context.Context, src table.Source, piece Piece) error {
+	file := &r.plan.Files[piece.File]
+	rows := &pieceReader{file: file, binding: &r.plan.Bindings[file.Binding], dims: r.plan.Dims}
+	if err := file.guard(ctx, func() error { return rows.open(ctx, file.request(src, piece)) }); err != nil {
+		return err
+	}
+	if rows.cursor != nil {
+		defer rows.cursor.Close()
+	}
+	for left := piece.Rows; left > 0; {
+		if err := r.startBlock(); err != nil {
+			return err
+		}
+		n := int(min(left, int64(r.block.Rows-r.filled)))
+		if err := file.guard(ctx, func() error { return r.fill(rows, r.filled, r.filled+n) }); err != nil {
+			return err
+		}
+		left, r.filled = left-int64(n), r.filled+n
+		if block := r.block; r.filled == block.Rows {
+			r.block = nil
+			if err := r.sink.Done(block); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *shardReader) startBlock() (err error) {
+	if r.block != nil {
+		return nil
+	}
+	rows := int(min(int64(r.blockRows), r.shard.First+r.shard.Rows-r.next))
+	if r.block, err = r.sink.Next(r.next, rows); err != nil {
+		return err
+	}
+	r.block.First, r.block.Rows = r.next, rows
+	r.next, r.filled = r.next+int64(rows), 0
+	return nil
+}
+
+func (r *shardReader) fill(rows *pieceReader, from, to int) error {
+	var weights []float64
+	if rows.binding.Weights != nil {
+		weights = r.block.Weights[from:to]
+	}
+	if r.shard.Wide {
+		return readRows(rows, r.block.F64[from*rows.dims:to*rows.dims], weights, table.Cursor.Read64)
+	}
+	return readRows(rows, r.block.F32[from*rows.dims:to*rows.dims], weights, table.Cursor.Read32)
+}
+
+func (f *File) request(src table.Source, piece Piece) table.Request {
+	return table.Request{Source: src, Detail: f.Detail, Segments: piece.Segments, Row: piece.Row, Rows: piece.Rows}
+}
+
+func storedColumns(fields []Field) []table.Column {
+	var columns []table.Column
+	for _, field := range fields {
+		if field.Origin == Stored {
+			columns = append(columns, field.Column)
+		}
+	}
+	return columns
+}
+
+// pieceReader joins a file's stored columns with those that are constant in it.
+type pieceReader struct {
+	file    *File
+	binding *Binding
+	dims    int
+	// stored counts the features that the cursor reads. With none, it reads the weights alone, or is nil.
+	stored int
+	cursor table.Cursor
+}
+
+func (r *pieceReader) open(ctx context.Context, req table.Request) (err error) {
+	req.Columns = storedColumns(r.binding.Features)
+	r.stored = len(req.Columns)
+	if req.Dims = r.dims; r.stored < len(r.binding.Features) {
+		req.Dims = r.stored
+	}
+	if r.storesWeights() {
+		req.Weights = &r.binding.Weights.Column
+	}
+	if r.stored == 0 {
+		if req.Weights == nil {
+			return nil
+		}
+		req.Columns, req.Dims, req.Weights = []table.Column{*req.Weights}, 1, nil
+	}
+	r.cursor, err = formats[r.file.Format].Open(ctx, req)
+	return err
+}
+
+func (r *pieceReader) storesWeights() bool {
+	return r.binding.Weights != nil && r.binding.Weights.Origin == Stored
+}
+
+func (r *pieceReader) constant(field *Field) float64 {
+	if field.Origin == Partition {
+		return partitionNumber(r.file.Partition[field.Index])
+	}
+	return math.NaN()
+}
+
+func readRows[F table.Float](r *pieceReader, dst []F, weights []float64, read func(table.Cursor, []F, []float64) error) (err error) {
+	if weights != nil && !r.storesWeights() {
+		weight := r.constant(r.binding.Weights)
+		for i := range weights {
+			weights[i] = weight
+		}
+		weights = nil
+	}
+	features, rows := r.binding.Features, len(dst)/r.dims
+	switch {
+	case r.stored == len(features):
+		return read(r.cursor, dst, weights)
+	case r.stored > 0:
+		err = read(r.cursor, dst[:rows*r.stored], weights)
+	case weights != nil:
+		err = r.cursor.Read64(weights, nil)
+	}
+	// The stored values lie packed at the front, and are spread out from the back.
+	template := make([]F, r.dims)
+	table.FillNaN(template)
+	for i := range features {
+		template[i] = F(r.constant(&features[i]))
+	}
+	for row, from := rows-1, rows*r.stored; row >= 0; row-- {
+		for i := range slices.Backward(features) {
+			if features[i].Origin == Stored {
+				from--
+				template[i] = dst[from]
+			}
+		}
+		copy(dst[row*r.dims:], template)
+	}
+	return err
+}
+
+// mostTableValues bounds what ReadTable holds, at 2 GiB.
+const mostTableValues = 1 << 28
+
+// ReadTable reads a small table whole, row-major. It matches the layout's columns by name and ignores others.
+// A missing value is an error.
+func ReadTable(ctx context.Context, st store.Reader, location string, layout Layout) ([]float64, error) {
+	p, err := Open(ctx, st, []string{location}, Options{Selection: Selection{Columns: layout.Columns, FromModel: true}})
+	if err != nil {
+		return nil, err
+	}
+	if p.Dims != layout.Dims {
+		return nil, fault.Data.Errorf("%s has %d dimensions, not %d", location, p.Dims, layout.Dims)
+	}
+	if p.Rows > mostTableValues/int64(p.Dims) {
+		return nil, fault.Data.Errorf("%s has %d rows, too many for a table of centroids", location, p.Rows)
+	}
+	sink := tableSink{plan: p, values: make([]float64, int(p.Rows)*p.Dims)}
+	for i := range p.Shards {
+		p.Shards[i].Wide = true
+		if err := p.Read(ctx, st, i, int(p.Rows), sink); err != nil {
+			return nil, err
+		}
+	}
+	return sink.values, nil
+}
+
+type tableSink struct {
+	plan   *Plan
+	values []float64
+}
+
+func (s tableSink) Next(first int64, rows int) (*Block, error) {
+	return &Block{F64: s.values[int(first)*s.plan.Dims:][:rows*s.plan.Dims]}, nil
+}
+
+func (s tableSink) Done(block *Block) error {
+	at := slices.IndexFunc(block.F64, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	if at < 0 {
+		return nil
+	}
+	return fault.Data.Errorf("%s: column %q has a missing or infinite value",
+		s.plan.Place(block.First+int64(at/s.plan.Dims)), s.plan.Columns[at%len(s.plan.Columns)])
+}
