@@ -21,7 +21,7 @@ import (
 const (
 	chartWidth  = 420
 	chartHeight = 220
-	laneHeight  = 17
+	laneHeight  = 18
 )
 
 // figure is a chart and its words. The axes' titles are HTML, where text of any length and script can wrap,
@@ -39,7 +39,7 @@ func newFigure(x, y string) *figure {
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Width, axis.Padding = 0, 0
 		axis.Tick.Length, axis.Tick.Color = 3, color.Transparent
-		axis.Tick.Label.Font, axis.Tick.Label.Color = chartFont(12), muted
+		axis.Tick.Label.Font, axis.Tick.Label.Color = chartFont(13), muted
 	}
 	rule := draw.LineStyle{Color: faint, Width: 0.8}
 	p.Add(&plotter.Grid{Vertical: rule, Horizontal: rule})
@@ -80,7 +80,7 @@ func span(axis *plot.Axis, low, high, finest float64) {
 
 	width := axis.Max - axis.Min
 	longest := max(len(numberTo(axis.Min, width/10)), len(numberTo(axis.Max, width/10)))
-	step := max(roundUp(width/min(max(50/float64(longest), 4), 7)), finest)
+	step := max(roundUp(width/min(max(46/float64(longest), 4), 7)), finest)
 	var ticks plot.ConstantTicks
 	for i := math.Ceil(axis.Min / step); i*step <= axis.Max; i++ {
 		ticks = append(ticks, plot.Tick{Value: i * step, Label: numberTo(i*step, step)})
@@ -152,20 +152,45 @@ func (d dots) Plot(c draw.Canvas, p *plot.Plot) {
 	c.Stroke(path)
 }
 
-// pin is a plotter that draws a ring with a short text in it.
+// pin is a ring with a short text in it.
 type pin struct {
 	at     plotter.XY
 	colour color.Color
 	text   string
 }
 
-func (m pin) Plot(c draw.Canvas, p *plot.Plot) {
+// pins is a plotter. A pin that would cover an earlier one steps aside, and a line leads to its true place.
+type pins []pin
+
+func (ps pins) Plot(c draw.Canvas, p *plot.Plot) {
+	const radius, tries = 10, 80
 	x, y := p.Transforms(&c)
-	style := text.Style{Color: ink, Font: chartFont(11), XAlign: text.XCenter, YAlign: text.YBottom, Handler: p.TextHandler}
-	centre := vg.Point{X: x(m.at.X), Y: y(m.at.Y)}
-	reach := vg.Point{X: max(style.Width(m.text)/2-4, 0)}
-	for _, layer := range []draw.LineStyle{{Color: m.colour, Width: 19}, {Color: color.White, Width: 14.5}} {
-		c.StrokeLines(layer, []vg.Point{centre.Sub(reach), centre.Add(reach)})
+	style := text.Style{Color: ink, Font: chartFont(12), XAlign: text.XCenter, YAlign: text.YBottom, Handler: p.TextHandler}
+	type oval struct{ centre, reach vg.Point }
+	placed := make([]oval, 0, len(ps))
+	for _, pin := range ps {
+		at := vg.Point{X: x(pin.at.X), Y: y(pin.at.Y)}
+		ring := oval{at, vg.Point{X: max(style.Width(pin.text)/2-4, 0)}}
+		covers := func(other oval) bool {
+			gap := other.centre.Sub(ring.centre)
+			return math.Abs(gap.Y.Points()) < 2*radius && max(gap.X, -gap.X) < 2*radius+ring.reach.X+other.reach.X
+		}
+		for i := 1.0; i < tries && slices.ContainsFunc(placed, covers); i++ {
+			sin, cos := math.Sincos(2 * math.Pi * math.Phi * i) // a sunflower's spiral
+			step := vg.Point{X: vg.Length(cos), Y: vg.Length(sin)}.Scale(vg.Length(radius * math.Sqrt(i+2)))
+			if c.Contains(at.Add(step)) {
+				ring.centre = at.Add(step)
+			}
+		}
+		if ring.centre != at {
+			c.StrokeLines(draw.LineStyle{Color: ink, Width: 0.8}, []vg.Point{at, ring.centre})
+		}
+		placed = append(placed, ring)
 	}
-	c.FillText(style, centre.Sub(vg.Point{Y: 5}), m.text)
+	for i, ring := range placed {
+		for _, layer := range []draw.LineStyle{{Color: ps[i].colour, Width: 2 * radius}, {Color: color.White, Width: 1.55 * radius}} {
+			c.StrokeLines(layer, []vg.Point{ring.centre.Sub(ring.reach), ring.centre.Add(ring.reach)})
+		}
+		c.FillText(style, ring.centre.Sub(vg.Point{Y: 5.5}), ps[i].text)
+	}
 }

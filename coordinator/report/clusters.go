@@ -31,6 +31,8 @@ type sizes struct {
 type clusterSize struct {
 	Tag tag
 	share
+	// Gist is the one or two traits that stand out most.
+	Gist []trait
 }
 
 func (s *survey) sizes() sizes {
@@ -41,7 +43,7 @@ func (s *survey) sizes() sizes {
 	}
 	if s.k <= maxListed {
 		for c, size := range s.Model.Sizes {
-			z.Rows = append(z.Rows, clusterSize{s.tag(c), newShare(size, s.labelled, ranked[0])})
+			z.Rows = append(z.Rows, clusterSize{s.tag(c), newShare(size, s.labelled, ranked[0]), s.gist(c)})
 		}
 		return z
 	}
@@ -87,13 +89,30 @@ func (s *survey) profiles() []profile {
 		// While all dimensions fit, the cards are easier to compare if they list them in one order.
 		dimensions := indices(min(s.dims, maxTraits))
 		if s.dims > maxTraits {
-			dimensions = highest(s.dims, maxTraits, func(j int) float64 { return math.Abs(s.standardScore(c, j)) })
+			dimensions = s.standingOut(c, maxTraits)
 		}
 		for _, j := range dimensions {
 			profiles[i].Traits = append(profiles[i].Traits, s.trait(c, j))
 		}
 	}
 	return profiles
+}
+
+// gist leaves vectors out, since the number of a dimension tells a reader nothing at a glance.
+func (s *survey) gist(c int) (traits []trait) {
+	if s.Model.Vector {
+		return nil
+	}
+	for _, j := range s.standingOut(c, 2) {
+		if t := s.trait(c, j); t.Verdict != typical {
+			traits = append(traits, t)
+		}
+	}
+	return traits
+}
+
+func (s *survey) standingOut(c, count int) []int {
+	return highest(s.dims, count, func(j int) float64 { return math.Abs(s.standardScore(c, j)) })
 }
 
 func (s *survey) standardScore(c, j int) float64 {
@@ -117,6 +136,8 @@ func (s *survey) trait(c, j int) trait {
 	}
 }
 
+const typical = "typical"
+
 func verdict(score float64) string {
 	side := "high"
 	if score < 0 {
@@ -124,7 +145,7 @@ func verdict(score float64) string {
 	}
 	switch size := math.Abs(score); {
 	case size < 0.35:
-		return "typical"
+		return typical
 	case size < 0.85:
 		return "a bit " + side
 	case size < 2:

@@ -26,7 +26,7 @@ func (s *survey) convergence() *figure {
 	if len(points) < 2 {
 		return nil
 	}
-	f := newFigure("Iteration", "Summed squared movement of the centres (log scale)")
+	f := newFigure("Iteration", "Squared movement of the centres")
 	f.curve(points)
 	span(&f.plot.Y, math.Floor(f.plot.Y.Min), math.Ceil(f.plot.Y.Max), 1)
 	var ticks plot.ConstantTicks
@@ -105,7 +105,7 @@ func (s *survey) scoreFigure(name string, points plotter.XYs) *figure {
 	f.curve(points)
 	for _, point := range points {
 		if int(point.X) == s.k {
-			f.plot.Add(pin{point, accent, strconv.Itoa(s.k)})
+			f.plot.Add(pins{{point, accent, strconv.Itoa(s.k)}})
 		}
 	}
 	return f

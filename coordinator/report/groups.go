@@ -116,7 +116,7 @@ func (b branch) style() draw.LineStyle {
 func (s *survey) leafName(node int, b branch) string {
 	name := counted(b.clusters, "cluster")
 	if node < s.k {
-		name = fmt.Sprintf("cluster %d", s.Model.Clusters[node])
+		name = s.clusterName(node)
 	}
 	if b.group != mixed {
 		name += fmt.Sprintf(" · group %d", b.group)

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math"
-	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -17,7 +16,7 @@ func (s *survey) order() *figure {
 	if s.k < 2 || len(sample.Clusters) < 2 {
 		return nil
 	}
-	f := newFigure("Position in the input, in rows", "Cluster")
+	f := newFigure("Position in the input, in rows", "")
 	if s.k <= maxListed {
 		s.addLanes(f)
 	} else {
@@ -25,10 +24,11 @@ func (s *survey) order() *figure {
 		for i, c := range sample.Clusters {
 			points[i] = plotter.XY{X: float64(sample.Positions[i]), Y: float64(s.Model.Clusters[c])}
 		}
+		f.Y = "Cluster"
 		s.addRows(f, points, sample.Clusters)
 		span(&f.plot.Y, 0, float64(s.Model.Clusters[s.k-1]), 1)
 	}
-	span(&f.plot.X, 0, float64(s.Model.Rows-1), 1)
+	span(&f.plot.X, -0.5, float64(s.Model.Rows)-0.5, 1)
 
 	var repeats int64
 	for i, c := range sample.Clusters[1:] {
@@ -52,23 +52,25 @@ func (s *survey) addLanes(f *figure) {
 	}
 	names := make([]string, s.k)
 	for c := range names {
-		names[c] = strconv.Itoa(int(s.tag(c).ID))
-		f.plot.Add(lane{-float64(c), positions[c], s.tag(c).Colour})
+		names[c] = s.clusterName(c)
+		f.plot.Add(lane{-float64(c), positions[c], ratio(s.labelled, int64(len(s.Sample.Positions))), s.tag(c).Colour})
 	}
 	f.lanes(names)
 }
 
-// lane is a plotter that draws a thin bar at each of its rising positions. Bars that touch become one.
+// lane is a plotter that draws a bar at each of its rising positions. Bars that touch become one.
 type lane struct {
 	y         float64
 	positions []int64
+	rows      float64 // how many a bar stands for
 	colour    rgb
 }
 
 func (l lane) Plot(c draw.Canvas, p *plot.Plot) {
-	const barWidth, halfHeight = 1, 0.38
+	const halfHeight = 0.36
 	x, y := p.Transforms(&c)
-	left := func(i int) vg.Length { return vg.Length(math.Floor(x(float64(l.positions[i])).Points())) }
+	barWidth := vg.Length(math.Ceil((x(l.rows) - x(0)).Points()))
+	left := func(i int) vg.Length { return vg.Length(math.Floor(x(float64(l.positions[i]) - l.rows/2).Points())) }
 	bottom, top := vg.Length(math.Round(y(l.y-halfHeight).Points())), vg.Length(math.Round(y(l.y+halfHeight).Points()))
 	var path vg.Path
 	for i := 0; i < len(l.positions); {

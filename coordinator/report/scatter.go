@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -55,8 +56,8 @@ func (s *survey) principalProjection() projection {
 	mean, directions, share := axes.Principal(values, s.dims, 2)
 	across, up := directions[0], directions[1]
 	p := projection{
-		x: fmt.Sprintf("First principal axis (%s of the variance)", percent(share[0])),
-		y: fmt.Sprintf("Second principal axis (%s of the variance)", percent(share[1])),
+		x: fmt.Sprintf("Principal axis 1 (%s of variance)", percent(share[0])),
+		y: fmt.Sprintf("Principal axis 2 (%s of variance)", percent(share[1])),
 		caption: fmt.Sprintf(" The %s are flattened onto the two directions in which the sample varies most.",
 			counted(s.dims, "dimension")),
 		place: func(point []float64) (at plotter.XY) {
@@ -88,7 +89,7 @@ func (s *survey) scatter() *figure {
 		}
 		rows, clusters = append(rows, at), append(clusters, c)
 	}
-	var pins []plot.Plotter
+	var numbered pins
 	for c, remote := range s.remoteClusters {
 		_, shown := slices.BinarySearch(s.shown, c)
 		if remote || !shown && s.k > maxCentroidDots {
@@ -97,7 +98,7 @@ func (s *survey) scatter() *figure {
 		at := view.place(s.centroid(c))
 		centroids = append(centroids, at)
 		if shown {
-			pins = append(pins, pin{at, s.tag(c).Colour, strconv.Itoa(int(s.tag(c).ID))})
+			numbered = append(numbered, pin{at, s.tag(c).Colour, strconv.Itoa(int(s.tag(c).ID))})
 		}
 	}
 
@@ -106,8 +107,7 @@ func (s *survey) scatter() *figure {
 	if len(s.shown) < s.k {
 		f.plot.Add(dots{centroids, ink, 2.5})
 	}
-	slices.Reverse(pins) // The larger clusters come first, and belong on top.
-	f.plot.Add(pins...)
+	f.plot.Add(numbered)
 	f.fit(slices.Concat(rows, centroids))
 	f.height = scatterHeight
 	if s.dims == 1 {
@@ -150,8 +150,15 @@ func (s *survey) scatterCaption(view projection) string {
 		caption += " Rows were given unit length first."
 	}
 	caption += view.caption
-	if rows, centres := countTrue(s.remoteRows), countTrue(s.remoteClusters); rows+centres > 0 {
-		caption += fmt.Sprintf(" Too far out to draw: %s and %s.", counted(rows, "sampled row"), counted(centres, "centre"))
+	var remote []string
+	if n := countTrue(s.remoteRows); n > 0 {
+		remote = append(remote, counted(n, "sampled row"))
+	}
+	if n := countTrue(s.remoteClusters); n > 0 {
+		remote = append(remote, counted(n, "centre"))
+	}
+	if len(remote) > 0 {
+		caption += " Too far out to draw, and left out of this page’s averages: " + strings.Join(remote, " and ") + "."
 	}
 	return caption
 }

@@ -72,6 +72,8 @@ func (s *survey) quantity(j int, v float64) string {
 	return numberTo(v, s.deviation[j]*s.unit(j)/10)
 }
 
+func (s *survey) clusterName(c int) string { return fmt.Sprintf("cluster %d", s.Model.Clusters[c]) }
+
 func (s *survey) dimensionName(j int) string {
 	if s.Model.Vector {
 		return fmt.Sprintf("%s[%d]", clip(s.Model.Columns[0], maxName), j)
@@ -107,7 +109,7 @@ func (s *survey) findRemote() {
 	}
 }
 
-// clusterWeights returns each cluster's share of the rows that are not remote, or equal shares if there are none.
+// clusterWeights returns each cluster's share of the rows that are not remote. If there are none, every cluster counts.
 func (s *survey) clusterWeights() []float64 {
 	weights, total := make([]float64, s.k), 0.0
 	for c, size := range s.Model.Sizes {
@@ -117,7 +119,10 @@ func (s *survey) clusterWeights() []float64 {
 		}
 	}
 	if total == 0 {
-		return slices.Repeat([]float64{1 / float64(s.k)}, s.k)
+		for c, size := range s.Model.Sizes {
+			weights[c] = float64(size + 1)
+			total += weights[c]
+		}
 	}
 	for c := range weights {
 		weights[c] /= total

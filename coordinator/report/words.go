@@ -11,7 +11,7 @@ import (
 
 // The most characters of the user's text that are shown. They bound the size of the page.
 const (
-	maxName = 72
+	maxName = 60
 	maxPath = 160
 	maxNote = 600
 )
