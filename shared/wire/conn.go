@@ -1,0 +1,120 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/nats-io/nats.go"
+
+	"github.com/kmeans/kmeans/shared/fault"
+)
+
+// DefaultPool is the pool of coordinators and workers that name none.
+const DefaultPool = "default"
+
+// Options says how to reach NATS.
+type Options struct {
+	URL             string // one server, or several separated by commas
+	Token           string
+	CredentialsFile string
+	CAFile          string
+	CertFile        string
+	KeyFile         string
+	Pool            string // coordinators and workers meet only within a pool
+	Patience        time.Duration
+	Log             hclog.Logger
+}
+
+// Conn is a connection to one pool. It is safe for concurrent use, and reconnects for ever.
+type Conn struct {
+	control *nats.Conn
+	bulk    *nats.Conn
+	id      string
+	prefix  string
+	timing  Timing
+	log     hclog.Logger
+
+	mu         sync.RWMutex // held for reading while a chunk is sent, so that its buffer is not reused
+	offered    map[uint64]*bytes.Buffer
+	lastParcel uint64
+}
+
+// Logger returns log, or one that discards if log is nil.
+func Logger(log hclog.Logger) hclog.Logger {
+	if log == nil {
+		return hclog.NewNullLogger()
+	}
+	return log
+}
+
+func newConn(opts Options) (*Conn, error) {
+	pool := cmp.Or(opts.Pool, DefaultPool)
+	if !isName(pool) {
+		return nil, fault.Usage.Errorf("the pool name %q must be at most %d letters, digits, '-' and '_'", pool, maxName)
+	}
+	return &Conn{
+		id:      rand.Text(),
+		prefix:  "kmeans." + pool + ".",
+		timing:  NewTiming(opts.Patience),
+		log:     Logger(opts.Log),
+		offered: map[uint64]*bytes.Buffer{},
+	}, nil
+}
+
+// connect makes one attempt at both connections, and leaves neither open if it fails.
+func (c *Conn) connect(urls string, access ...nats.Option) error {
+	control, err := nats.Connect(urls, append(c.natsOptions("control", c.log), access...)...)
+	if err != nil {
+		return err
+	}
+	// Both connections break together as a rule, and one of them is enough to say so.
+	bulk, err := nats.Connect(urls, append(c.natsOptions("bulk", Logger(nil)), access...)...)
+	if err != nil {
+		control.Close()
+		return err
+	}
+	c.control, c.bulk = control, bulk
+	if _, err = bulk.Subscribe(c.prefix+"pull."+c.id, c.answerPull); err == nil {
+		// Parcels are announced on the other connection, so the server must know of this subscription first.
+		err = bulk.Flush()
+	}
+	if err != nil {
+		c.Close()
+	}
+	return err
+}
+
+func (c *Conn) natsOptions(role string, outages hclog.Logger) []nats.Option {
+	return []nats.Option{
+		nats.Name("kmeans " + role),
+		nats.CustomInboxPrefix(c.prefix + "inbox"),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(c.timing.Beat),
+		nats.ReconnectJitter(c.timing.Beat, c.timing.Beat),
+		nats.ReconnectBufSize(-1), // a message held through an outage would be stale
+		nats.PingInterval(c.timing.Silence / 2),
+		nats.MaxPingsOutstanding(3),
+		nats.FlusherTimeout(2 * c.timing.Silence),
+		nats.ReconnectOnFlusherError(),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { outages.Warn("lost NATS, reconnecting", "error", err) }),
+		nats.ReconnectHandler(func(*nats.Conn) { outages.Info("reconnected to NATS") }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			c.log.Warn("NATS reported an error", "connection", role, "error", err)
+		}),
+	}
+}
+
+// Connected reports whether messages can arrive. While they cannot, a peer's silence says nothing about the peer.
+func (c *Conn) Connected() bool { return c.control.IsConnected() }
+
+// Close ends the connection.
+func (c *Conn) Close() {
+	c.control.Close()
+	c.bulk.Close()
+}

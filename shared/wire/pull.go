@@ -1,0 +1,115 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kmeans/kmeans/shared/fault"
+)
+
+const (
+	maxChunk = 512 << 10
+	window   = 4 // chunks of one parcel in flight
+
+	// A parcel's size is only a claim. Memory is given to it up to trusted, or growth times what has arrived.
+	trusted = 16 << 20
+	growth  = 16
+)
+
+// ErrWithdrawn means that the holder has no such parcel.
+var ErrWithdrawn = errors.New("the sender no longer holds the message")
+
+// chunk asks for a range of a parcel. The answer is those bytes, or none if there is no such range.
+type chunk struct {
+	ID             uint64
+	Size           int64 // of the whole parcel
+	Offset, Length int64
+}
+
+func (c *Conn) answerPull(msg *nats.Msg) {
+	var want chunk
+	if cbor.Unmarshal(msg.Data, &want) != nil {
+		return
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	_ = msg.Respond(want.of(c.offered[want.ID])) // the receiver asks again
+}
+
+func (want chunk) of(parcel *bytes.Buffer) []byte {
+	if parcel == nil || want.Size != int64(parcel.Len()) ||
+		want.Offset < 0 || want.Length < 0 || want.Length > want.Size-want.Offset {
+		return nil
+	}
+	return parcel.Bytes()[want.Offset:][:want.Length]
+}
+
+// pull fills the empty buf with the parcel.
+func (c *Conn) pull(ctx context.Context, parcel Parcel, buf *bytes.Buffer) error {
+	if !isName(parcel.Holder) {
+		return errors.New("the holder of a message has no valid name")
+	}
+	step := min(maxChunk, max(c.bulk.MaxPayload(), 1))
+	for have := int64(0); have < parcel.Size; have = int64(buf.Len()) {
+		// Dividing down from the full size keeps the earlier stages, which are copied, a small share of it.
+		goal := parcel.Size
+		for goal > max(trusted, int64(buf.Cap()), have*growth+growth) {
+			goal /= growth
+		}
+		buf.Grow(int(goal - have))
+		space := buf.AvailableBuffer()[:goal-have]
+
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(window)
+		for offset := have; offset < goal; offset += step {
+			want := chunk{ID: parcel.ID, Size: parcel.Size, Offset: offset, Length: min(step, goal-offset)}
+			group.Go(func() error { return c.pullChunk(ctx, parcel.Holder, want, space[offset-have:]) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		// The bytes are in place already, so this only moves the buffer's end.
+		buf.Write(space)
+	}
+	return nil
+}
+
+func (c *Conn) pullChunk(ctx context.Context, holder string, want chunk, into []byte) error {
+	question, err := cbor.Marshal(want)
+	if err != nil {
+		return err
+	}
+	deadline := time.Now().Add(c.timing.Patience)
+	wait := c.timing.Silence / 2
+	for ctx.Err() == nil {
+		attempt, cancel := context.WithTimeout(ctx, min(wait, time.Until(deadline)))
+		answer, err := c.bulk.RequestWithContext(attempt, c.prefix+"pull."+holder, question)
+		cancel()
+		switch {
+		case err == nil && len(answer.Data) == 0:
+			return ErrWithdrawn
+		case err == nil && int64(len(answer.Data)) != want.Length:
+			return fmt.Errorf("asked for %d bytes of a message and got %d", want.Length, len(answer.Data))
+		case err == nil:
+			copy(into, answer.Data)
+			return nil
+		case time.Now().After(deadline):
+			return fault.Unavailable.Errorf("part of a message did not come over NATS within %s: %w", c.timing.Patience, err)
+		case errors.Is(err, context.DeadlineExceeded):
+			wait *= 2 // the holder may just be swamped, and asking again adds to that
+		default: // one side is reconnecting
+			select {
+			case <-ctx.Done():
+			case <-time.After(c.timing.Beat):
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
