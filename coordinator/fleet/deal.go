@@ -1,0 +1,76 @@
+package fleet
+
+import "slices"
+
+// shard is a row of the shard table.
+type shard struct {
+	rows   int64
+	owner  *member // kept from pass to pass, for the sake of the owner's cache
+	deaths int     // of workers that were loading it, since it last was answered for
+
+	// For the current pass:
+	ordered  bool // it is in a live order, or in an accepted summary
+	failures int
+}
+
+// weight is never 0, so that empty shards are spread too.
+func (s *shard) weight() float64 { return float64(s.rows + 1) }
+
+// deal gives every shard an owner among takers, of whom there must be one, in proportion to their threads.
+// Shards stay where they are, except that with level set, takers hand over what they hold beyond their share.
+func deal(shards []shard, takers []*member, level bool) {
+	load := make(map[*member]float64, len(takers))
+	held := make(map[*member]int, len(takers))
+	var threads, total float64
+	for _, m := range takers {
+		load[m] = 0
+		threads += float64(m.threads)
+	}
+	for i := range shards {
+		s := &shards[i]
+		total += s.weight()
+		if _, taker := load[s.owner]; taker {
+			load[s.owner] += s.weight()
+			held[s.owner]++
+		}
+	}
+	// room is what m lacks of its share. A shard belongs within a share if its greater half does.
+	room := func(m *member) float64 { return total*float64(m.threads)/threads - load[m] }
+
+	var free []*shard
+	for i := range slices.Backward(shards) {
+		s := &shards[i]
+		if _, taker := load[s.owner]; !taker {
+			free = append(free, s)
+		} else if level && held[s.owner] > 1 && -room(s.owner) > s.weight()/2 {
+			load[s.owner] -= s.weight()
+			held[s.owner]--
+			free = append(free, s)
+		}
+	}
+	slices.Reverse(free)
+
+	give := func(m *member) {
+		free[0].owner = m
+		load[m] += free[0].weight()
+		free = free[1:]
+	}
+	// Runs of neighbours go to one taker after another. Each stops short of its share, so none is overfilled.
+	for _, m := range takers {
+		for len(free) > 0 && room(m) >= free[0].weight() {
+			give(m)
+		}
+	}
+	// Each of the rest goes where it will be finished soonest, and in a tie stays with its owner.
+	for len(free) > 0 {
+		s := free[0]
+		finish := func(m *member) float64 { return (load[m] + s.weight()) / float64(m.threads) }
+		best := takers[0]
+		for _, m := range takers[1:] {
+			if finish(m) < finish(best) || finish(m) == finish(best) && m == s.owner {
+				best = m
+			}
+		}
+		give(best)
+	}
+}

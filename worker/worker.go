@@ -1,0 +1,204 @@
+// Package worker serves passes over NATS, for any number of jobs at once.
+// It may import shared packages, and never coordinator.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/wire"
+)
+
+// A job is freed when its coordinator has been silent this many times as long as a worker may be.
+// Waiting costs only memory, and giving up too soon costs the cache.
+const coordinatorSilences = 3
+
+// Options configures Serve. Its hooks are optional.
+type Options struct {
+	// Once serves only the first job that is heard of, through all its attempts, and returns when it is over.
+	Once bool
+	// Threads sets this worker's share of the shards. The default is GOMAXPROCS.
+	Threads  int
+	Patience time.Duration
+	Log      hclog.Logger
+	// Served is called, from any goroutine, after each run of a request that was not abandoned.
+	Served func(request string, rows int64, took time.Duration, err error)
+	// Jobs receives the number of open jobs whenever it changes.
+	Jobs func(open int)
+}
+
+// server belongs to the goroutine that runs Serve. Sessions use only the fields that never change.
+type server struct {
+	conn     *wire.Conn
+	endpoint *wire.Endpoint
+	host     pass.Host
+	opts     Options
+	timing   wire.Timing
+	log      hclog.Logger
+	name     string
+	threads  uint16
+
+	sessions map[string]*session // by coordinator
+	closing  []*session          // dropped, and perhaps still holding a table
+	refused  string              // the last coordinator that was logged as of another version
+	once     *commitment         // nil until a worker with Once has heard of a job
+}
+
+// Serve works for the coordinators of conn's pool until ctx ends or, with opts.Once, its job is over.
+// Both are a clean end: it tells the coordinators that it is leaving, closes its tables and returns nil.
+func Serve(ctx context.Context, conn *wire.Conn, host pass.Host, opts Options) error {
+	endpoint, err := conn.Listen(wire.Workers)
+	if err != nil {
+		return err
+	}
+	hostname, _ := os.Hostname() // it only helps to read the logs
+	w := &server{
+		conn: conn, endpoint: endpoint, host: host, opts: opts,
+		timing:   wire.NewTiming(opts.Patience),
+		log:      wire.Logger(opts.Log),
+		name:     fmt.Sprintf("%s/%d", hostname, os.Getpid()),
+		threads:  uint16(min(cmp.Or(max(opts.Threads, 0), runtime.GOMAXPROCS(0)), math.MaxUint16)),
+		sessions: map[string]*session{},
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	stopIfOver := func() {
+		if w.once != nil && w.once.over && len(w.sessions) == 0 {
+			w.log.Debug("the job is over", "job", w.once.jobID)
+			stop()
+		}
+	}
+	endpoint.Broadcast(wire.Coordinators, wire.Message{})
+	endpoint.Serve(ctx, w.timing.Beat,
+		func(msg *wire.Message) { w.receive(msg); stopIfOver() },
+		func() { w.tick(); stopIfOver() })
+
+	for coordinator, s := range w.sessions {
+		w.drop(s)
+		endpoint.Send(coordinator, wire.Message{Status: &wire.Status{Name: w.name, Threads: w.threads, Leaving: true}})
+	}
+	endpoint.Close()
+	awaitClosed(context.Background(), w.closing, w.timing.Silence)
+	return nil
+}
+
+func (w *server) receive(msg *wire.Message) {
+	switch {
+	case msg.Version != wire.Version:
+		w.refuse(msg)
+	case msg.Notice != nil:
+		w.heed(msg.From, msg.Notice)
+	case msg.Order != nil:
+		// An order from a stranger will be repeated once its notice has come.
+		if s := w.sessions[msg.From]; s != nil {
+			s.quiet = 0
+			s.take(msg.Order)
+		}
+	}
+}
+
+func (w *server) refuse(msg *wire.Message) {
+	w.endpoint.Send(msg.From, wire.Message{})
+	if w.refused != msg.From {
+		w.refused = msg.From
+		w.log.Warn("refused a coordinator of another protocol version; run the same kmeans everywhere",
+			"theirs", msg.Version, "ours", wire.Version)
+	}
+}
+
+func (w *server) heed(coordinator string, notice *wire.Notice) {
+	if w.opts.Once {
+		if w.once == nil && notice.Stage != wire.Closed {
+			w.once = &commitment{jobID: notice.JobID}
+		}
+		if w.once == nil || notice.JobID != w.once.jobID {
+			return
+		}
+		w.once.update(notice)
+	}
+	s := w.sessions[coordinator]
+	if notice.Stage != wire.Open {
+		if s != nil {
+			w.drop(s)
+		}
+		return
+	}
+	if s == nil {
+		if s = w.join(coordinator, notice); s == nil {
+			return
+		}
+	}
+	s.quiet = 0
+	s.heartbeat(notice.Settled)
+}
+
+// join opens a session in place of any earlier attempt at the job. It returns nil if a later one is being served.
+func (w *server) join(coordinator string, notice *wire.Notice) *session {
+	for _, other := range w.sessions {
+		switch {
+		case other.notice.JobID != notice.JobID:
+		case other.notice.Epoch > notice.Epoch:
+			return nil
+		case other.notice.Epoch < notice.Epoch:
+			w.drop(other)
+		}
+	}
+	w.log.Debug("joined a job", "job", notice.JobID, "epoch", notice.Epoch)
+	s := newSession(w, coordinator, notice)
+	w.sessions[coordinator] = s
+	w.countJobs()
+	return s
+}
+
+func (w *server) drop(s *session) {
+	w.log.Debug("freed a job", "job", s.notice.JobID, "epoch", s.notice.Epoch)
+	s.close()
+	delete(w.sessions, s.coordinator)
+	w.closing = append(stillOpen(w.closing), s)
+	w.countJobs()
+}
+
+func (w *server) countJobs() {
+	if w.opts.Jobs != nil {
+		w.opts.Jobs(len(w.sessions))
+	}
+}
+
+func (w *server) tick() {
+	// An outage of NATS is not the coordinator's silence, but no coordinator waits one out beyond its patience.
+	connected := w.conn.Connected()
+	for _, s := range w.sessions {
+		if connected {
+			s.quiet, s.cutOff = s.quiet+w.timing.Beat, 0
+		} else {
+			s.cutOff += w.timing.Beat
+		}
+		if s.quiet > coordinatorSilences*min(s.notice.Silence, wire.MaxSilence) || s.cutOff > 2*w.timing.Patience {
+			w.log.Warn("a coordinator went silent; freeing its job", "job", s.notice.JobID)
+			w.drop(s)
+		}
+	}
+}
+
+// commitment is what a worker with Once knows of its job.
+type commitment struct {
+	jobID string
+	epoch uint64 // the highest heard of
+	over  bool
+}
+
+// update believes the latest word on the job, but not that of an attempt that has been taken over.
+// A coordinator that made no attempt has epoch 0. Should it be wrong, the next heartbeat of the live one corrects it.
+func (c *commitment) update(notice *wire.Notice) {
+	if notice.Epoch == 0 || notice.Epoch >= c.epoch {
+		c.epoch, c.over = max(c.epoch, notice.Epoch), notice.Stage == wire.Over
+	}
+}
