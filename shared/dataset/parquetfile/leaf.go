@@ -111,7 +111,7 @@ func (l *leaf[F]) ready() error {
 		if p.kind == file.PageTypeDictionaryPage {
 			l.dictionaryPage = p
 		}
-		if p.kind != file.PageTypeDataPage && p.kind != file.PageTypeDataPageV2 {
+		if !p.isData() {
 			continue
 		}
 		if l.unread -= int64(p.slots); l.unread < 0 {

@@ -41,6 +41,10 @@ type page struct {
 	checksum    uint32
 }
 
+func (p *page) isData() bool {
+	return p.kind == file.PageTypeDataPage || p.kind == file.PageTypeDataPageV2
+}
+
 // set takes a number from the header. The ids are those of parquet.thrift; parent is 0 at the top level.
 func (p *page) set(parent, id int16, value int32) {
 	const data, dictionary, dataV2 = 5, 7, 8

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
@@ -38,7 +39,7 @@ func (Format) Records(ctx context.Context, req table.Request) iter.Seq2[arrow.Re
 	}
 }
 
-// records reads a request through pqarrow, a row group at a time.
+// records reads a request through pqarrow, a row group at a time. All its memory is Go's, and needs no release.
 type records struct {
 	req    table.Request
 	footer *footer
@@ -58,7 +59,7 @@ func (r *records) open() (err error) {
 	fields := make([]arrow.Field, len(r.req.Columns))
 	for i, column := range r.req.Columns {
 		t, _ := r.footer.arrowType(column.Index)
-		if t == nil {
+		if t == nil || r.footer.fields[column.Index].leaves.len() == 0 {
 			return fault.Data.Errorf("column %q has a type that cannot be read", column.Name)
 		}
 		fields[i] = arrow.Field{Name: column.Name, Type: restore(t, written, column.Index), Nullable: true}
@@ -98,7 +99,7 @@ func (r *records) damaged(column int, err error) error {
 }
 
 func (r *records) enterSegment(ctx context.Context) error {
-	r.releaseReaders()
+	r.readers = r.readers[:0]
 	r.segment, r.req.Segments = r.req.Segments[0], r.req.Segments[1:]
 	rowBytes := int64(1)
 	for _, column := range r.req.Columns {
@@ -110,32 +111,69 @@ func (r *records) enterSegment(ctx context.Context) error {
 	}
 	r.stepRows = min(max(batchBytes/rowBytes, minBatchRows), maxBatchRows)
 	for i, column := range r.req.Columns {
-		reader, err := r.footer.arrowReader(ctx, column.Index, r.segment.Index)
+		reader, err := r.readerAt(ctx, column.Index, r.row-r.segment.Row)
 		if err != nil {
 			return r.damaged(i, err)
 		}
 		r.readers = append(r.readers, reader)
-		if err := r.skipTo(reader, r.row-r.segment.Row); err != nil {
-			return r.damaged(i, err)
-		}
 	}
 	return nil
 }
 
-func (r *records) skipTo(reader *pqarrow.ColumnReader, row int64) error {
+// readerAt starts reading a field at a row of the current segment.
+func (r *records) readerAt(ctx context.Context, field int, row int64) (*pqarrow.ColumnReader, error) {
+	own, err := r.footer.schemaOf(field)
+	if err != nil {
+		return nil, err
+	}
 	// arrow-go's seek takes the values of a version 1 page for rows, so it is wrong for lists.
-	if _, nested := reader.Field().Type.(arrow.NestedType); row > 0 && !nested && reader.Field().Type.ID() != arrow.EXTENSION {
-		return reader.SeekToRow(row)
+	seek := row > 0 && own.NumColumns() == 1 && own.Column(0).MaxRepetitionLevel() == 0
+	if seek {
+		if row, err = r.footer.dropPagesBefore(r.segment.Index, r.footer.fields[field].leaves.from, row); err != nil {
+			return nil, err
+		}
+	}
+	reader, err := r.footer.arrowReader(ctx, own, field, r.segment.Index)
+	if err != nil {
+		return nil, err
+	}
+	if seek {
+		return reader, reader.SeekToRow(row)
 	}
 	for ; row > 0; row -= r.stepRows {
 		if _, err := readArray(reader, min(row, r.stepRows), reader.Field().Type); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return reader, nil
 }
 
-// readArray reads exactly so many rows. Their memory is Go's, and needs no release.
+// dropPagesBefore makes the data of a chunk without lists begin at the page that holds a row, and returns the row's
+// place in that page. arrow-go would decompress every page on the way, and miss a dictionary that the footer omits.
+func (f *footer) dropPagesBefore(group, leaf int, row int64) (int64, error) {
+	c, meta := f.chunk(group, leaf), f.meta.RowGroups[group].Columns[leaf].MetaData
+	pages := pager{fetcher: &f.fetcher}
+	meta.DictionaryPageOffset = nil
+	for offset := c.from; offset < c.to; {
+		p, err := pages.header(offset)
+		switch {
+		case err != nil:
+			return 0, err
+		case p.kind == file.PageTypeDictionaryPage:
+			meta.DictionaryPageOffset = new(offset)
+		case p.isData() && int64(p.slots) <= row:
+			row -= int64(p.slots)
+		case p.isData():
+			meta.DataPageOffset = offset
+			meta.TotalCompressedSize = c.to - f.chunk(group, leaf).from
+			return row, nil
+		}
+		offset = p.body.to
+	}
+	return 0, errShortChunk
+}
+
+// readArray reads exactly so many rows.
 func readArray(reader *pqarrow.ColumnReader, rows int64, t arrow.DataType) (arrow.Array, error) {
 	chunks, err := reader.NextBatch(rows)
 	if err != nil {
@@ -157,26 +195,14 @@ func readArray(reader *pqarrow.ColumnReader, rows int64, t arrow.DataType) (arro
 	return array.MakeFromData(array.NewData(t, data.Len(), data.Buffers(), nil, data.NullN(), data.Offset())), nil
 }
 
-func (r *records) releaseReaders() {
-	for _, reader := range r.readers {
-		reader.Release()
-	}
-	r.readers = r.readers[:0]
-}
-
 func (r *records) close() {
-	r.releaseReaders()
 	if r.footer != nil {
 		r.footer.fetcher.close()
 	}
 }
 
 // arrowReader shows pqarrow a file of one field and one row group, so that no other column can get in its way.
-func (f *footer) arrowReader(ctx context.Context, field, group int) (*pqarrow.ColumnReader, error) {
-	own, err := f.schemaOf(field)
-	if err != nil {
-		return nil, err
-	}
+func (f *footer) arrowReader(ctx context.Context, own *schema.Schema, field, group int) (*pqarrow.ColumnReader, error) {
 	size, leaves := f.fetcher.src.Size, f.fields[field].leaves
 	rowGroup := *f.meta.RowGroups[group]
 	rowGroup.Columns = rowGroup.Columns[leaves.from:leaves.to]
@@ -188,12 +214,10 @@ func (f *footer) arrowReader(ctx context.Context, field, group int) (*pqarrow.Co
 	for i, column := range rowGroup.Columns {
 		included[i] = true
 		properties.MaxUncompressedPageSize = max(properties.MaxUncompressedPageSize, column.MetaData.TotalUncompressedSize)
-		// arrow-go allocates by these sizes without checking them. The first is only a hint.
+		// arrow-go allocates by these sizes without checking them. The first is only a hint, and the indexes are not needed.
 		column.MetaData.TotalUncompressedSize = 0
 		column.ColumnIndexOffset, column.ColumnIndexLength = nil, nil
-		if leaves.len() > 1 || int64(column.GetOffsetIndexLength()) > size {
-			column.OffsetIndexOffset, column.OffsetIndexLength = nil, nil
-		}
+		column.OffsetIndexOffset, column.OffsetIndexLength = nil, nil
 	}
 
 	meta := &metadata.FileMetaData{FileMetaData: fresh(f.meta.FileMetaData), Schema: own}

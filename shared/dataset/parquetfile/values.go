@@ -58,7 +58,16 @@ func libraryValues[F table.Float](column *schema.Column, n number[F], encoding p
 	}
 	rle := parquet.Encodings.RLE
 	only := &onePage{page: file.NewDataPageV1(memory.NewBufferBytes(data), int32(count), encoding, rle, rle, int32(len(data)))}
-	required := schema.NewColumn(column.SchemaNode().(*schema.PrimitiveNode), 0, 0)
+	node, int64s := column.SchemaNode().(*schema.PrimitiveNode), together[F, int64](n)
+	switch {
+	case encoding == parquet.Encodings.DeltaByteArray:
+		// The encoding is the same for fixed lengths, where arrow-go lacks it.
+		node = schema.NewByteArrayNode("", parquet.Repetitions.Required, -1)
+	case encoding == parquet.Encodings.DeltaBinaryPacked && column.PhysicalType() == parquet.Types.Int32:
+		// DuckDB writes differences of 33 bits, which arrow-go accepts only between 64-bit integers.
+		node, int64s = schema.NewInt64Node("", parquet.Repetitions.Required, -1), lowHalves(n)
+	}
+	required := schema.NewColumn(node, 0, 0)
 	switch reader := file.NewColumnReader(required, only, memory.DefaultAllocator, nil).(type) {
 	case *file.Float32ColumnChunkReader:
 		return batched(reader, together[F, float32](n)), nil
@@ -67,7 +76,7 @@ func libraryValues[F table.Float](column *schema.Column, n number[F], encoding p
 	case *file.Int32ColumnChunkReader:
 		return batched(reader, together[F, int32](n)), nil
 	case *file.Int64ColumnChunkReader:
-		return batched(reader, together[F, int64](n)), nil
+		return batched(reader, int64s), nil
 	case *file.FixedLenByteArrayColumnChunkReader:
 		return batched(reader, singly[F, parquet.FixedLenByteArray](n)), nil
 	case *file.ByteArrayColumnChunkReader:
@@ -80,6 +89,16 @@ func libraryValues[F table.Float](column *schema.Column, n number[F], encoding p
 
 func together[F table.Float, T table.Real](n number[F]) func([]F, []T) {
 	return func(dst []F, src []T) { n.convert(dst, arrow.GetBytes(src)) }
+}
+
+func lowHalves[F table.Float](n number[F]) func([]F, []int64) {
+	var low [batchValues]int32
+	return func(dst []F, src []int64) {
+		for i, value := range src {
+			low[i] = int32(value)
+		}
+		n.convert(dst, arrow.GetBytes(low[:len(src)]))
+	}
 }
 
 func singly[F table.Float, T ~[]byte](n number[F]) func([]F, []T) {

@@ -43,7 +43,7 @@ func (v *vectors[F]) read(dst []F, row int64) error {
 			case length == nullList:
 				table.FillNaN(dst[:v.dims])
 			case length != v.dims:
-				return table.WrongLength(v.name, row, length, v.dims)
+				return badData(table.WrongLength(v.name, row, length, v.dims))
 			}
 		}
 		dst, row = dst[rows*v.dims:], row+int64(rows)

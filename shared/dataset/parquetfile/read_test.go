@@ -1,0 +1,187 @@
+package parquetfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kmeans/kmeans/shared/dataset/table"
+	"github.com/kmeans/kmeans/shared/fault"
+)
+
+const remote = "s3://bucket/file"
+
+var plain = parquet.WithDictionaryDefault(false)
+
+func TestRangesEqualTheWhole(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for round := range 120 {
+		rows, dims := 1+rng.Int64N(1500), []int{1, 2, 3, 9, 40}[rng.IntN(5)]
+		x := random(int(rows)*dims, []float64{0, 0.01, 0.9}[rng.IntN(3)])
+		s := mustInspect(t, encode(t, x, dims, round%2 == 0, 100+rng.Int64N(rows),
+			parquet.WithDataPageSize(rng.Int64N(2000)), parquet.WithBatchSize(1+rng.Int64N(100)),
+			parquet.WithDictionaryPageSizeLimit(rng.Int64N(20000)), parquet.WithDataPageVersion(parquet.DataPageVersion(rng.IntN(2)))))
+		s.name = []string{"local", remote}[rng.IntN(2)]
+		for range 5 {
+			row := rng.Int64N(rows)
+			req := s.request(row, 1+rng.Int64N(rows-row))
+			got, err := read[float32](req, 1+rng.IntN(300))
+			require.NoError(t, err, round)
+			requireSame(t, x[int(row)*dims:][:int(req.Rows)*dims], got, round)
+		}
+	}
+}
+
+func TestWeights(t *testing.T) {
+	s := mustInspect(t, encode(t, []float64{1, 10, 2, 20, 3, 30, 4, 40}, 2, false, 3))
+	req := s.request(1, 3, "c0")
+	req.Weights = &s.Columns[1]
+	c, err := Format{}.Open(t.Context(), req)
+	require.NoError(t, err)
+	defer c.Close()
+	x, weights := make([]float32, 3), make([]float64, 3)
+	require.NoError(t, c.Read32(x, weights))
+	require.Equal(t, []float32{2, 3, 4}, x)
+	require.Equal(t, []float64{20, 30, 40}, weights)
+}
+
+func TestLegacyLists(t *testing.T) {
+	repeated := func() schema.Node { return schema.NewInt32Node("array", parquet.Repetitions.Repeated, -1) }
+	twoLevel := schema.MustGroup(schema.NewGroupNodeConverted("v", parquet.Repetitions.Optional,
+		schema.FieldList{repeated()}, schema.ConvertedTypes.List, -1))
+	for _, c := range []struct {
+		node                     schema.Node
+		definitions, repetitions []int16
+		want                     []float64
+	}{
+		{twoLevel, []int16{2, 2, 0, 2, 2}, []int16{0, 1, 0, 0, 1}, []float64{1, 2, nan, nan, 3, 4}},
+		{repeated(), []int16{1, 1, 1, 1}, []int16{0, 1, 0, 1}, []float64{1, 2, 3, 4}},
+	} {
+		var out bytes.Buffer
+		root := schema.MustGroup(schema.NewGroupNode("root", parquet.Repetitions.Required, schema.FieldList{c.node}, -1))
+		w := file.NewParquetWriter(&out, root)
+		column, err := w.AppendRowGroup().NextColumn()
+		require.NoError(t, err)
+		_, err = column.(*file.Int32ColumnChunkWriter).WriteBatch([]int32{1, 2, 3, 4}, c.definitions, c.repetitions)
+		require.NoError(t, err)
+		require.NoError(t, w.Close())
+		got, err := mustInspect(t, out.Bytes()).whole()
+		require.NoError(t, err)
+		requireSame(t, c.want, got)
+	}
+}
+
+func TestRequests(t *testing.T) {
+	tiny := mustInspect(t, encode(t, random(800, 0), 8, true, 100))
+	tiny.name = remote
+	_, err := tiny.whole()
+	require.NoError(t, err)
+	require.Equal(t, 2, tiny.requests, "one to inspect and one to read")
+
+	x := random(5<<20, 0)
+	for _, asList := range []bool{false, true} {
+		s := mustInspect(t, encode(t, x, 32, asList, 1<<17, plain, parquet.WithDataPageSize(64<<10)))
+		s.name, s.requests = remote, 0
+		got, err := s.whole()
+		require.NoError(t, err)
+		requireSame(t, x, got)
+		require.Equal(t, 4, s.requests, "the footer, and 20 MiB in three parts")
+
+		s.name, s.bytes = "local", 0
+		_, err = read[float32](s.request(1<<17-10, 10), 10)
+		require.NoError(t, err)
+		require.Less(t, s.bytes, 3<<20, "the pages before a range are passed over")
+	}
+}
+
+func TestMemoryIsBoundedForManyColumns(t *testing.T) {
+	// Every column is the same chunk, which makes a table of 600 MB out of a small file.
+	const dims, rows = 1536, 100_000
+	x := random(rows, 0.01)
+	s := mustInspect(t, editFooter(t, encode(t, x, 1, false, rows), func(m *metadata.FileMetaData) {
+		m.FileMetaData.Schema[0].NumChildren = new(int32(dims))
+		for range dims - 1 {
+			m.FileMetaData.Schema = append(m.FileMetaData.Schema, m.FileMetaData.Schema[1])
+			m.RowGroups[0].Columns = append(m.RowGroups[0].Columns, m.RowGroups[0].Columns[0])
+		}
+	}))
+	c, err := Format{}.Open(t.Context(), s.request(5, 12_000))
+	require.NoError(t, err)
+	defer c.Close()
+	block := make([]float32, 100*dims)
+	for row := 5; row < 12_005; row += 100 {
+		require.NoError(t, c.Read32(block, nil))
+		for r := range 100 {
+			requireSame(t, []float64{x[row+r], x[row+r]}, []float32{block[r*dims], block[r*dims+dims-1]})
+		}
+	}
+	runtime.GC()
+	runtime.GC()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	require.Less(t, int64(memory.HeapAlloc), s.Segments[0].Buffer+32<<20)
+	require.Less(t, s.Segments[0].Buffer, int64(100<<20))
+}
+
+type outage struct{ io.ReaderAt }
+
+func (o outage) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 1000 {
+		return 0, fault.Unavailable.Errorf("out of reach")
+	}
+	return o.ReaderAt.ReadAt(p, offset)
+}
+
+func TestStoreErrorsKeepTheirKind(t *testing.T) {
+	s := mustInspect(t, encode(t, random(100_000, 0), 1, false, 100_000))
+	req := s.request(0, s.rows())
+	req.ReaderAt = outage{s}
+	_, err := read[float32](req, 100)
+	require.Equal(t, fault.Unavailable, fault.KindOf(err))
+	_, err = cells(req)
+	require.Equal(t, fault.Unavailable, fault.KindOf(err))
+}
+
+func BenchmarkRead(b *testing.B) {
+	const dims, rows, blockRows = 32, 1 << 19, 4096
+	for _, shape := range []string{"columns", "list"} {
+		for _, nulls := range []float64{0, 0.01} {
+			for _, dictionary := range []bool{false, true} {
+				b.Run(fmt.Sprintf("%s/nulls=%v/dictionary=%v", shape, nulls, dictionary), func(b *testing.B) {
+					x := random(rows*dims, nulls)
+					for i := 0; dictionary && i < len(x); i++ {
+						x[i] = math.Floor(256 * x[i])
+					}
+					s := mustInspect(b, encode(b, x, dims, shape == "list", rows/2,
+						parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(dictionary)))
+					benchmarkRead(b, s.request(0, rows), blockRows)
+				})
+			}
+		}
+	}
+}
+
+func benchmarkRead(b *testing.B, req table.Request, blockRows int) {
+	block := make([]float32, blockRows*req.Dims)
+	b.SetBytes(req.Rows * int64(req.Dims) * 4)
+	b.ReportAllocs()
+	for b.Loop() {
+		c, err := Format{}.Open(b.Context(), req)
+		require.NoError(b, err)
+		for range int(req.Rows) / blockRows {
+			require.NoError(b, c.Read32(block, nil))
+		}
+		c.Close()
+	}
+}
