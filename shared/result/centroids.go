@@ -146,11 +146,11 @@ func (m *Model) owns(ids, centroids []float64) error {
 }
 
 func readParquetCentroids(ctx context.Context, st store.Reader, object store.Object, model *Model) (ids, centroids []float64, err error) {
-	if ids, err = readTable(ctx, st, object.Location, dataset.Layout{Columns: []string{clusterColumn}, Dims: 1}); err != nil {
+	if ids, err = dataset.ReadTable(ctx, st, object.Location, dataset.Layout{Columns: []string{clusterColumn}, Dims: 1}); err != nil {
 		return nil, nil, err
 	}
 	layout := dataset.Layout{Columns: model.featureNames(), Vector: model.Vector, Dims: model.Dims}
-	centroids, err = readTable(ctx, st, object.Location, layout)
+	centroids, err = dataset.ReadTable(ctx, st, object.Location, layout)
 	return ids, centroids, err
 }
 

@@ -6,10 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"time"
-
-	"github.com/tidwall/pretty"
 
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
@@ -24,14 +21,31 @@ var (
 
 // Encode returns the contents of model.json.
 func (m *Model) Encode() ([]byte, error) {
-	var compact bytes.Buffer
-	encoder := json.NewEncoder(&compact)
+	var indented bytes.Buffer
+	encoder := json.NewEncoder(&indented)
 	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(m.withEmptyLists()); err != nil {
 		return nil, fmt.Errorf("encode %s: %w", ModelName, err)
 	}
-	// With no limit on the width, a list of numbers or strings takes one line.
-	return pretty.PrettyOptions(compact.Bytes(), &pretty.Options{Width: math.MaxInt32, Indent: "  "}), nil
+	return joinNumbers(indented.Bytes()), nil
+}
+
+// joinNumbers puts each list of numbers on one line. In indented JSON, only their items start a line with a number.
+func joinNumbers(indented []byte) (joined []byte) {
+	inList := false
+	for line := range bytes.Lines(indented) {
+		text := bytes.TrimLeft(line, " ")
+		isNumber := text[0] == '-' || '0' <= text[0] && text[0] <= '9'
+		if isNumber || inList {
+			joined, line = joined[:len(joined)-1], text
+		}
+		if isNumber && inList {
+			joined = append(joined, ' ')
+		}
+		joined, inList = append(joined, line...), isNumber
+	}
+	return joined
 }
 
 // withEmptyLists returns a copy without nil slices, which JSON would show as null.

@@ -41,8 +41,8 @@ func newOrigin(ctx context.Context, st store.Reader, plan *dataset.Plan, shard i
 		o.runs = append(o.runs, run{strings.ToValidUTF8(plan.Files[piece.File].Name, "\uFFFD"), piece.Row, int(piece.Rows)})
 	}
 	if len(plan.Carried) > 0 {
-		o.fields = any(plan).(carrier).CarriedSchema().Fields()
-		o.next, o.close = iter.Pull2(any(plan).(carrier).ReadCarried(ctx, st, shard))
+		o.fields = plan.CarriedSchema().Fields()
+		o.next, o.close = iter.Pull2(plan.ReadCarried(ctx, st, shard))
 	}
 	return o
 }
