@@ -92,7 +92,9 @@ func localError(location string, err error) error {
 	errno, ok := errors.AsType[syscall.Errno](err)
 	if !ok {
 		// os.Root does not export the error for a path that escapes, which is its only one without a number.
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(pathErr, fs.ErrClosed) {
+		_, onePath := errors.AsType[*fs.PathError](err)
+		_, twoPaths := errors.AsType[*os.LinkError](err)
+		if (onePath || twoPaths) && !errors.Is(err, fs.ErrClosed) {
 			return notAllowed(location)
 		}
 		return fault.Unavailable.Errorf("%s: %w", location, err)

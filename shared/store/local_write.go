@@ -164,10 +164,13 @@ func (l *local) Move(ctx context.Context, from Object, to string) (Object, error
 	if other.Name() != t.Name() {
 		return Object{}, fmt.Errorf("cannot move %s to %s: they are under different --allow folders", from.Location, to)
 	}
-	if err := inFolder(t, target, func() error { return t.Rename(source, target) }); err != nil {
+	err = inFolder(t, target, func() error { return t.Rename(source, target) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return Object{}, changed(from.Location)
+	} else if err != nil {
 		return Object{}, localError(to, err)
 	}
-	return Object{to, from.Size, from.ETag}, nil
+	return l.Stat(ctx, to)
 }
 
 func (l *local) Delete(ctx context.Context, location string) error {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -52,7 +54,7 @@ func (s *s3Store) newClient() (*s3.Client, error) {
 	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.Region = cmp.Or(o.Region, defaultRegion)
 		o.HTTPClient = newHTTPClient(cfg, s.Patience/stallsPerPatience)
-		o.Credentials = explainedCredentials{cfg.Credentials}
+		o.Credentials = &explainedCredentials{source: cfg.Credentials}
 		o.Logger = logging.Nop{}
 		// The SDK's retries cover neither bodies nor a restart of the server, so s.retry does them all.
 		o.Retryer = aws.NopRetryer{}
@@ -137,23 +139,27 @@ func (c watchedConn) Write(p []byte) (int, error) {
 }
 
 // explainedCredentials tells missing credentials from a token service that is out of reach.
-type explainedCredentials struct{ source aws.CredentialsProvider }
+type explainedCredentials struct {
+	source aws.CredentialsProvider
+	worked atomic.Bool
+}
 
-func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (c *explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	keys, err := c.source.Retrieve(ctx)
 	if err == nil {
+		c.worked.Store(true)
 		return keys, nil
 	}
 	// The instance's role is where the SDK looks when nothing is configured.
-	if aws.IsCredentialsProvider(c.source, (*ec2rolecreds.Provider)(nil)) {
+	if aws.IsCredentialsProvider(c.source, (*ec2rolecreds.Provider)(nil)) && !c.worked.Load() {
 		return keys, fault.Usage.Errorf("no AWS credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
 	}
 	// This error quotes the program's output, which may hold the keys.
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		return keys, fault.Usage.Errorf("the AWS profile's credential_process failed, or printed no valid credentials")
 	}
-	if transient(err) {
-		return keys, err
+	if transient(err) || c.worked.Load() {
+		return keys, brokenError{fmt.Errorf("cannot get AWS credentials: %s", reason(err))}
 	}
 	return keys, fault.Usage.Errorf("cannot get AWS credentials: %s", reason(err))
 }

@@ -2,9 +2,11 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"fmt"
+	"crypto/rand"
 	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +25,7 @@ const (
 	// Parts double in size after this many, so that S3's limit of 10,000 holds over 400 GiB.
 	partsPerSize = 2048
 
+	markKey        = "kmeans-upload"
 	abandonTimeout = 2 * time.Second
 )
 
@@ -114,7 +117,7 @@ func (u *upload) finish() (etag string, err error) {
 		if err := u.send(u.filling.Bytes()); err != nil {
 			return "", err
 		}
-		return u.complete(u.ctx, u.size)
+		return u.complete(u.ctx)
 	}
 	err = u.store.retry(u.ctx, u.location, func(c *s3.Client, at address) error {
 		input := &s3.PutObjectInput{Bucket: at.bucket, Key: at.key, Body: bytes.NewReader(u.filling.Bytes())}
@@ -135,6 +138,7 @@ type multipart struct {
 	store    *s3Store
 	location string
 	id       *string // nil unless an upload is open
+	mark     string  // stored with the object, to tell it from an older one
 	parts    []types.CompletedPart
 }
 
@@ -143,7 +147,10 @@ func (m *multipart) add(ctx context.Context, send func(c *s3.Client, at address,
 	number := new(int32(len(m.parts) + 1))
 	return m.store.retry(ctx, m.location, func(c *s3.Client, at address) error {
 		if m.id == nil {
-			reply, err := c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: at.bucket, Key: at.key})
+			m.mark = rand.Text()
+			reply, err := c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
+				Bucket: at.bucket, Key: at.key, Metadata: map[string]string{markKey: m.mark},
+			})
 			if err != nil {
 				return err
 			}
@@ -157,32 +164,26 @@ func (m *multipart) add(ctx context.Context, send func(c *s3.Client, at address,
 	})
 }
 
-func (m *multipart) complete(ctx context.Context, size int64) (etag string, err error) {
-	sent := false
+// complete asks the object for its ETag, because an attempt whose reply was lost may have completed the upload,
+// and because some servers reply with an ETag that they never use again.
+func (m *multipart) complete(ctx context.Context) (etag string, err error) {
 	err = m.store.retry(ctx, m.location, func(c *s3.Client, at address) error {
-		reply, err := c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+		_, err := c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: at.bucket, Key: at.key, UploadId: m.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: m.parts},
 		})
-		if sent && code(err) == "NoSuchUpload" {
-			// An attempt whose reply was lost may have completed it. Such an object's ETag ends in its count of parts.
-			object, statErr := m.store.Stat(ctx, m.location)
-			if statErr == nil && object.Size == size && strings.HasSuffix(object.ETag, fmt.Sprintf("-%d", len(m.parts))) {
-				etag = object.ETag
-				return nil
-			}
-		}
-		sent = true
-		if err != nil {
+		if err != nil && code(err) != "NoSuchUpload" {
 			return err
 		}
-		if etag = bare(reply.ETag); etag == "" {
-			return errNoETag
+		head, headErr := c.HeadObject(ctx, &s3.HeadObjectInput{Bucket: at.bucket, Key: at.key})
+		switch {
+		case headErr != nil && statusOf(headErr) != http.StatusNotFound:
+			return headErr
+		case headErr != nil || err != nil && head.Metadata[markKey] != m.mark:
+			return cmp.Or(err, headErr)
 		}
+		m.id, etag = nil, bare(head.ETag)
 		return nil
 	})
-	if err == nil {
-		m.id = nil
-	}
 	return etag, err
 }
 

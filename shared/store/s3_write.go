@@ -110,7 +110,7 @@ func (s *s3Store) copyInParts(ctx context.Context, from Object, source *string, 
 			return "", err
 		}
 	}
-	return m.complete(ctx, from.Size)
+	return m.complete(ctx)
 }
 
 func (s *s3Store) Delete(ctx context.Context, location string) error {
