@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -45,12 +44,8 @@ func openRows(req table.Request) (*rowReader, error) {
 }
 
 func (r *rowReader) next() (row, error) {
-	next, err := r.scanner.next()
-	if err != nil && isEnd(err) {
-		err = fault.Data.Errorf("the file ends before row %d: %w", r.row, io.ErrUnexpectedEOF)
-	}
 	r.row++
-	return next, err
+	return r.scanner.next()
 }
 
 // cursor parses the cells of some columns where they lie in the scanner's buffer.
@@ -63,7 +58,8 @@ type cursor struct {
 
 type field struct {
 	name string
-	mark mark
+	// bare is the mark of the fast path, which is outside quotes, so that a separator is no decimal mark.
+	mark, bare mark
 	// dim is the column's place in a row of features, or -1.
 	dim            int
 	wanted, weight bool
@@ -90,7 +86,13 @@ func (c *cursor) want(column table.Column) *field {
 		c.fields = append(c.fields, field{mark: c.Marks[len(c.fields)], dim: -1})
 	}
 	f := &c.fields[column.Index]
-	f.name, f.wanted = column.Name, true
+	f.name, f.wanted, f.bare = column.Name, true, f.mark
+	if f.mark == assumed {
+		f.bare = point
+	}
+	if f.bare == mark(c.Separator) {
+		f.bare = unknown
+	}
 	return f
 }
 
@@ -115,11 +117,11 @@ func read[F table.Float](c *cursor, dst []F, weights []float64) error {
 				continue
 			}
 			// A plain number is read before its cell is cut, since it ends where the cell does.
-			value, length := f.mark.plain(rest)
+			value, length := f.bare.plain(rest)
 			switch {
-			case length > 0 && length < len(rest) && rest[length] == byte(sep) && f.mark != mark(sep):
+			case length > 0 && length < len(rest) && rest[length] == byte(sep):
 				rest = rest[length+1:]
-			case length > 0 && length == len(rest) && f.mark != mark(sep):
+			case length > 0 && length == len(rest):
 				rest = nil
 			default:
 				var text cell

@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
@@ -22,8 +23,8 @@ type head struct {
 	rows []headRow
 	// width is the usual number of cells in a row.
 	width int
-	// err is what ended the rows early.
-	err error
+	// broken is set if a fault ended the rows early.
+	broken bool
 }
 
 type headRow struct {
@@ -77,6 +78,9 @@ func likeliest(s scanner) *head {
 	for _, sep := range []separator{'\t', ';', '|', ',', spaces} {
 		h := byComma
 		if sep != ',' {
+			if sep != spaces && bytes.IndexByte(s.unread(), byte(sep)) < 0 {
+				continue
+			}
 			h = splitHead(s, sep)
 		}
 		rows, score := h.score()
@@ -99,7 +103,7 @@ func (h *head) score() (rows int, score float64) {
 	if h.width < 2 {
 		return 0, 0
 	}
-	whole := h.err == nil
+	whole := !h.broken
 	for _, r := range h.rows {
 		switch {
 		case len(r.cells) == h.width:
@@ -125,9 +129,8 @@ func splitHead(s scanner, sep separator) *head {
 		following := s.line
 		r, err := s.next()
 		if err != nil || more && s.at == len(s.buf) && len(h.rows) > 0 {
-			if !more && !isEnd(err) || len(h.rows) == 0 && !isEnd(err) {
-				h.err = err
-			}
+			// The buffer may end inside a row. A real fault is met again by the scan.
+			h.broken = !more && !errors.Is(err, errEnd)
 			break
 		}
 		if len(h.rows) > 0 {

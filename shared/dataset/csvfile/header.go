@@ -3,6 +3,7 @@ package csvfile
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,9 +70,6 @@ func (h *head) findShape() (shape, error) {
 	}
 	first := b.firstRow()
 	if first == len(h.rows) {
-		if h.err != nil {
-			return shape{}, h.err
-		}
 		return shape{start: h.rows[first-1].offset + 1}, nil
 	}
 	switch isHeader, err := b.numberHeader(h.rows[first], h.rows[first+1:]); {
@@ -174,10 +172,9 @@ func (b body) numberHeader(r headRow, below []headRow) (bool, error) {
 		return false, nil
 	}
 	values := r.values()
-	counts, years := len(values) > 0, len(values) > 1
+	counts := len(values) > 0
 	for i, v := range values {
 		counts = counts && v == float64(i)
-		years = years && 1800 <= v && v <= 2200 && v == float64(int(v))
 	}
 	name := strings.ToLower(string(r.cells[0].text))
 	switch {
@@ -187,13 +184,15 @@ func (b body) numberHeader(r headRow, below []headRow) (bool, error) {
 		return true, nil
 	case counts && (name == "" && string(below[0].cells[0].text) == "0" || len(values) > 1 && hasDecimalColumn(r, below)):
 		return true, nil
+	case r.years() && !slices.ContainsFunc(below, headRow.years):
+		return true, nil
 	case !r.ordered() || slices.ContainsFunc(below, headRow.ordered):
 		return false, nil
 	case counts && len(values) >= 3 && len(values) < unlikelyRun:
 		return false, fault.Data.Errorf("line %d, %s, could be column names or data: start the file with a header of words",
 			r.line, excerpt(r.text))
 	}
-	return years || len(values) >= unlikelyRun, nil
+	return len(values) >= unlikelyRun, nil
 }
 
 // unlikelyRun is so many values that they are hardly in order by chance.
@@ -212,11 +211,16 @@ func (r headRow) values() []float64 {
 // ordered reports whether a row's numbers only rise or only fall.
 func (r headRow) ordered() bool {
 	values := r.values()
-	rises, falls := len(values) > 1 && len(values) >= r.filled/2, len(values) > 1 && len(values) >= r.filled/2
+	rises := len(values) > 1 && len(values) >= r.filled/2
+	falls := rises
 	for i := 1; i < len(values); i++ {
 		rises, falls = rises && values[i] > values[i-1], falls && values[i] < values[i-1]
 	}
 	return rises || falls
+}
+
+func (r headRow) years() bool {
+	return r.ordered() && !slices.ContainsFunc(r.values(), func(v float64) bool { return v < 1800 || v > 2200 || v != math.Floor(v) })
 }
 
 // quotesNumbers reports whether a row has numbers, and each is an integer in quotes.
@@ -247,9 +251,18 @@ func (b body) shapeBelow(header headRow) shape {
 		names = append(names, "")
 	}
 	for _, c := range header.cells[:min(max(header.used, b.used), len(header.cells))] {
-		names = append(names, string(bytes.TrimSpace(c.typed())))
+		names = append(names, columnName(c))
 	}
 	return shape{names: names, headed: true, cells: b.width, start: header.offset + 1}
+}
+
+// columnName drops the apostrophe that keeps a spreadsheet from running a name as a formula.
+func columnName(c cell) string {
+	name := string(bytes.TrimSpace(c.typed()))
+	if len(name) > 1 && name[0] == '\'' && strings.Contains("=+-@", name[1:2]) {
+		return name[1:]
+	}
+	return name
 }
 
 // uniqueNames calls an unnamed column by its place, and adds _2, _3 and so on to a name that comes again.
@@ -281,7 +294,7 @@ func (sh shape) check(r row, sep separator) error {
 	}
 	fix := "give every row one cell for each column, and delete titles, notes and footers"
 	if cells > len(sh.names) {
-		fix = "put quotes around a cell that has a separator in it"
+		fix = "delete a doubled separator, or put quotes around a cell that has one in it"
 	}
 	if sep == ',' && cells+len(sh.names) == 3 {
 		fix += `; for one column with decimal commas, add the first line "sep=;"`

@@ -3,8 +3,7 @@ package csvfile
 import (
 	"context"
 	"errors"
-	"io"
-	"slices"
+	"strings"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -75,7 +74,7 @@ func noRows(s *scanner, h *head) error {
 	s.sep = h.sep
 	r, err := s.next()
 	switch {
-	case isEnd(err):
+	case errors.Is(err, errEnd):
 		return nil
 	case err != nil:
 		return err
@@ -83,13 +82,11 @@ func noRows(s *scanner, h *head) error {
 	return fault.Data.Errorf("the table starts only on line %d: delete the blank lines above it", r.line)
 }
 
-func isEnd(err error) bool { return errors.Is(err, io.EOF) }
-
 func (v *survey) scan(ctx context.Context, s *scanner) error {
 	for {
 		r, err := s.next()
 		switch {
-		case err != nil && isEnd(err):
+		case errors.Is(err, errEnd):
 			return nil
 		case err != nil:
 			return err
@@ -137,7 +134,7 @@ func (v *survey) extend(r row, s *scanner) {
 	}
 	segment.Rows++
 	segment.Size = s.offset() - segment.Offset
-	segment.Cut, segment.Buffer = table.Skip, max(int64(cap(s.buf)), segment.Buffer)
+	segment.Cut, segment.Buffer = table.Skip, int64(cap(s.buf))
 	if v.Packed {
 		segment.Cut, segment.Buffer = table.Whole, int64(cap(s.buf))+table.ReadSize
 	}
@@ -157,7 +154,7 @@ func (v *survey) columns() []table.Column {
 		v.Marks[i] = v.profiles[i].mark(common, v.Separator)
 		c := v.profiles[i].describe(name, i, v.Marks[i])
 		// An index has no name, or the one that pandas gave it on reading such a file.
-		c.RowLabel = v.headed && !c.Empty && (i == 0 && v.names[0] == "" || slices.Contains([]string{"Unnamed: 0", "Unnamed: 0.1"}, name))
+		c.RowLabel = v.headed && !c.Empty && (i == 0 && v.names[0] == "" || strings.HasPrefix(name, "Unnamed: 0"))
 		columns[i] = c
 	}
 	return columns

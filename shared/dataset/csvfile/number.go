@@ -19,6 +19,8 @@ const (
 	comma mark = ','
 	// unknown is the mark of a column in which, as far as it was inspected, nothing tells.
 	unknown mark = '?'
+	// assumed is unknown in a file that gives no reason to doubt that 1.234 has decimals.
+	assumed mark = '!'
 )
 
 // other is the mark that separates thousands where m is the decimal mark.
@@ -78,8 +80,11 @@ func quotient(n, d uint64) float64 {
 // parse reads a whole trimmed cell as a number with this decimal mark, which may have an exponent and
 // thousands separators. A number too large for float64 is infinite.
 func (m mark) parse(text []byte) (float64, bool) {
-	if value, length := m.plain(text); length > 0 && length == len(text) {
+	switch value, length := m.plain(text); {
+	case length > 0 && length == len(text):
 		return value, true
+	case length > 0 && m == point && (text[length] == 'e' || text[length] == 'E'):
+		return parseFloat(text)
 	}
 	canonical := make([]byte, 0, 32)
 	switch sign, size := utf8.DecodeRune(text); sign {
@@ -98,7 +103,11 @@ func (m mark) parse(text []byte) (float64, bool) {
 		}
 		canonical = append(canonical, c)
 	}
-	value, err := strconv.ParseFloat(string(canonical), 64)
+	return parseFloat(canonical)
+}
+
+func parseFloat(text []byte) (float64, bool) {
+	value, err := strconv.ParseFloat(string(text), 64)
 	return value, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
@@ -160,6 +169,9 @@ const (
 
 func (s spelling) numeric() bool { return s != missing && s != word }
 
+// longestDressed keeps long texts from the regular expression, which is slow.
+const longestDressed = 40
+
 var dress = regexp.MustCompile(`^[-(]?(?:\p{Sc}\pZ?)?([-−]?\d(?:[\d.,'\pZ]*\d)?)(?:\pZ?[%\p{Sc}]|\pZ[\pL°/²³]{1,3})?[-)]?$`)
 
 // spell classifies a cell. The value is that with a decimal point, if it can be read so.
@@ -170,6 +182,9 @@ func spell(text []byte) (spelling, float64) {
 	}
 	if s, value := spellNumber(text); s != word {
 		return s, value
+	}
+	if len(text) > longestDressed {
+		return word, 0
 	}
 	if match := dress.FindSubmatch(text); match != nil {
 		if s, _ := spellNumber(match[1]); s != word {
@@ -201,7 +216,10 @@ func (m mark) read(text []byte) (float64, error) {
 	if value, ok := special(text); ok {
 		return value, nil
 	}
-	if m == unknown {
+	if m == assumed && bytes.IndexByte(text, ',') < 0 {
+		m = point
+	}
+	if m == unknown || m == assumed {
 		if s, value := spellNumber(text); s != word && s != ambiguous {
 			return value, nil
 		}

@@ -93,7 +93,7 @@ func (p *profile) mark(common mark, sep separator) mark {
 		// 987 beside 1.234 is how a spreadsheet with decimal commas shows integers.
 		return unknown
 	}
-	return point
+	return assumed
 }
 
 // describe gives the column that is read with mark m. A bad cell beyond the profile is the cursor's to find.

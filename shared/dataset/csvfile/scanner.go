@@ -9,6 +9,8 @@ import (
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
+var errEnd = errors.New("the file has no more rows")
+
 // row is one row of text without its line end. Its bytes last until the scanner moves on.
 type row struct {
 	text   []byte
@@ -52,14 +54,15 @@ func (s *scanner) fill() error {
 	for !s.eof && len(s.buf) < cap(s.buf) {
 		n, err := s.src.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
-		if s.eof = errors.Is(err, io.EOF); err != nil && !s.eof {
+		//nolint:errorlint // A wrapped io.EOF is a broken connection, not the end of the text.
+		if s.eof = err == io.EOF; err != nil && !s.eof {
 			return fmt.Errorf("cannot read past byte %d of the text: %w", s.base+int64(len(s.buf)), err)
 		}
 	}
 	return nil
 }
 
-// next returns the next row that is not blank, or io.EOF.
+// next returns the next row that is not blank, or errEnd.
 func (s *scanner) next() (row, error) {
 	for {
 		end, quoted, unclosed, err := s.rowEnd()
@@ -77,7 +80,7 @@ func (s *scanner) next() (row, error) {
 			}
 			continue
 		case s.at == len(s.buf):
-			return row{}, io.EOF
+			return row{}, errEnd
 		}
 		r := row{text: s.buf[s.at:end], offset: s.offset(), line: s.line, quoted: quoted}
 		if s.line++; quoted {

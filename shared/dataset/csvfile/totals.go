@@ -32,13 +32,16 @@ func (v *survey) refuseTotals(ctx context.Context, src table.Source, info *table
 		values           []float64
 		labelled, likely bool
 	)
+	leading := true
 	for i, c := range v.Separator.cells(v.last.text) {
 		if i == len(info.Columns) {
 			break
 		}
-		// A label that other rows have too is a category.
+		// A label comes first in its row, and one that other rows have too is a category.
 		p := &v.profiles[i]
-		labelled = labelled || isSummaryLabel(c.text) && (p.label == nil || p.label.row == v.last.row)
+		if leading && len(c.text) > 0 {
+			leading, labelled = false, isSummaryLabel(c.text) && (p.label == nil || p.label.row == v.last.row)
+		}
 		value, err := v.Marks[i].read(c.text)
 		if column := info.Columns[i]; err == nil && !math.IsNaN(value) && column.Kind == table.Number && column.Flaw == nil {
 			columns, values = append(columns, column), append(values, value)
