@@ -62,9 +62,6 @@ func lists(values []float64, width int, valid *memory.Buffer) arrow.Array {
 
 // storedType is the type in which a carried column is written: its own if Parquet has it, and otherwise text.
 func storedType(field arrow.Field) arrow.DataType {
-	if field.Type.ID() == arrow.BINARY_VIEW {
-		return arrow.BinaryTypes.Binary
-	}
 	if _, err := pqarrow.ToParquet(arrow.NewSchema([]arrow.Field{field}, nil), nil, pqarrow.DefaultWriterProps()); err != nil {
 		return arrow.BinaryTypes.String
 	}
@@ -76,29 +73,13 @@ func stored(column arrow.Array, as arrow.DataType) arrow.Array {
 	if column.DataType().ID() == as.ID() {
 		return column
 	}
-	builder := array.NewBinaryBuilder(memory.DefaultAllocator, as.(arrow.BinaryDataType))
+	text := array.NewStringBuilder(memory.DefaultAllocator)
 	for i := range column.Len() {
-		switch raw, isBinary := column.(*array.BinaryView); {
-		case isNull(column, i):
-			builder.AppendNull()
-		case isBinary:
-			builder.Append(raw.Value(i))
-		default:
-			builder.AppendString(column.ValueStr(i))
+		if column.IsNull(i) {
+			text.AppendNull()
+		} else {
+			text.Append(column.ValueStr(i))
 		}
 	}
-	return array.MakeFromData(builder.NewArray().Data())
-}
-
-// isNull also knows the types that keep their nulls outside the validity bitmap.
-func isNull(column arrow.Array, i int) bool {
-	switch column := column.(type) {
-	case *array.Null:
-		return true
-	case *array.Dictionary:
-		return column.IsNull(i) || isNull(column.Dictionary(), column.GetValueIndex(i))
-	case *array.RunEndEncoded:
-		return isNull(column.Values(), column.GetPhysicalIndex(i))
-	}
-	return column.IsNull(i)
+	return text.NewArray()
 }

@@ -97,7 +97,7 @@ func (p *csvPart) label(labels *Labels, i int) {
 
 func carriedCell(column arrow.Array, i int) string {
 	switch id := column.DataType().ID(); {
-	case isNull(column, i):
+	case id == arrow.NULL || column.IsNull(i):
 		return ""
 	case arrow.IsInteger(id) || arrow.IsFloating(id):
 		return column.ValueStr(i)

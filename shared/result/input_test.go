@@ -2,13 +2,17 @@ package result
 
 import (
 	"bytes"
+	"io"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/store"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
 func TestPartFollowsTheInput(t *testing.T) {
@@ -35,4 +39,27 @@ func TestPartFollowsTheInput(t *testing.T) {
 	columns, _ := readPart(t, write(Parquet))
 	assert.Equal(t, `["0001" "0002" "0003"]`, columns[4].String())
 	assert.Equal(t, `["=A1" "b" "-1.50"]`, columns[5].String())
+}
+
+func TestLoadFromS3(t *testing.T) {
+	bucket := rig.S3(t)
+	for _, variable := range bucket.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	st := store.New(store.Options{})
+	for i, format := range []string{Parquet, CSV} {
+		m, want, folder := newModel(format, 2, 3, "v"), anyFloats(6), store.Join(bucket.URL, "run "+format)
+		m.Finished = m.Finished.AddDate(0, 0, i)
+		_, err := st.Put(t.Context(), store.Join(folder, CentroidsName(format)), func(w io.Writer) error {
+			return WriteCentroids(w, m, want)
+		})
+		require.NoError(t, err)
+		_, err = st.Swap(t.Context(), store.Join(folder, ModelName), encode(t, m), "")
+		require.NoError(t, err)
+		_, got, at, err := Load(t.Context(), st, bucket.URL)
+		require.NoError(t, err)
+		assert.Equal(t, folder, at)
+		assert.Equal(t, want, got)
+	}
 }

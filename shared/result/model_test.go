@@ -162,7 +162,7 @@ func TestLoadReturnsTheBitsWritten(t *testing.T) {
 			newModel(format, 1, 1, "x"),
 			newModel(format, map[string]int{Parquet: 1100, CSV: 5}[format], 1000, "-v"),
 		} {
-			folder, want := t.TempDir(), anyFloats(m.K*m.Dims)
+			folder, want := filepath.Join(t.TempDir(), "_run [1]*", "cluster=3"), anyFloats(m.K*m.Dims)
 			publish(t, folder, m, want)
 			_, got, at, err := Load(t.Context(), disk, filepath.Join(folder, ModelName))
 			require.NoError(t, err)
