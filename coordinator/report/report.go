@@ -41,7 +41,7 @@ type Row struct {
 
 // SampleRows is the most rows worth sampling: enough to show shapes, and few enough to project in milliseconds.
 func SampleRows(dims int) int {
-	return min(max(160_000/max(dims, 1), 200), 3000)
+	return min(max(120_000/max(dims, 1), 200), 2500)
 }
 
 //go:embed page.html page.css
