@@ -45,8 +45,8 @@ func (c *columnReader[F]) seekRow(segment table.Segment, row int64, dims int) er
 	return nil
 }
 
-// finish checks that nothing is left once a segment's rows have been read.
-func (c *columnReader[F]) finish() error {
+// Finish checks that nothing is left once a segment's rows have been read.
+func (c *columnReader[F]) Finish() error {
 	for _, l := range c.leaves {
 		if !l.exhausted() {
 			return c.damaged(errors.New("the column has more rows than its row group"))
@@ -55,7 +55,7 @@ func (c *columnReader[F]) finish() error {
 	return nil
 }
 
-func (c *columnReader[F]) close() {
+func (c *columnReader[F]) Close() {
 	for _, l := range c.leaves {
 		l.release()
 	}
@@ -92,7 +92,7 @@ func newColumns[F table.Float](readers []*columnReader[F]) *columns[F] {
 
 func (c *columns[F]) longestStripe() int { return stripeBudget / sizeOf[F]() / len(c.readers) }
 
-func (c *columns[F]) seek(segment table.Segment, row, rows int64) error {
+func (c *columns[F]) Start(segment table.Segment, row, rows int64) error {
 	c.undecoded = rows
 	for _, reader := range c.readers {
 		if err := reader.seekRow(segment, row, 1); err != nil {
@@ -102,7 +102,7 @@ func (c *columns[F]) seek(segment table.Segment, row, rows int64) error {
 	return nil
 }
 
-func (c *columns[F]) read(dst []F, _ int64) error {
+func (c *columns[F]) Read(dst []F, _ int64) error {
 	dims := len(c.readers)
 	for len(dst) > 0 {
 		if len(c.stripe[0]) == 0 {
@@ -142,18 +142,18 @@ func (c *columns[F]) decodeStripe() error {
 	return nil
 }
 
-func (c *columns[F]) finish() error {
+func (c *columns[F]) Finish() error {
 	for _, reader := range c.readers {
-		if err := reader.finish(); err != nil {
+		if err := reader.Finish(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *columns[F]) close() {
+func (c *columns[F]) Close() {
 	for _, reader := range c.readers {
-		reader.close()
+		reader.Close()
 	}
 	c.buffer.release()
 }

@@ -8,13 +8,13 @@ import (
 
 // groupReader reads rows from one row group at a time.
 type groupReader[F table.Float] interface {
-	// seek announces that so many rows will be read from a row on, counted from the start of the segment.
-	seek(segment table.Segment, row, rows int64) error
-	// read fills dst with the next rows, of which the first is the given row of the file.
-	read(dst []F, row int64) error
-	// finish is called when the segment's last row has been read.
-	finish() error
-	close()
+	// Start announces that so many rows will be read from a row on, counted from the start of the segment.
+	Start(segment table.Segment, row, rows int64) error
+	// Read fills dst with the next rows, of which the first is the given row of the file.
+	Read(dst []F, row int64) error
+	// Finish is called when the segment's last row has been read.
+	Finish() error
+	Close()
 }
 
 // cursor implements table.Cursor. Its scans start at the first read, which settles the precision.
@@ -100,24 +100,24 @@ func (s *scan[F]) read(dst []F) (rows int, err error) {
 	segment := s.segments[0]
 	end := segment.Row + segment.Rows
 	if !s.entered {
-		if err := s.reader.seek(segment, s.row-segment.Row, min(end, s.end)-s.row); err != nil {
+		if err := s.reader.Start(segment, s.row-segment.Row, min(end, s.end)-s.row); err != nil {
 			return 0, err
 		}
 		s.entered = true
 	}
 	rows = int(min(int64(len(dst)/s.dims), end-s.row))
-	if err := s.reader.read(dst[:rows*s.dims], s.row); err != nil {
+	if err := s.reader.Read(dst[:rows*s.dims], s.row); err != nil {
 		return 0, err
 	}
 	if s.row += int64(rows); s.row < end {
 		return rows, nil
 	}
 	s.segments, s.entered = s.segments[1:], false
-	return rows, s.reader.finish()
+	return rows, s.reader.Finish()
 }
 
 func (s *scan[F]) close() {
 	if s.reader != nil {
-		s.reader.close()
+		s.reader.Close()
 	}
 }

@@ -72,7 +72,7 @@ func (s *sample) column(name string) table.Column {
 
 // request asks for the named columns, or all of them.
 func (s *sample) request(row, rows int64, names ...string) table.Request {
-	req := table.Request{Source: s.source(), Row: row, Rows: rows}
+	req := table.Request{Source: s.source(), Detail: s.Detail, Row: row, Rows: rows}
 	for _, segment := range s.Segments {
 		if segment.Row < row+rows && row < segment.Row+segment.Rows {
 			req.Segments = append(req.Segments, segment)

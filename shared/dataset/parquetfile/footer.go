@@ -1,7 +1,6 @@
 package parquetfile
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
-	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
@@ -31,6 +29,7 @@ type footer struct {
 	// so schemas are made here for just the fields that are needed.
 	meta    metadata.FileMetaData
 	fields  []field
+	places  *locator
 	fetcher fetcher
 }
 
@@ -42,53 +41,75 @@ type chunk struct {
 	slots, uncompressed int64
 }
 
-func openFooter(src table.Source) (*footer, error) {
+// openFooter reads a file's footer: all of it, or as much as a request needs.
+func openFooter(src table.Source, req *table.Request) (*footer, error) {
 	f := &footer{fetcher: fetcher{src: src}}
-	for _, step := range []func() error{f.parse, f.findFields, f.checkGroups} {
-		if err := step(); err != nil {
-			f.fetcher.close()
-			return nil, fault.Data.Errorf("cannot read the Parquet footer: %w", err)
-		}
+	if err := f.parse(req); err != nil {
+		f.fetcher.close()
+		return nil, fault.Data.Errorf("cannot read the Parquet footer: %w", err)
 	}
 	return f, nil
 }
 
-func (f *footer) parse() error {
+// find reads the end of the file, and says where the footer lies.
+func (f *footer) find() (span, error) {
 	size := f.fetcher.src.Size
 	if size < trailerSize {
-		return errors.New("the file is truncated")
+		return span{}, errors.New("the file is truncated")
 	}
 	tail := &f.fetcher.tail
 	tail.span = span{max(size-tailSize, 0), size}
 	if err := f.fetcher.load(tail); err != nil {
-		return err
+		return span{}, err
 	}
 	trailer := tail.data[len(tail.data)-trailerSize:]
-	switch string(trailer[4:]) {
+	switch end := size - trailerSize; string(trailer[4:]) {
 	case "PAR1":
+		return span{end - int64(binary.LittleEndian.Uint32(trailer)), end}, nil
 	case "PARE":
-		return errors.New("the file is encrypted")
-	default:
-		return errors.New("the file is truncated, or is not Parquet")
+		return span{}, errors.New("the file is encrypted")
 	}
-	length := int64(binary.LittleEndian.Uint32(trailer))
-	data, err := f.fetcher.view(size-trailerSize-length, int(length))
+	return span{}, errors.New("the file is truncated, or is not Parquet")
+}
+
+func (f *footer) parse(req *table.Request) error {
+	whole, err := f.find()
 	if err != nil {
 		return err
 	}
-	f.meta.FileMetaData = fresh(f.meta.FileMetaData)
-	transport := &thrift.TMemoryBuffer{Buffer: bytes.NewBuffer(data)}
-	return f.meta.Read(context.Background(), thrift.NewTCompactProtocolConf(transport, nil))
+	var data []byte
+	firstGroup := 0
+	if req == nil {
+		data, err = f.fetcher.view(whole.from, int(whole.to-whole.from))
+	} else {
+		data, err = excerpt(&f.fetcher, whole, req)
+		firstGroup = req.Segments[0].Index
+	}
+	if err != nil {
+		return err
+	}
+	f.meta.FileMetaData, f.places = fresh(f.meta.FileMetaData), newLocator(data, whole.to)
+	if err := f.meta.Read(context.Background(), f.places); err != nil {
+		return err
+	}
+	// Row groups keep their numbers, with nil for those before an excerpt.
+	f.meta.RowGroups = append(nils(f.meta.RowGroups, firstGroup), f.meta.RowGroups...)
+	if err := f.findFields(); err != nil {
+		return err
+	}
+	return f.checkGroups()
 }
 
-// fresh is new for arrow-go's Thrift types, which cannot be named from outside it.
+// fresh and nils are new and make for arrow-go's Thrift types, which cannot be named from outside it.
 func fresh[T any](*T) *T { return new(T) }
+
+func nils[T any](_ []*T, n int) []*T { return make([]*T, n) }
 
 func (f *footer) checkGroups() error {
 	leaves := f.fields[len(f.fields)-1].leaves.to
 	size := f.fetcher.src.Size
 	for g, group := range f.meta.RowGroups {
-		if group.NumRows == 0 {
+		if group == nil || group.NumRows == 0 {
 			continue
 		}
 		if group.NumRows < 0 || group.NumRows > maxGroupRows || len(group.Columns) != leaves {
@@ -125,7 +146,7 @@ func (f *footer) chunk(group, leaf int) chunk {
 
 // expect announces what will be read. A local file needs no plan: reading page by page keeps the bytes in cache.
 func (f *footer) expect(columns []table.Column, segments []table.Segment) {
-	if !store.IsS3(f.fetcher.src.Name) || len(segments) == 0 {
+	if !store.IsS3(f.fetcher.src.Name) {
 		return
 	}
 	groups := make([][]span, len(segments))

@@ -19,19 +19,21 @@ var _ table.Format = Format{}
 // Inspect reads the footer, and the first vector of each vector column.
 func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err error) {
 	defer table.Recover(&err)
-	f, err := openFooter(src)
+	f, err := openFooter(src, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer f.fetcher.close()
 
-	info := &table.Info{Columns: f.describe()}
+	info := &table.Info{Columns: f.describe(), Detail: f.places.detail()}
 	var row int64
 	for index, group := range f.meta.RowGroups {
 		// The footer's own row count is not used: some writers leave it at 0.
 		if group.NumRows > 0 {
+			place := f.places.groups[index]
 			info.Segments = append(info.Segments, table.Segment{
-				Row: row, Rows: group.NumRows, Cut: table.Skip, Index: index, Buffer: f.bufferBytes(index),
+				Row: row, Rows: group.NumRows, Cut: table.Skip, Buffer: f.bufferBytes(index),
+				Index: index, Offset: place.from, Size: place.to - place.from,
 			})
 			row += group.NumRows
 		}
@@ -54,7 +56,7 @@ func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err
 // Open starts reading numbers.
 func (Format) Open(ctx context.Context, req table.Request) (_ table.Cursor, err error) {
 	defer table.Recover(&err)
-	f, err := openFooter(req.Source)
+	f, err := openFooter(req.Source, &req)
 	if err != nil {
 		return nil, err
 	}

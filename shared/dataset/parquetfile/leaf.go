@@ -216,7 +216,7 @@ func (l *leaf[F]) readValues(dst []F) error {
 			return err
 		}
 	}
-	return l.values.read(dst)
+	return l.values.Decode(dst)
 }
 
 // dropValues passes over the values of the slots that were skipped.
@@ -226,7 +226,7 @@ func (l *leaf[F]) dropValues(scratch []F) error {
 	}
 	for l.owedValues > 0 {
 		n := min(l.owedValues, len(scratch))
-		if err := l.values.read(scratch[:n]); err != nil {
+		if err := l.values.Decode(scratch[:n]); err != nil {
 			return err
 		}
 		l.owedValues -= n
@@ -282,5 +282,5 @@ func (l *leaf[F]) loadDictionary() error {
 		return err
 	}
 	l.dictionary.entries = floats[F](&l.dictionaryBuffer, p.slots)
-	return entries.read(l.dictionary.entries)
+	return entries.Decode(l.dictionary.entries)
 }

@@ -71,7 +71,9 @@ func TestLegacyLists(t *testing.T) {
 		var out bytes.Buffer
 		root := schema.MustGroup(schema.NewGroupNode("root", parquet.Repetitions.Required, schema.FieldList{c.node}, -1))
 		w := file.NewParquetWriter(&out, root)
-		column, err := w.AppendRowGroup().NextColumn()
+		group, err := w.AppendRowGroupChecked()
+		require.NoError(t, err)
+		column, err := group.NextColumn()
 		require.NoError(t, err)
 		_, err = column.(*file.Int32ColumnChunkWriter).WriteBatch([]int32{1, 2, 3, 4}, c.definitions, c.repetitions)
 		require.NoError(t, err)
@@ -132,6 +134,39 @@ func TestMemoryIsBoundedForManyColumns(t *testing.T) {
 	runtime.ReadMemStats(&memory)
 	require.Less(t, int64(memory.HeapAlloc), s.Segments[0].Buffer+32<<20)
 	require.Less(t, s.Segments[0].Buffer, int64(100<<20))
+}
+
+func TestCursorReadsOnlyItsPartOfTheFooter(t *testing.T) {
+	x := random(16*1000, 0)
+	s := mustInspect(t, encode(t, x, 16, false, 1))
+	require.Greater(t, len(s.data)-footerStart(s.data), 8*tailSize)
+	s.name, s.bytes = remote, 0
+	got, err := read[float32](s.request(500, 20), 7)
+	require.NoError(t, err)
+	requireSame(t, x[500*16:520*16], got)
+	require.Less(t, s.bytes, 2*tailSize)
+}
+
+func TestFetcherStaysWithinItsBudget(t *testing.T) {
+	const columns, chunkSize, pageSize = 100, 1 << 20, 50_000
+	s := &sample{data: make([]byte, columns*chunkSize)}
+	_, _ = rand.NewChaCha8([32]byte{}).Read(s.data)
+	chunks := make([]span, columns)
+	for i := range int64(columns) {
+		chunks[i] = span{i * chunkSize, (i + 1) * chunkSize}
+	}
+	f := fetcher{src: s.source()}
+	defer f.close()
+	f.plan([][]span{chunks})
+	for at := 0; at+pageSize <= chunkSize; at += pageSize {
+		for offset := at; offset < len(s.data); offset += chunkSize {
+			got, err := f.view(int64(offset), pageSize)
+			require.NoError(t, err)
+			require.True(t, bytes.Equal(s.data[offset:][:pageSize], got))
+			require.LessOrEqual(t, f.held, int64(fetchBudget))
+		}
+	}
+	require.Less(t, s.requests, 5*columns)
 }
 
 type outage struct{ io.ReaderAt }

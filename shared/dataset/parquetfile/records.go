@@ -51,18 +51,18 @@ type records struct {
 }
 
 func (r *records) open() (err error) {
-	if r.footer, err = openFooter(r.req.Source); err != nil {
+	if r.footer, err = openFooter(r.req.Source, &r.req); err != nil {
 		return err
 	}
 	r.footer.expect(r.req.Columns, r.req.Segments)
-	written := r.footer.writtenTypes()
+	written := r.footer.writtenTimes()
 	fields := make([]arrow.Field, len(r.req.Columns))
 	for i, column := range r.req.Columns {
 		t, _ := r.footer.arrowType(column.Index)
 		if t == nil || r.footer.fields[column.Index].leaves.len() == 0 {
 			return fault.Data.Errorf("column %q has a type that cannot be read", column.Name)
 		}
-		fields[i] = arrow.Field{Name: column.Name, Type: restore(t, written, column.Index), Nullable: true}
+		fields[i] = arrow.Field{Name: column.Name, Type: restore(t, written[column.Index]), Nullable: true}
 	}
 	r.schema = arrow.NewSchema(fields, nil)
 	return nil

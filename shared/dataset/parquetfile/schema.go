@@ -1,12 +1,9 @@
 package parquetfile
 
 import (
-	"encoding/base64"
 	"errors"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -94,42 +91,8 @@ func (f *footer) property(key string) string {
 	return ""
 }
 
-// writtenTypes gives the Arrow types that the writer recorded, by field, or nothing.
-func (f *footer) writtenTypes() []arrow.Field {
-	text := strings.NewReader(f.property("ARROW:schema"))
-	reader, err := ipc.NewReader(base64.NewDecoder(base64.StdEncoding, text),
-		ipc.WithMetadataSizeLimit(text.Size()), ipc.WithBodySizeLimit(text.Size()))
-	if err != nil {
-		return nil
-	}
-	defer reader.Release()
-	if reader.Schema().NumFields() != len(f.fields) {
-		return nil
-	}
-	return reader.Schema().Fields()
-}
-
-// restore brings back what Parquet cannot say: that an integer is a duration, and a timestamp's zone. The rest of
-// a written type is only a layout in memory, and ignoring it gives one type whichever library wrote the file.
-func restore(stored arrow.DataType, written []arrow.Field, field int) arrow.DataType {
-	if written == nil {
-		return stored
-	}
-	switch original := written[field].Type.(type) {
-	case *arrow.DurationType:
-		if stored.ID() == arrow.INT64 {
-			return original
-		}
-	case *arrow.TimestampType:
-		if t, ok := stored.(*arrow.TimestampType); ok {
-			return &arrow.TimestampType{Unit: t.Unit, TimeZone: original.TimeZone}
-		}
-	}
-	return stored
-}
-
 func (f *footer) describe() []table.Column {
-	written := f.writtenTypes()
+	written := f.writtenTimes()
 	fields := make([]arrow.Field, len(f.fields))
 	var odd []int
 	for i := range fields {
@@ -140,7 +103,7 @@ func (f *footer) describe() []table.Column {
 		if t == nil {
 			t = arrow.Null
 		}
-		fields[i] = arrow.Field{Name: f.name(i), Type: restore(t, written, i), Nullable: true}
+		fields[i] = arrow.Field{Name: f.name(i), Type: restore(t, written[i]), Nullable: true}
 	}
 	pandas := arrow.NewMetadata([]string{"pandas"}, []string{f.property("pandas")})
 	columns := table.Describe(arrow.NewSchema(fields, &pandas))

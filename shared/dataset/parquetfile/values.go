@@ -23,7 +23,7 @@ const (
 
 // values yields the values of one page, which leave out its nulls. dst is never empty.
 type values[F table.Float] interface {
-	read(dst []F) error
+	Decode(dst []F) error
 }
 
 type plainValues[F table.Float] struct {
@@ -31,7 +31,7 @@ type plainValues[F table.Float] struct {
 	data []byte
 }
 
-func (v *plainValues[F]) read(dst []F) error {
+func (v *plainValues[F]) Decode(dst []F) error {
 	size := len(dst) * v.width
 	if size > len(v.data) {
 		return errShortPage
@@ -46,7 +46,7 @@ type dictionaryValues[F table.Float] struct {
 	indices runs
 }
 
-func (v *dictionaryValues[F]) read(dst []F) error { return lookUp(dst, v.entries, &v.indices) }
+func (v *dictionaryValues[F]) Decode(dst []F) error { return lookUp(dst, v.entries, &v.indices) }
 
 // libraryValues leaves a page's encoding to arrow-go, which is shown a required column of that one page.
 func libraryValues[F table.Float](column *schema.Column, n number[F], encoding parquet.Encoding, data []byte, count int) (values[F], error) {
@@ -68,6 +68,7 @@ func libraryValues[F table.Float](column *schema.Column, n number[F], encoding p
 		node, int64s = schema.NewInt64Node("", parquet.Repetitions.Required, -1), lowHalves(n)
 	}
 	required := schema.NewColumn(node, 0, 0)
+	//nolint:staticcheck // It is the only exported way to the decoders. Reading batches needs no buffer pool.
 	switch reader := file.NewColumnReader(required, only, memory.DefaultAllocator, nil).(type) {
 	case *file.Float32ColumnChunkReader:
 		return batched(reader, together[F, float32](n)), nil
@@ -132,7 +133,7 @@ func batched[F table.Float, T any](reader batchReader[T], convert func([]F, []T)
 	return &batchedValues[F, T]{reader: reader, convert: convert}
 }
 
-func (v *batchedValues[F, T]) read(dst []F) error {
+func (v *batchedValues[F, T]) Decode(dst []F) error {
 	for len(dst) > 0 {
 		_, n, err := v.reader.ReadBatchInPage(int64(min(len(dst), batchValues)), v.scratch[:], nil, nil)
 		if err != nil {

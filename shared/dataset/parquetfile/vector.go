@@ -25,11 +25,11 @@ type vectors[F table.Float] struct {
 	scratch buffer
 }
 
-func (v *vectors[F]) seek(segment table.Segment, row, _ int64) error {
+func (v *vectors[F]) Start(segment table.Segment, row, _ int64) error {
 	return v.seekRow(segment, row, v.dims)
 }
 
-func (v *vectors[F]) read(dst []F, row int64) error {
+func (v *vectors[F]) Read(dst []F, row int64) error {
 	for len(dst) > 0 {
 		rows, err := v.readEven(dst)
 		if err != nil {
@@ -99,7 +99,7 @@ func (v *vectors[F]) readSpark(dst []F) (int, error) {
 		return nullList, nil
 	case !sparse:
 		return max(count, 0), nil
-	case !(size[0] >= 0):
+	case size[0] < 0 || math.IsNaN(float64(size[0])):
 		return 0, errors.New("the sparse vector has no size")
 	case int(size[0]) != len(dst):
 		return int(size[0]), nil
@@ -108,7 +108,7 @@ func (v *vectors[F]) readSpark(dst []F) (int, error) {
 	}
 	clear(dst)
 	for i, index := range indices[:max(count, 0)] {
-		if !(0 <= index && index < size[0]) {
+		if index < 0 || index >= size[0] || math.IsNaN(float64(index)) {
 			return 0, fmt.Errorf("index %.0f is outside a sparse vector of %d values", index, len(dst))
 		}
 		dst[int(index)] = values[i]
@@ -116,8 +116,8 @@ func (v *vectors[F]) readSpark(dst []F) (int, error) {
 	return len(dst), nil
 }
 
-func (v *vectors[F]) close() {
-	v.columnReader.close()
+func (v *vectors[F]) Close() {
+	v.columnReader.Close()
 	v.scratch.release()
 }
 
@@ -128,9 +128,9 @@ func firstVectorLength(ctx context.Context, f *footer, column table.Column, segm
 		return 0, false, err
 	}
 	v := vectors[float64]{columnReader: reader}
-	defer v.close()
+	defer v.Close()
 	for _, segment := range segments {
-		if err := errors.Join(ctx.Err(), v.seek(segment, 0, 0)); err != nil {
+		if err := errors.Join(ctx.Err(), v.Start(segment, 0, 0)); err != nil {
 			return 0, false, err
 		}
 		for row := range segment.Rows {

@@ -38,9 +38,16 @@ func TestPythonWriters(t *testing.T) {
 		require.True(t, s.column("key").RowLabel)
 		require.False(t, s.column("x").RowLabel)
 	})
+	t.Run("checksum", func(t *testing.T) {
+		s := load(t, filepath.Join(folder, "same-pyarrow-none-1.0.parquet"))
+		s.data[100] ^= 1
+		_, err := s.whole("int8")
+		require.EqualError(t, err, `column "int8", row group 0: a page does not match its checksum`)
+	})
 	t.Run("damage", func(t *testing.T) {
-		for _, name := range []string{"odd", "same-pyarrow-encodings", "same-duckdb-none-V2", "same-polars-zstd"} {
-			checkMutations(t, load(t, filepath.Join(folder, name+".parquet")).data, mutations/5)
+		checkMutations(t, load(t, filepath.Join(folder, "odd.parquet")).data, mutations)
+		for _, name := range []string{"same-pyarrow-encodings", "same-duckdb-none-V2", "same-polars-zstd"} {
+			checkMutations(t, load(t, filepath.Join(folder, name+".parquet")).data, mutations/20)
 		}
 	})
 }

@@ -3,6 +3,7 @@
 import sys
 from decimal import Decimal
 from pathlib import Path
+from typing import Any, cast
 
 import duckdb
 import numpy as np
@@ -62,9 +63,8 @@ def writers(table: pa.Table, out: Path) -> None:
                 write_page_index=codec == "zstd",
                 store_decimal_as_integer=codec == "gzip",
             )
-        name = "uncompressed" if codec == "none" else codec
-        frame = pl.DataFrame(table)
-        frame.write_parquet(out / f"same-polars-{codec}.parquet", compression=name, data_page_size=2000)  # type: ignore[arg-type]
+        name = cast(Any, "uncompressed" if codec == "none" else codec)
+        pl.DataFrame(table).write_parquet(out / f"same-polars-{codec}.parquet", compression=name, data_page_size=2000)
         for version in ["V1", "V2"]:
             path = out / f"same-duckdb-{codec}-{version}.parquet"
             duckdb.from_arrow(table).query("t", f"COPY t TO '{path}' (COMPRESSION {name}, PARQUET_VERSION {version})")
