@@ -22,6 +22,8 @@ type expansion struct {
 	out         string
 	realFolders map[string]string
 	seen        map[string]bool
+	// namedIn and checked hold the folders in which a file was named, and those known not to be tables.
+	namedIn, checked map[string]bool
 
 	files     []File
 	documents []string
@@ -40,13 +42,16 @@ type listing struct {
 }
 
 func expand(ctx context.Context, st store.Reader, inputs []string, out string) (*expansion, error) {
-	e := &expansion{st: st, realFolders: map[string]string{}, seen: map[string]bool{}}
+	e := &expansion{
+		st: st, realFolders: map[string]string{},
+		seen: map[string]bool{}, namedIn: map[string]bool{}, checked: map[string]bool{},
+	}
 	if out != "" {
 		location, err := store.Absolute(out)
 		if err != nil {
 			return nil, err
 		}
-		e.out = e.real(location)
+		e.out = store.Resolve(location)
 	}
 	for _, input := range inputs {
 		if err := e.argument(ctx, input); err != nil {
@@ -76,7 +81,7 @@ func (e *expansion) argument(ctx context.Context, input string) error {
 	object, err := e.st.Stat(ctx, location)
 	switch {
 	case err == nil && object.Size > 0:
-		return e.add(object, input)
+		return e.named(ctx, object, input)
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		return err
 	}
@@ -99,6 +104,19 @@ func (e *expansion) argument(ctx context.Context, input string) error {
 		return fault.Usage.Errorf("INPUT %s: %w", input, store.ErrNotFound)
 	}
 	return e.sift(ctx, l, matches)
+}
+
+// named takes a file that an argument names. One file of a table is read as asked, but several are what
+// a shell makes of table/*.parquet.
+func (e *expansion) named(ctx context.Context, object store.Object, input string) error {
+	root := aboveData(parent(object.Location))
+	if e.namedIn[root] {
+		if err := e.checkTable(ctx, root); err != nil {
+			return err
+		}
+	}
+	e.namedIn[root] = true
+	return e.add(object, input)
 }
 
 func isLocalFolder(location string) bool {
@@ -216,19 +234,17 @@ func (e *expansion) isOutput(location string) bool {
 	return e.out != "" && store.Within(e.out, location) && isResultName(below(e.out, location))
 }
 
-// real resolves the symbolic links in a location, as far as it exists.
+// real is store.Resolve, at the cost of one system call for a plain file in a folder that was seen before.
 func (e *expansion) real(location string) string {
-	if store.IsS3(location) || location == "/" {
+	if store.IsS3(location) {
 		return location
 	}
-	if info, err := os.Lstat(location); err == nil && info.Mode()&os.ModeSymlink != 0 {
-		if target, err := filepath.EvalSymlinks(location); err == nil {
-			return target
-		}
+	if info, err := os.Lstat(location); err != nil || !info.Mode().IsRegular() {
+		return store.Resolve(location)
 	}
-	folder := filepath.Dir(location)
+	folder, name := filepath.Split(location)
 	if _, known := e.realFolders[folder]; !known {
-		e.realFolders[folder] = e.real(folder)
+		e.realFolders[folder] = store.Resolve(folder)
 	}
-	return filepath.Join(e.realFolders[folder], filepath.Base(location))
+	return filepath.Join(e.realFolders[folder], name)
 }

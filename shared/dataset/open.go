@@ -14,14 +14,23 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
 )
 
-// inspectors is how many files are inspected at once: enough to hide the latency of S3.
-const inspectors = 32
+const (
+	// inspectors is how many files are inspected at once: enough to hide the latency of S3.
+	inspectors = 32
+	// scanBytes bounds the buffers of the inspections that read more than a footer.
+	scanBytes = 8 * table.ReadSize
+	// mostRows keeps every size that is computed from a number of rows within 63 bits.
+	mostRows = 1 << 40
+)
+
+var errTooManyRows = fmt.Errorf("it is damaged, or takes the input past the limit of %d rows", mostRows)
 
 // Open lists and inspects the input, chooses its columns and cuts it into shards.
 func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (*Plan, error) {
@@ -47,7 +56,9 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 			continue
 		}
 		file.First, file.Binding = plan.Rows, columns.add(contents[i].schema, file.Name)
-		plan.Rows += file.Rows
+		if plan.Rows += file.Rows; plan.Rows > mostRows {
+			return nil, file.blame(errTooManyRows)
+		}
 		plan.Files = append(plan.Files, file)
 		segments = append(segments, contents[i].segments)
 	}
@@ -74,19 +85,25 @@ type content struct {
 	segments []table.Segment
 }
 
+// inspection is what the inspections of the files share.
+type inspection struct {
+	schemas  sync.Map // by key
+	scanning *semaphore.Weighted
+}
+
 // inspectAll fills in the files. Of several errors it gives the first file's, so that a rerun says the same.
 func inspectAll(ctx context.Context, st store.Reader, files []File) ([]content, error) {
 	var (
 		contents = make([]content, len(files))
 		errs     = make([]error, len(files))
-		schemas  sync.Map
+		shared   = &inspection{scanning: semaphore.NewWeighted(scanBytes)}
 		failed   atomic.Bool
 		group    errgroup.Group
 	)
 	group.SetLimit(inspectors)
 	for i := 0; i < len(files) && !failed.Load(); i++ {
 		group.Go(func() error {
-			if contents[i], errs[i] = files[i].inspect(ctx, st, &schemas); errs[i] != nil {
+			if contents[i], errs[i] = files[i].inspect(ctx, st, shared); errs[i] != nil {
 				failed.Store(true)
 			}
 			return nil
@@ -101,13 +118,21 @@ func inspectAll(ctx context.Context, st store.Reader, files []File) ([]content, 
 	return contents, nil
 }
 
-func (f *File) inspect(ctx context.Context, st store.Reader, schemas *sync.Map) (content, error) {
+func (f *File) inspect(ctx context.Context, st store.Reader, shared *inspection) (content, error) {
 	var info *table.Info
 	err := f.use(ctx, st, func(src table.Source) error {
 		return f.guard(ctx, func() (err error) {
-			if f.Format, err = recognise(src); err == nil {
-				info, err = formats[f.Format].Inspect(ctx, src)
+			if f.Format, err = recognise(src); err != nil {
+				return err
 			}
+			if f.Format != Parquet {
+				buffer := min(f.Size, table.ReadSize)
+				if err := shared.scanning.Acquire(ctx, buffer); err != nil {
+					return err
+				}
+				defer shared.scanning.Release(buffer)
+			}
+			info, err = formats[f.Format].Inspect(ctx, src)
 			return err
 		})
 	})
@@ -117,6 +142,9 @@ func (f *File) inspect(ctx context.Context, st store.Reader, schemas *sync.Map) 
 	f.Detail = info.Detail
 	var segments []table.Segment
 	for _, segment := range info.Segments {
+		if segment.Rows > mostRows-f.Rows {
+			return content{}, f.blame(errTooManyRows)
+		}
 		if segment.Rows > 0 {
 			segments = append(segments, segment)
 			f.Rows += segment.Rows
@@ -127,8 +155,8 @@ func (f *File) inspect(ctx context.Context, st store.Reader, schemas *sync.Map) 
 		s.fields[i] = Field{column, Stored}
 	}
 	f.addPartitions(s)
-	shared, _ := schemas.LoadOrStore(s.key(), s)
-	return content{shared.(*schema), segments}, nil
+	first, _ := shared.schemas.LoadOrStore(s.key(), s)
+	return content{first.(*schema), segments}, nil
 }
 
 // key is equal for equal schemas.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
-	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
 )
 
@@ -175,48 +174,4 @@ func readRows[F table.Float](r *pieceReader, dst []F, weights []float64, read fu
 		copy(dst[row*r.dims:], template)
 	}
 	return err
-}
-
-// mostTableValues bounds what ReadTable holds, at 2 GiB.
-const mostTableValues = 1 << 28
-
-// ReadTable reads a small table whole, row-major. It matches the layout's columns by name and ignores others.
-// A missing value is an error.
-func ReadTable(ctx context.Context, st store.Reader, location string, layout Layout) ([]float64, error) {
-	p, err := Open(ctx, st, []string{location}, Options{Selection: Selection{Columns: layout.Columns, FromModel: true}})
-	if err != nil {
-		return nil, err
-	}
-	if p.Dims != layout.Dims {
-		return nil, fault.Data.Errorf("%s has %d dimensions, not %d", location, p.Dims, layout.Dims)
-	}
-	if p.Rows > mostTableValues/int64(p.Dims) {
-		return nil, fault.Data.Errorf("%s has %d rows, too many for a table of centroids", location, p.Rows)
-	}
-	sink := tableSink{plan: p, values: make([]float64, int(p.Rows)*p.Dims)}
-	for i := range p.Shards {
-		p.Shards[i].Wide = true
-		if err := p.Read(ctx, st, i, int(p.Rows), sink); err != nil {
-			return nil, err
-		}
-	}
-	return sink.values, nil
-}
-
-type tableSink struct {
-	plan   *Plan
-	values []float64
-}
-
-func (s tableSink) Next(first int64, rows int) (*Block, error) {
-	return &Block{F64: s.values[int(first)*s.plan.Dims:][:rows*s.plan.Dims]}, nil
-}
-
-func (s tableSink) Done(block *Block) error {
-	at := slices.IndexFunc(block.F64, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
-	if at < 0 {
-		return nil
-	}
-	return fault.Data.Errorf("%s: column %q has a missing or infinite value",
-		s.plan.Place(block.First+int64(at/s.plan.Dims)), s.plan.Columns[at%len(s.plan.Columns)])
 }

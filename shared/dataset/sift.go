@@ -9,18 +9,17 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/kmeans/kmeans/shared/fault"
-	"github.com/kmeans/kmeans/shared/store"
 )
 
 // folderSigns are the entries by which a folder shows that it holds a kmeans result or a table with a log.
-var folderSigns = []string{"_kmeans", "model.json", "_delta_log", ".hoodie", "metadata"}
+var folderSigns = append([]string{"_kmeans", "model.json"}, logFolders...)
 
 // sift adds the matches that are data.
 func (e *expansion) sift(ctx context.Context, l *listing, matches []string) error {
-	if err := e.checkAbovePartition(ctx, l); err != nil {
-		return err
+	if root := aboveData(l.base); root != l.base {
+		if err := e.checkTable(ctx, root); err != nil {
+			return err
+		}
 	}
 	tables, results, err := e.survey(ctx, l)
 	if err != nil {
@@ -92,46 +91,6 @@ func (e *expansion) survey(ctx context.Context, l *listing) (map[string]string, 
 	return tables, results, nil
 }
 
-// checkAbovePartition refuses one partition of a table, whose log lies above the listing.
-func (e *expansion) checkAbovePartition(ctx context.Context, l *listing) error {
-	root := strings.TrimSuffix(l.base, "/")
-	if !strings.Contains(path.Base(root), "=") {
-		return nil
-	}
-	for strings.Contains(path.Base(root), "=") {
-		root = root[:strings.LastIndex(root, "/")]
-	}
-	for _, log := range []string{"_delta_log", ".hoodie"} {
-		// The right to read a partition need not extend to its parent.
-		if objects, err := e.st.List(ctx, store.Join(root, log)); err == nil && len(objects) > 0 {
-			kind, _ := tableLog(log + "/")
-			return refuseTable(root, kind)
-		}
-	}
-	return ctx.Err()
-}
-
-// tableLog says of which kind of table the file is part of the log, if any, and gives that table's folder.
-func tableLog(name string) (kind, folder string) {
-	rooted := "/" + name
-	if at := strings.Index(rooted, "/_delta_log/"); at >= 0 {
-		return "Delta Lake", name[:at]
-	}
-	if at := strings.Index(rooted, "/.hoodie/"); at >= 0 {
-		return "Hudi", name[:at]
-	}
-	if at := strings.LastIndex(rooted, "/metadata/"); at >= 0 && strings.Contains(rooted[at:], ".metadata.json") {
-		return "Iceberg", name[:at]
-	}
-	return "", ""
-}
-
-func refuseTable(folder, kind string) error {
-	return fault.Data.Errorf("%s holds a table in %s format, whose files include deleted and replaced rows: "+
-		"export its current rows to plain Parquet, in Spark with spark.table(NAME).write.parquet(FOLDER), "+
-		"and cluster that", folder, kind)
-}
-
 // hides reports whether a name has a hidden part that the argument did not spell out.
 // As in Spark, a partition such as _day=1 is not hidden.
 func (l *listing) hides(name string) bool {
@@ -159,7 +118,7 @@ func (l *listing) spells(part, prefix string) bool {
 
 var (
 	markerName = regexp.MustCompile(`^_(SUCCESS|metadata|common_metadata|temporary|kmeans|(started|committed)_\d+)$`)
-	resultName = regexp.MustCompile(`^(model\.json|report\.html|(centroids|assignments/part-\d+)\.(parquet|csv)|_kmeans/.*)$`)
+	resultName = regexp.MustCompile(`^(model\.json|report\.html|(centroids|assignments/part-x?\d+)\.(parquet|csv)|_kmeans/.*)$`)
 )
 
 // isMarker reports whether a file or folder is a writer's bookkeeping, which is never data.

@@ -1,0 +1,76 @@
+package dataset
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// logFolders are where Delta Lake, Hudi and Iceberg record which of a table's files are current.
+var logFolders = []string{"_delta_log", ".hoodie", "metadata"}
+
+// aboveData gives the folder that would be a table's if this one held some of its files. It lies above
+// the partitions, and above Iceberg's data folder.
+func aboveData(folder string) string {
+	for strings.Contains(path.Base(folder), "=") && parent(folder) != folder {
+		folder = parent(folder)
+	}
+	if path.Base(folder) == "data" {
+		return parent(folder)
+	}
+	return folder
+}
+
+// parent gives the folder above an absolute location. A bucket is its own parent.
+func parent(location string) string {
+	folder, _ := path.Split(location)
+	switch folder {
+	case "s3://":
+		return location
+	case "/":
+		return folder
+	}
+	return strings.TrimSuffix(folder, "/")
+}
+
+// checkTable refuses a folder that has a table's log. It is for folders outside any listing, and looks once.
+func (e *expansion) checkTable(ctx context.Context, folder string) error {
+	if e.checked[folder] {
+		return nil
+	}
+	e.checked[folder] = true
+	for _, log := range logFolders {
+		// The right to read some files need not extend to the folders around them.
+		objects, _ := e.st.List(ctx, store.Join(folder, log))
+		for _, object := range objects {
+			if kind, inner := tableLog(below(folder, object.Location)); kind != "" && inner == "" {
+				return refuseTable(folder, kind)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// tableLog says of which kind of table the file is part of the log, if any, and gives that table's folder.
+func tableLog(name string) (kind, folder string) {
+	rooted := "/" + name
+	if at := strings.Index(rooted, "/_delta_log/"); at >= 0 {
+		return "Delta Lake", name[:at]
+	}
+	if at := strings.Index(rooted, "/.hoodie/"); at >= 0 {
+		return "Hudi", name[:at]
+	}
+	if at := strings.LastIndex(rooted, "/metadata/"); at >= 0 && strings.Contains(rooted[at:], ".metadata.json") {
+		return "Iceberg", name[:at]
+	}
+	return "", ""
+}
+
+func refuseTable(folder, kind string) error {
+	return fault.Data.Errorf("%s holds a table in %s format, whose files include deleted and replaced rows: "+
+		"export its current rows to plain Parquet, in Spark with spark.table(NAME).write.parquet(FOLDER), "+
+		"and cluster that", folder, kind)
+}

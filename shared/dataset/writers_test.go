@@ -1,0 +1,43 @@
+package dataset_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kmeans/kmeans/shared/dataset"
+)
+
+func TestEveryWriterGivesTheSameRows(t *testing.T) {
+	python := os.Getenv("KMEANS_TEST_PYTHON")
+	if python == "" {
+		t.Skip("KMEANS_TEST_PYTHON is not set")
+	}
+	folder := t.TempDir()
+	output, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	const written, rows = 12, 500
+	var want []float64
+	for i := range rows {
+		x := float64(i) / 3
+		if i%7 == 0 {
+			x = null
+		}
+		want = append(want, x, float64(i))
+	}
+	plan := open(t, local, dataset.Options{}, folder)
+	require.Equal(t, []string{"x", "n"}, plan.Columns)
+	require.Equal(t, slices.Repeat(want, written), readAll(t, local, plan))
+	cells := carried(t, plan)
+	require.Len(t, cells, written*rows)
+	for i, row := range cells {
+		id, _, _ := strings.Cut(row, "|")
+		require.Equal(t, fmt.Sprintf("%04d", i%rows), id, plan.Place(int64(i)))
+	}
+}
