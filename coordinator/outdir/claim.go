@@ -1,0 +1,197 @@
+package outdir
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// DefaultLease is how long a claim must stand still before another coordinator may take it over.
+const DefaultLease = 15 * time.Second
+
+const (
+	renewalsPerLease = 5
+	pollsPerLease    = 30
+)
+
+// ErrFinished is Claim's answer when OUT holds this job's whole result, which Finished then returns.
+var ErrFinished = errors.New("the job is already finished")
+
+// errTaken means that another coordinator has the claim, or has just changed it.
+var errTaken = errors.New("the claim is taken")
+
+// Options describe the job that claims OUT.
+type Options struct {
+	Fingerprint string
+	// Overwrite lets the job replace another's result or unfinished work. It still waits for a live owner.
+	Overwrite bool
+	Lease     time.Duration
+	// Previous is what --previous resolves to now. See Dir.Previous.
+	Previous string
+	Log      hclog.Logger
+}
+
+// Claim makes this process the only one that writes to out, waiting while another coordinator lives there.
+// The caller must Release the Dir.
+func Claim(ctx context.Context, st store.Store, out string, opts Options) (*Dir, error) {
+	f, err := newFolder(st, out)
+	if err != nil {
+		return nil, err
+	}
+	opts.Lease = min(cmp.Or(opts.Lease, DefaultLease), maxLease)
+	if opts.Log == nil {
+		opts.Log = hclog.NewNullLogger()
+	}
+	c := claimant{folder: f, Options: opts}
+	for first := true; ; first = false {
+		d, err := c.try(ctx)
+		if !errors.Is(err, errTaken) {
+			return d, err
+		}
+		if first {
+			opts.Log.Info("waiting until the coordinator that claimed the output folder ends or falls silent",
+				"out", f.out, "owner", c.seen.Owner, "lease", max(opts.Lease, c.seen.Lease).String())
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(opts.Lease / pollsPerLease):
+		}
+	}
+}
+
+// version is a record as it was read. The ETag is empty if there was no claim.
+type version struct {
+	record
+	etag   string
+	damage error
+}
+
+// readClaim takes an absent or damaged claim for a closed one.
+func (f folder) readClaim(ctx context.Context) (version, error) {
+	v := version{record: record{State: closed}}
+	data, object, err := f.st.Get(ctx, f.at(workFolder, claimName))
+	if errors.Is(err, store.ErrNotFound) {
+		return v, nil
+	} else if err != nil {
+		return v, err
+	}
+	r, damage := decodeRecord(data)
+	if damage == nil {
+		v.record = r
+	}
+	v.etag, v.damage = object.ETag, damage
+	return v, nil
+}
+
+// claimant watches the claim. It times the lease on its own clock, so clocks need not agree.
+type claimant struct {
+	folder
+	Options
+	seen  version
+	since time.Time
+}
+
+func (c *claimant) try(ctx context.Context) (*Dir, error) {
+	old, err := c.readClaim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if old.etag != c.seen.etag {
+		c.seen, c.since = old, time.Now()
+	}
+	model, err := c.readModel(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.admit(ctx, old.record, model); err != nil {
+		return nil, err
+	}
+	if old.State == running && time.Since(c.since) < max(c.Lease, old.Lease) && !c.isDead(ctx, old.Epoch) {
+		return nil, errTaken
+	}
+	ours := union(old.Files, namesIn(model))
+	if _, err := c.ownFiles(ctx, ours, nil); err != nil {
+		// What looks foreign may be the work of a coordinator that came since the claim was read.
+		if now, readErr := c.readClaim(ctx); readErr == nil && now.etag != old.etag {
+			return nil, errTaken
+		}
+		return nil, err
+	}
+	if old.damage != nil {
+		c.Log.Warn("replacing a damaged claim", "out", c.out, "error", old.damage)
+	}
+	return c.take(ctx, old, ours)
+}
+
+// admit decides whether the job has anything to do in OUT, and any right to.
+func (c *claimant) admit(ctx context.Context, old record, model *result.Model) error {
+	if model != nil && model.Fingerprint == c.Fingerprint {
+		if whole, err := c.isWhole(ctx, model); err != nil {
+			return err
+		} else if whole {
+			return ErrFinished
+		}
+	}
+	const advice = "with other input or settings: pass --overwrite to replace it, or choose another -o"
+	switch {
+	case c.Overwrite:
+		return nil
+	case model != nil && model.Fingerprint != c.Fingerprint:
+		return fault.Usage.Errorf("%s holds the result of a job %s", c.out, advice)
+	case old.State != closed && old.Fingerprint != c.Fingerprint:
+		return fault.Usage.Errorf("%s is in use by a running or unfinished job %s", c.out, advice)
+	default:
+		return nil
+	}
+}
+
+// isDead reports whether an epoch's owner is known to have ended. Without locks, only the lease can tell.
+func (c *claimant) isDead(ctx context.Context, epoch uint64) bool {
+	unlock, err := c.st.Lock(ctx, c.inEpoch(epoch, lockName))
+	if err == nil {
+		unlock()
+	}
+	return err == nil
+}
+
+func (c *claimant) take(ctx context.Context, old version, ours []string) (*Dir, error) {
+	host, _ := os.Hostname() // only a hint for people
+	mine := record{
+		State: running, Fingerprint: c.Fingerprint, Previous: c.Previous, Lease: c.Lease, Files: ours,
+		Owner: fmt.Sprintf("%s/%d/%.8s", host, os.Getpid(), rand.Text()),
+		// The clock keeps an epoch from being used again after a claim was deleted.
+		Epoch: max(old.Epoch+1, uint64(time.Now().UnixMilli())),
+	}
+	sameJob := old.Fingerprint == c.Fingerprint
+	if sameJob {
+		mine.Previous = old.Previous
+	}
+	d := &Dir{folder: c.folder, log: c.Log, mine: mine, claim: version{record: mine, etag: old.etag}}
+	if err := d.acquire(ctx); errors.Is(err, store.ErrConflict) {
+		return nil, errTaken
+	} else if err != nil {
+		return nil, err
+	}
+	// This fences off earlier owners: they publish by moving staged files, and now have none.
+	err := d.sweep(ctx, mine.Epoch-1, func(file workFile) bool {
+		keep := sameJob && file.isCheckpoint()
+		d.resumed = d.resumed || keep
+		return keep
+	})
+	if err != nil {
+		d.Release(nil)
+		return nil, err
+	}
+	return d, nil
+}

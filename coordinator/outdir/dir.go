@@ -1,0 +1,174 @@
+package outdir
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// leaveTimeout bounds the tidying up, which must not hold up an exit when the store is out of reach.
+const leaveTimeout = 5 * time.Second
+
+// Dir is a claimed OUT.
+type Dir struct {
+	folder
+	log     hclog.Logger
+	mine    record // as first written
+	resumed bool   // An earlier run of the job left a checkpoint.
+
+	ctx          context.Context
+	cancel       context.CancelCauseFunc
+	stopRenewing context.CancelFunc
+	renewing     sync.WaitGroup
+	unlock       func()
+	leaving      sync.Once
+
+	mu    sync.Mutex
+	claim version // as last written
+}
+
+// Context ends with Claim's, with Release, or with a fault.Unavailable cause if the claim is lost or cannot be renewed.
+func (d *Dir) Context() context.Context { return d.ctx }
+
+// Epoch is higher for each later owner of OUT.
+func (d *Dir) Epoch() uint64 { return d.mine.Epoch }
+
+// Previous is what --previous resolved to when this job first claimed OUT, so that a resumed run keeps to it.
+func (d *Dir) Previous() string { return d.mine.Previous }
+
+// Staging is the folder in which to write the result's files, under their final relative names.
+func (d *Dir) Staging() string { return d.inEpoch(d.Epoch(), stagingName) }
+
+// acquire locks before it writes the claim, so that a running claim with a free lock has a dead owner.
+func (d *Dir) acquire(ctx context.Context) (err error) {
+	d.unlock, err = d.st.Lock(ctx, d.inEpoch(d.Epoch(), lockName))
+	if errors.Is(err, errors.ErrUnsupported) {
+		d.unlock = func() {}
+	} else if err != nil {
+		return err
+	}
+	if err := d.write(ctx, d.mine); err != nil {
+		d.unlock()
+		return err
+	}
+	d.ctx, d.cancel = context.WithCancelCause(ctx)
+	ctx, d.stopRenewing = context.WithCancel(d.ctx)
+	d.renewing.Go(func() { d.renew(ctx) })
+	return nil
+}
+
+func (d *Dir) renew(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(d.mine.Lease / renewalsPerLease):
+		}
+		if err := d.update(ctx, func(*record) {}); err != nil && ctx.Err() == nil {
+			d.cancel(fault.Unavailable.Errorf("cannot renew the claim on %s: %s", d.out, err.Error()))
+		}
+	}
+}
+
+func (d *Dir) write(ctx context.Context, r record) error {
+	r.Beat++
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	object, err := d.st.Swap(ctx, d.at(workFolder, claimName), data, d.claim.etag)
+	if err == nil {
+		d.claim = version{record: r, etag: object.ETag}
+	}
+	return err
+}
+
+// update changes the claim, if it is still this process's.
+func (d *Dir) update(ctx context.Context, change func(*record)) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for retried := false; ; retried = true {
+		r := d.claim.record
+		change(&r)
+		err := d.write(ctx, r)
+		if retried || !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+		// The other writer may be this process, in a write that was cancelled but landed.
+		current, err := d.confirm(ctx)
+		if err != nil {
+			return err
+		}
+		d.claim = current
+	}
+}
+
+// confirm returns the claim if it is still this process's.
+func (d *Dir) confirm(ctx context.Context) (version, error) {
+	current, err := d.readClaim(ctx)
+	if err == nil && current.Owner != d.mine.Owner {
+		err = fault.Unavailable.Errorf("the claim on %s was lost: another coordinator took it over, or it was deleted", d.out)
+		d.cancel(err)
+	}
+	return current, err
+}
+
+// Release gives up the claim, so that the next run need not wait for the lease. cause is the error that ended
+// the job, if any. After bad data or usage, OUT is free for a corrected command. Otherwise a job that has a
+// checkpoint keeps OUT for its rerun. Release may be called again, and after Publish.
+func (d *Dir) Release(cause error) {
+	kind := fault.KindOf(cause)
+	d.leave(func(ctx context.Context) (bool, error) {
+		return d.giveUp(ctx, kind == fault.Usage || kind == fault.Data)
+	})
+	d.cancel(nil)
+}
+
+// leave ends the ownership, once. settle writes the claim's last state.
+// Failures cost only time and space, which the next owner recovers.
+func (d *Dir) leave(settle func(context.Context) (keepCheckpoints bool, err error)) {
+	d.leaving.Do(func() {
+		d.stopRenewing()
+		d.renewing.Wait()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(d.ctx), leaveTimeout)
+		defer cancel()
+		keepCheckpoints, settleErr := settle(ctx)
+		sweepErr := d.sweep(ctx, d.Epoch(), func(file workFile) bool {
+			return file.name == lockName && file.epoch == d.Epoch() || file.isCheckpoint() && keepCheckpoints
+		})
+		d.unlock()
+		if err := errors.Join(settleErr, sweepErr, d.st.Prune(ctx, d.at(workFolder))); err != nil {
+			d.log.Debug("the output folder was not tidied", "out", d.out, "error", err)
+		}
+	})
+}
+
+// giveUp settles the claim of a job that was not published.
+func (d *Dir) giveUp(ctx context.Context, forGood bool) (keepCheckpoints bool, err error) {
+	files, err := d.workFiles(ctx, d.Epoch())
+	if err != nil {
+		return true, err
+	}
+	current, err := d.confirm(ctx)
+	switch {
+	case err != nil:
+		return true, err // A successor may want them.
+	case !forGood && slices.ContainsFunc(files, workFile.isCheckpoint):
+		return true, d.update(ctx, func(r *record) { r.State = stopped })
+	case d.resumed:
+		// A wrong flag on a rerun must not cost the work of the runs before it.
+		return true, d.update(ctx, func(r *record) { r.State = closed })
+	case len(current.Files) > 0:
+		return false, d.update(ctx, func(r *record) { r.State, r.Fingerprint, r.Previous = closed, "", "" })
+	default:
+		return false, d.st.Delete(ctx, d.at(workFolder, claimName))
+	}
+}

@@ -1,0 +1,214 @@
+// Package outdir guards a job's output folder, OUT: the claim on it, the job's checkpoints, and publishing.
+// It may import result, store and fault.
+//
+// Whatever dies or pauses, OUT holds a whole result or no model.json, with one exception. No store can make a
+// delete conditional, and a request to S3 may land late, so a coordinator that was taken for dead can damage its
+// successor's result by the steps that it had under way. Finished notices, and the next run repairs it.
+//
+//	OUT/_kmeans/claim.json         who may write here, and which files are ours
+//	OUT/_kmeans/EPOCH/lock         held while that coordinator lives (local folders only)
+//	OUT/_kmeans/EPOCH/checkpoint
+//	OUT/_kmeans/EPOCH/staging/     the next result, under its final names
+package outdir
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+const (
+	workFolder     = "_kmeans"
+	claimName      = "claim.json"
+	lockName       = "lock"
+	checkpointName = "checkpoint"
+	stagingName    = "staging"
+
+	parallelRequests = 16
+)
+
+// reservedNames are the places, beside those among the assignments, that any result may need.
+var reservedNames = []string{
+	result.ModelName, result.ReportName, result.AssignmentsFolder, result.CentroidsName(result.Parquet), result.CentroidsName(result.CSV),
+}
+
+// folder is OUT.
+type folder struct {
+	st  store.Store
+	out string // absolute
+}
+
+func newFolder(st store.Store, out string) (folder, error) {
+	out, err := store.Absolute(out)
+	return folder{st, out}, err
+}
+
+func (f folder) at(names ...string) string { return store.Join(f.out, names...) }
+
+func (f folder) inEpoch(epoch uint64, name string) string {
+	return f.at(workFolder, strconv.FormatUint(epoch, 10), name)
+}
+
+// below returns the name of location relative to a folder that holds it.
+func below(folder, location string) string {
+	return strings.TrimPrefix(location, strings.TrimSuffix(folder, "/")+"/")
+}
+
+// Finished returns the result in out if it is this job's and all its files are as published, and otherwise nil.
+func Finished(ctx context.Context, st store.Store, out, fingerprint string) (*result.Model, error) {
+	f, err := newFolder(st, out)
+	if err != nil {
+		return nil, err
+	}
+	model, err := f.readModel(ctx)
+	if err != nil || model == nil || model.Fingerprint != fingerprint {
+		return nil, err
+	}
+	if whole, err := f.isWhole(ctx, model); !whole {
+		return nil, err
+	}
+	return model, nil
+}
+
+// readModel returns nil if there is no model.json, and an empty model for a damaged one, which is no job's.
+func (f folder) readModel(ctx context.Context) (*result.Model, error) {
+	model, err := result.ReadModel(ctx, f.st, f.out)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return nil, nil
+	case errors.Is(err, result.ErrDamaged):
+		return &result.Model{}, nil
+	case errors.Is(err, result.ErrForeign), errors.Is(err, result.ErrNewer):
+		return nil, fault.Usage.Errorf("%w: move it, or choose another -o", err)
+	default:
+		return model, err
+	}
+}
+
+func (f folder) isWhole(ctx context.Context, model *result.Model) (bool, error) {
+	present, err := f.survey(ctx, namesIn(model))
+	if err != nil {
+		return false, err
+	}
+	return !slices.ContainsFunc(model.Files, func(file store.Object) bool { return present[file.Location] != file }), nil
+}
+
+// namesIn returns the names of a result's files, model.json among them. A nil model has none.
+func namesIn(model *result.Model) []string {
+	if model == nil {
+		return nil
+	}
+	names := []string{result.ModelName}
+	for _, file := range model.Files {
+		if isResultName(file.Location) {
+			names = append(names, file.Location)
+		}
+	}
+	return names
+}
+
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// survey returns the assignments' files and those among names, by name and with relative locations.
+// It does not list OUT, which may hold any amount of other data.
+func (f folder) survey(ctx context.Context, names []string) (map[string]store.Object, error) {
+	objects, err := f.st.List(ctx, f.at(result.AssignmentsFolder))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if strings.HasPrefix(name, result.AssignmentsFolder+"/") {
+			continue
+		}
+		if object, err := f.st.Stat(ctx, f.at(name)); err == nil {
+			objects = append(objects, object)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+	}
+	present := make(map[string]store.Object, len(objects))
+	for _, object := range objects {
+		object.Location = below(f.out, object.Location)
+		present[object.Location] = object
+	}
+	return present, nil
+}
+
+// ownFiles returns those of the sorted names in ours that exist. It refuses any other file in a reserved or
+// wanted place, except a hidden one such as .DS_Store, which readers of the parts pass over.
+func (f folder) ownFiles(ctx context.Context, ours, wanted []string) ([]string, error) {
+	present, err := f.survey(ctx, union(reservedNames, ours, wanted))
+	if err != nil {
+		return nil, err
+	}
+	var own []string
+	for _, name := range slices.Sorted(maps.Keys(present)) {
+		if _, ok := slices.BinarySearch(ours, name); ok {
+			own = append(own, name)
+		} else if !strings.HasPrefix(path.Base(name), ".") {
+			return nil, fault.Usage.Errorf("%s is where the result goes, and kmeans did not write it: move it, or choose another -o", f.at(name))
+		}
+	}
+	return own, nil
+}
+
+// workFile is a file in an epoch's folder.
+type workFile struct {
+	location string
+	epoch    uint64
+	name     string // within the epoch's folder
+}
+
+func (w workFile) isCheckpoint() bool { return w.name == checkpointName }
+
+// workFiles lists the files of the epochs up to last. Later ones are a successor's, and are never touched.
+func (f folder) workFiles(ctx context.Context, last uint64) ([]workFile, error) {
+	objects, err := f.st.List(ctx, f.at(workFolder))
+	if err != nil {
+		return nil, err
+	}
+	var files []workFile
+	for _, object := range objects {
+		number, name, _ := strings.Cut(below(f.at(workFolder), object.Location), "/")
+		if epoch, err := strconv.ParseUint(number, 10, 64); err == nil && epoch <= last && name != "" {
+			files = append(files, workFile{object.Location, epoch, name})
+		}
+	}
+	return files, nil
+}
+
+// sweep deletes the files of the epochs up to last that keep does not want.
+func (f folder) sweep(ctx context.Context, last uint64, keep func(workFile) bool) error {
+	files, err := f.workFiles(ctx, last)
+	if err != nil {
+		return err
+	}
+	err = inParallel(ctx, slices.DeleteFunc(files, keep), func(ctx context.Context, _ int, file workFile) error {
+		return f.st.Delete(ctx, file.location)
+	})
+	if err != nil {
+		return err
+	}
+	return f.st.Prune(ctx, f.at(workFolder))
+}
+
+func inParallel[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for i, item := range items {
+		group.Go(func() error { return do(ctx, i, item) })
+	}
+	return group.Wait()
+}
