@@ -21,7 +21,7 @@ const DefaultLease = 15 * time.Second
 
 const (
 	renewalsPerLease = 5
-	pollsPerLease    = 30
+	pollsPerLease    = 60
 )
 
 // ErrFinished is Claim's answer when OUT holds this job's whole result, which Finished then returns.
@@ -65,7 +65,7 @@ func Claim(ctx context.Context, st store.Store, out string, opts Options) (*Dir,
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(opts.Lease / pollsPerLease):
+		case <-time.After(min(opts.Lease, DefaultLease) / pollsPerLease):
 		}
 	}
 }

@@ -103,8 +103,13 @@ func put(t *testing.T, st store.Store, location, text string) {
 }
 
 func onEachBackend(t *testing.T, test func(t *testing.T, st store.Store, out string)) {
-	t.Run("local", func(t *testing.T) { test(t, store.New(store.Options{}), t.TempDir()+"/out") })
+	t.Parallel()
+	t.Run("local", func(t *testing.T) {
+		t.Parallel()
+		test(t, store.New(store.Options{}), t.TempDir()+"/out")
+	})
 	t.Run("s3", func(t *testing.T) {
+		t.Parallel()
 		bucket := rig.S3(t)
 		test(t, bucket.Store(), bucket.URL+"/out")
 	})

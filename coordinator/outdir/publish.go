@@ -1,6 +1,7 @@
 package outdir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,9 @@ func (d *Dir) makeRoom(ctx context.Context, fresh []string) error {
 	}
 	old, err := d.ownFiles(ctx, union(current.Files), fresh)
 	if err != nil {
-		return err
+		// What looks foreign may be a successor's result.
+		_, lost := d.confirm(ctx)
+		return cmp.Or(lost, err)
 	}
 	if err := d.update(ctx, func(r *record) { r.Files = union(old, fresh) }); err != nil {
 		return err
