@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -38,6 +40,9 @@ type Conn struct {
 	timing  Timing
 	log     hclog.Logger
 
+	// The client's own flag is behind a lock that it holds for seconds while it tries a frozen server.
+	disconnected atomic.Bool
+
 	mu         sync.RWMutex // held for reading while a chunk is sent, so that its buffer is not reused
 	offered    map[uint64]*bytes.Buffer
 	lastParcel uint64
@@ -67,12 +72,21 @@ func newConn(opts Options) (*Conn, error) {
 
 // connect makes one attempt at both connections, and leaves neither open if it fails.
 func (c *Conn) connect(urls string, access ...nats.Option) error {
-	control, err := nats.Connect(urls, append(c.natsOptions("control", c.log), access...)...)
+	outages := []nats.Option{
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			c.disconnected.Store(true)
+			c.log.Warn("lost NATS, reconnecting", "error", err)
+		}),
+		nats.ReconnectHandler(func(*nats.Conn) {
+			c.disconnected.Store(false)
+			c.log.Info("reconnected to NATS")
+		}),
+	}
+	control, err := nats.Connect(urls, slices.Concat(c.natsOptions("control"), outages, access)...)
 	if err != nil {
 		return err
 	}
-	// Both connections break together as a rule, and one of them is enough to say so.
-	bulk, err := nats.Connect(urls, append(c.natsOptions("bulk", Logger(nil)), access...)...)
+	bulk, err := nats.Connect(urls, append(c.natsOptions("bulk"), access...)...)
 	if err != nil {
 		control.Close()
 		return err
@@ -83,12 +97,13 @@ func (c *Conn) connect(urls string, access ...nats.Option) error {
 		err = bulk.Flush()
 	}
 	if err != nil {
-		c.Close()
+		control.Close()
+		bulk.Close()
 	}
 	return err
 }
 
-func (c *Conn) natsOptions(role string, outages hclog.Logger) []nats.Option {
+func (c *Conn) natsOptions(role string) []nats.Option {
 	return []nats.Option{
 		nats.Name("kmeans " + role),
 		nats.CustomInboxPrefix(c.prefix + "inbox"),
@@ -102,8 +117,6 @@ func (c *Conn) natsOptions(role string, outages hclog.Logger) []nats.Option {
 		nats.FlusherTimeout(2 * c.timing.Silence),
 		nats.ReconnectOnFlusherError(),
 		nats.NoCallbacksAfterClientClose(),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { outages.Warn("lost NATS, reconnecting", "error", err) }),
-		nats.ReconnectHandler(func(*nats.Conn) { outages.Info("reconnected to NATS") }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			c.log.Warn("NATS reported an error", "connection", role, "error", err)
 		}),
@@ -111,10 +124,14 @@ func (c *Conn) natsOptions(role string, outages hclog.Logger) []nats.Option {
 }
 
 // Connected reports whether messages can arrive. While they cannot, a peer's silence says nothing about the peer.
-func (c *Conn) Connected() bool { return c.control.IsConnected() }
+func (c *Conn) Connected() bool { return !c.disconnected.Load() }
 
 // Close ends the connection.
 func (c *Conn) Close() {
-	c.control.Close()
-	c.bulk.Close()
+	closeBoth := func() { c.control.Close(); c.bulk.Close() }
+	if c.disconnected.Swap(true) {
+		go closeBoth() // nothing can be sent, so an attempt to reconnect is not worth waiting for
+	} else {
+		closeBoth()
+	}
 }

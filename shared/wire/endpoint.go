@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -72,12 +73,15 @@ func (e *Endpoint) Send(id string, msg Message) { e.publish("to."+id, msg) }
 func (e *Endpoint) Broadcast(group Group, msg Message) { e.publish(string(group), msg) }
 
 func (e *Endpoint) publish(subject string, msg Message) {
+	if !e.conn.Connected() {
+		return
+	}
 	msg.Version, msg.From = Version, e.id
 	data, err := cbor.Marshal(msg)
 	if err == nil {
 		err = e.conn.control.Publish(e.conn.prefix+subject, data)
 	}
-	if err != nil && e.conn.Connected() {
+	if err != nil && !errors.Is(err, nats.ErrReconnectBufExceeded) { // which is an outage, and logged as one
 		e.conn.log.Warn("could not send a message", "error", err)
 	}
 }
@@ -91,8 +95,10 @@ func (e *Endpoint) Flush() {
 
 // Close stops listening, after a Flush.
 func (e *Endpoint) Close() {
-	for _, subscription := range e.subscriptions {
-		_ = subscription.Unsubscribe() // fails only if the connection is closed, which ends it too
-	}
 	e.Flush()
+	go func() { // in an outage this waits for an attempt to reconnect
+		for _, subscription := range e.subscriptions {
+			_ = subscription.Unsubscribe() // fails only if the connection is closed, which ends it too
+		}
+	}()
 }
