@@ -2,10 +2,13 @@ package store_test
 
 import (
 	"bytes"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -216,4 +219,27 @@ func TestS3ReadResumesFromTheLastByte(t *testing.T) {
 	_, err := file.ReadAt(got, 2)
 	require.NoError(t, err)
 	require.Equal(t, "23456", string(got))
+}
+
+func TestS3OverTLS(t *testing.T) {
+	bucket := rig.S3(t)
+	backend, err := url.Parse(bucket.Endpoint)
+	require.NoError(t, err)
+	server := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(backend))
+	server.Config.ErrorLog = hclog.NewNullLogger().StandardLogger(nil)
+	server.StartTLS()
+	defer server.Close()
+	bucket.Setenv(t)
+	t.Setenv("AWS_ENDPOINT_URL", server.URL)
+	t.Setenv("AWS_CA_BUNDLE", "")
+	_, err = store.New(store.Options{}).List(t.Context(), bucket.URL)
+	requireFault(t, err, fault.Usage, "certificate")
+
+	bundle := t.TempDir() + "/ca.pem"
+	require.NoError(t, os.WriteFile(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	t.Setenv("AWS_CA_BUNDLE", bundle)
+	st := store.New(store.Options{})
+	for _, data := range [][]byte{noise(100), noise(17 << 20)} {
+		requireHolds(t, st, put(t, st, bucket.URL+"/file", data), data)
+	}
 }
