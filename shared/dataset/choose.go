@@ -31,6 +31,8 @@ func choose(c *catalog, sel Selection) (*choice, error) {
 	if sel.FromModel {
 		ch.misfit, featureFlag = fault.Data, "the model's features"
 	}
+	absent := func(name string) bool { return name != "*" && slices.Contains(sel.Optional, name) && c.find(name) == nil }
+	sel.IDs, sel.Keep = slices.DeleteFunc(slices.Clone(sel.IDs), absent), slices.DeleteFunc(slices.Clone(sel.Keep), absent)
 	var err error
 	resolve := func(flag string, kind fault.Kind, names ...string) (columns []*column) {
 		if err == nil {
@@ -42,7 +44,7 @@ func choose(c *catalog, sel Selection) (*choice, error) {
 	excluded := resolve("--exclude", fault.Usage, sel.Exclude...)
 	ch.ids = resolve("--id", fault.Usage, sel.IDs...)
 	kept := resolve("--keep", fault.Usage, slices.DeleteFunc(slices.Clone(sel.Keep), func(n string) bool { return n == "*" })...)
-	if sel.Weights != "" {
+	if sel.Weights != "" && !absent(sel.Weights) {
 		for _, col := range resolve("--weights", fault.Usage, sel.Weights) {
 			ch.weights, ch.reasons[col] = col, "the weights"
 		}

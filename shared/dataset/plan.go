@@ -20,6 +20,8 @@ type Selection struct {
 	Empty []string
 	// FromModel says that Columns come from a model, so that an absent one is the data's fault.
 	FromModel bool
+	// Optional names those of IDs, Keep and Weights that are dropped if the input lacks them.
+	Optional []string
 }
 
 // Options are the settings of Open.

@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"errors"
 	"math"
 
 	"github.com/kmeans/kmeans/shared/kernel"
@@ -8,6 +9,9 @@ import (
 
 // drainAfter bounds the rows in an Adder's limbs. Each adds at most 2^41 to a limb, which so stays within headroom.
 const drainAfter = 1 << 19
+
+// ErrTooLarge refuses a term that is NaN, or so large that a sum of such could overflow.
+var ErrTooLarge = errors.New("a value is too large to sum")
 
 // Adder builds Sums from rows, with vector instructions. It is for one goroutine at a time.
 type Adder struct {
@@ -25,17 +29,20 @@ func NewAdder(groups, width int) *Adder {
 }
 
 // Move adds the i-th of rows to group to[i] and, unless from is nil, subtracts it from group from[i].
-// The rows are padded to kernel.Stride, number at most 2^19, hold nothing beyond MaxTerm, and are destroyed.
-func (a *Adder) Move(rows []float64, from, to []int32) {
+// The rows are padded to kernel.Stride, number at most 2^19, and are destroyed.
+func (a *Adder) Move(rows []float64, from, to []int32) error {
+	rows = rows[:len(to)*a.stride]
+	largest := kernel.Magnitude(rows)
+	if !(largest < maxTerm) {
+		return ErrTooLarge
+	}
 	for _, group := range to {
 		a.touched[group] = true
 	}
 	for _, group := range from {
 		a.touched[group] = true
 	}
-	rows = rows[:len(to)*a.stride]
-	limb := limbCount
-	for largest := kernel.Magnitude(rows); largest != 0; {
+	for limb := limbCount; largest != 0; {
 		// The lowest limb whose digits reach the largest value, which is below 2^(exponent+1).
 		exponent := int(math.Float64bits(largest)>>52) - 1023
 		limb = min(limb-1, (exponent+1+1074)/limbBits)
@@ -47,6 +54,7 @@ func (a *Adder) Move(rows []float64, from, to []int32) {
 	if a.pending += len(to); a.pending >= drainAfter {
 		a.drain()
 	}
+	return nil
 }
 
 // drain empties the limbs into sums.
@@ -74,4 +82,15 @@ func (a *Adder) DrainInto(sums *Sums) {
 	a.drain()
 	_ = a.sums.Add(&own) // the widths are equal
 	*sums, a.sums = a.sums, Sums{width: own.width}
+}
+
+// Of returns the sums in which one group has the given terms, all of which an Adder has taken before.
+func Of(group int32, terms []float64) *Sums {
+	adder, sums := NewAdder(1, len(terms)), new(Sums)
+	row := make([]float64, adder.stride)
+	copy(row, terms)
+	_ = adder.Move(row, nil, []int32{0})
+	adder.DrainInto(sums)
+	sums.groups[0] = group
+	return sums
 }

@@ -16,9 +16,8 @@ const (
 	limbCount = 50
 	// headroom bounds a limb at rest, so that adding two cannot overflow.
 	headroom = 1 << 61
-
-	// MaxTerm bounds the terms of a sum. It leaves room for 2^40 of them.
-	MaxTerm = 0x1p982
+	// maxTerm bounds the terms of a sum. It leaves room for 2^40 of them.
+	maxTerm = 0x1p982
 )
 
 // units holds the value of 1 in each limb.
@@ -135,4 +134,9 @@ func (s *Sums) Copy(groups []int32) *Sums {
 	part := &Sums{width: s.width}
 	part.add(groups, &s.limbs, func(i int) int { return s.find(groups[i]) * s.width })
 	return part
+}
+
+// Within reports whether s is empty, or has the given width and only groups below a count.
+func (s *Sums) Within(groups, width int) bool {
+	return len(s.groups) == 0 || s.width == width && int(s.groups[len(s.groups)-1]) < groups
 }

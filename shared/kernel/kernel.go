@@ -51,8 +51,10 @@ var generic = set{
 
 var (
 	sets   = append(accelerated(), generic)
-	active = sets[0]
+	active set
 )
+
+func init() { active = sets[0] }
 
 // Names lists the kernel sets that this CPU can run, the fastest first.
 func Names() []string {

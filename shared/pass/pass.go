@@ -23,6 +23,8 @@ type Job struct {
 	Missing Missing
 	// OnePass says that no row will be needed twice, so that none is worth caching.
 	OnePass bool
+	// Sampled says that most passes will see only a sample, so that the other rows need no bounds.
+	Sampled bool
 }
 
 // Missing says what becomes of a row with a null, NaN or Inf.
@@ -42,7 +44,7 @@ type Host interface {
 
 // Table is one job's rows on one worker. What it keeps between passes is only a cache.
 type Table interface {
-	// Run answers a request for some shards on all threads, and forgets the shards that are not named.
+	// Run answers a request for some shards on all threads, and in time forgets those that are not named.
 	// Calls must not overlap.
 	Run(ctx context.Context, request *Request, shards []int, watch Watcher) (*Summary, error)
 	Close()

@@ -53,11 +53,11 @@ type Space struct {
 
 // Describe counts the rows: Usable, Skipped, Weightless and Missing.
 type Describe struct {
-	// Power 1 also sums the values into Sums, and finds Min and Max. Power 2 sums their squares.
-	// Both are weighted, come before any scaling to unit length, and give the weight in Tallies.
+	// Power 1 also sums the values, and power 2 their squares, as Assign would for a single cluster.
+	// The values are taken before any scaling to unit length.
 	Power int
-	// Presence sums 1 for each value that is not missing, in place of the value.
-	Presence bool
+	// With power 1, Range also finds Min and Max, and Presence sums 1 for each value that is not missing instead.
+	Range, Presence bool
 }
 
 // Pick finds the Count rows of highest priority, as Picks. Rows of weight 0 are picked only ByScore.

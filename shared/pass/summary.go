@@ -46,6 +46,14 @@ const (
 	TallyWidth
 )
 
+// Weight returns the weight of a cluster's rows. Assign tallies it only if the rows have weights.
+func (s *Summary) Weight(cluster int32) exact.Value {
+	if len(s.Tallies.Groups()) == 0 && len(s.Members) > 0 {
+		return exact.Value{High: float64(s.Members[cluster])}
+	}
+	return s.Tallies.Value(cluster, TallyWeight)
+}
+
 // Row is one row of the input, and what a pass found out about it.
 type Row struct {
 	_        struct{} `cbor:",toarray"`
@@ -62,8 +70,11 @@ func Compare(a, b Row) int {
 	if a.Priority != b.Priority {
 		return cmp.Compare(b.Priority, a.Priority)
 	}
-	return cmp.Compare(a.Position, b.Position)
+	return ComparePositions(a, b)
 }
+
+// ComparePositions puts the earlier row first.
+func ComparePositions(a, b Row) int { return cmp.Compare(a.Position, b.Position) }
 
 // Picks holds the best rows seen so far.
 type Picks struct {
@@ -72,8 +83,21 @@ type Picks struct {
 	Rows     []Row
 }
 
-// Trim sorts the rows and drops those that can no longer be among the best.
+// Trim drops the rows that can no longer be among the best. It leaves the rest in no certain order.
 func (p *Picks) Trim() {
+	if !p.Distinct && 0 < p.Count && p.Count < len(p.Rows) {
+		// Sorting the bare priorities is several times as fast as sorting rows, and leaves only ties to decide.
+		priorities := make([]float64, len(p.Rows))
+		for i, row := range p.Rows {
+			priorities[i] = row.Priority
+		}
+		slices.Sort(priorities)
+		cut := priorities[len(priorities)-p.Count]
+		p.Rows = slices.DeleteFunc(p.Rows, func(r Row) bool { return r.Priority < cut })
+	}
+	if !p.Distinct && len(p.Rows) <= p.Count {
+		return
+	}
 	slices.SortFunc(p.Rows, Compare)
 	if p.Distinct {
 		seen := make(map[uint64]bool, len(p.Rows))

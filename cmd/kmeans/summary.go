@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// mostListed keeps a line of the summary short. model.json has everything.
+const mostListed = 12
+
+// summarize prints what a person wants to know first about a result.
+func summarize(w io.Writer, m *result.Model, out string) error {
+	var text strings.Builder
+	if m.Choice != nil {
+		tabulate(&text, m)
+	}
+	line := func(name, format string, args ...any) {
+		fmt.Fprintf(&text, "%-10s %s\n", name, strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " "))
+	}
+	line("Rows", "%s in %s", humanize.Comma(m.Rows), english.Plural(len(m.Inputs), "file", ""))
+	if len(m.Missing) > 0 {
+		line("Missing", "%s; %s rows skipped", list(m.Missing, func(c result.ColumnCount) string {
+			return c.Column + " " + humanize.Comma(c.Rows)
+		}), humanize.Comma(m.RowsSkipped))
+	}
+	line("Features", "%s (%s)", list(m.Columns, itself), english.Plural(m.Dims, "dimension", ""))
+	if len(m.LeftOut) > 0 {
+		line("Left out", "%s", list(m.LeftOut, func(c result.LeftOut) string { return c.Column + " (" + c.Reason + ")" }))
+	}
+	switch iterations := english.Plural(m.Iterations, "iteration", ""); {
+	case m.Command != "fit":
+		line("Clusters", "%d", m.K)
+	case m.Converged:
+		line("Clusters", "%d, converged after %s", m.K, iterations)
+	default:
+		line("Clusters", "%d, not converged after %s; see --max-iter", m.K, iterations)
+	}
+	if m.K <= mostListed {
+		line("Sizes", "%s", strings.Join(each(m.Sizes, humanize.Comma), " / "))
+	} else {
+		line("Sizes", "%s to %s", humanize.Comma(slices.Min(m.Sizes)), humanize.Comma(slices.Max(m.Sizes)))
+	}
+	line("Inertia", "%.10g", m.Inertia)
+	if m.Outliers != nil {
+		line("Outliers", "%s rows score above %.4g", humanize.Comma(m.Outliers.Flagged), m.Outliers.Threshold)
+	}
+	if m.Drift != nil {
+		line("Drift", "%s", drift(m.Drift))
+	}
+	for _, note := range m.Notes {
+		line("Note", "%s", note)
+	}
+	line("Report", "%s", store.Join(out, result.ReportName))
+	_, err := io.WriteString(w, printable(text.String()))
+	return err
+}
+
+func tabulate(text *strings.Builder, m *result.Model) {
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	_, _ = fmt.Fprintln(table, "k\tinertia\tsilhouette\tDavies-Bouldin\tCalinski-Harabasz\t")
+	for _, c := range m.Choice.Candidates {
+		scores, marks := fmt.Sprintf("%.4f\t%.4f\t%.6g", c.Silhouette, c.DaviesBouldin, c.CalinskiHarabasz), ""
+		if c.K == 1 {
+			scores = "-\t-\t-"
+		}
+		if c.K == m.Choice.Elbow {
+			marks += "  elbow"
+		}
+		if c.K == m.K {
+			marks += "  chosen"
+		}
+		_, _ = fmt.Fprintf(table, "%d\t%.6g\t%s\t%s\n", c.K, c.Inertia, scores, marks)
+	}
+	_ = table.Flush()
+	text.WriteByte('\n')
+}
+
+func drift(d *result.Drift) string {
+	counts := map[string]int{}
+	for _, change := range d.Changes {
+		counts[change.Status]++
+	}
+	for _, gone := range d.Vanished {
+		if gone.Runs == 1 {
+			counts["vanished"]++
+		}
+	}
+	return fmt.Sprintf("%d kept, %d new, %d returned and %d vanished since %s",
+		counts["kept"], counts["new"], counts["returned"], counts["vanished"], d.Previous)
+}
+
+func itself(name string) string { return name }
+
+func each[T any](items []T, describe func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = describe(item)
+	}
+	return texts
+}
+
+func list[T any](items []T, describe func(T) string) string {
+	text := strings.Join(each(items[:min(len(items), mostListed)], describe), ", ")
+	if len(items) > mostListed {
+		text += fmt.Sprintf(" and %d more", len(items)-mostListed)
+	}
+	return text
+}
+
+// printable keeps names from the input from sending commands to a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

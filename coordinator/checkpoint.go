@@ -1,0 +1,78 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/kmeans/kmeans/coordinator/cluster"
+)
+
+// checkpointEvery bounds the iterations that a rerun repeats, but for the one under way.
+const checkpointEvery = 10 * time.Second
+
+// checkpoint is how far the search has come. All else is computed again, since the input must be read anyway.
+type checkpoint struct {
+	// Trials counts the starts that have ended, and Best holds the best of them for each k.
+	Trials  int
+	Best    []outcome
+	Current *cluster.Fit
+	Earlier *earlier
+
+	savedAt time.Time
+}
+
+// save stores the checkpoint if it is due, or now is set.
+func (f *fitting) save(ctx context.Context, now bool) error {
+	if !now && time.Since(f.saved.savedAt) < min(checkpointEvery, f.Patience/12) {
+		return nil
+	}
+	data, err := cbor.Marshal(f.saved)
+	if err != nil {
+		return err
+	}
+	f.saved.savedAt = time.Now()
+	return f.dir.SaveCheckpoint(ctx, data)
+}
+
+func (f *fitting) resume(ctx context.Context) error {
+	data, err := f.dir.LoadCheckpoint(ctx)
+	if data != nil {
+		var unsound error
+		if f.saved, unsound = decodeCheckpoint(data); unsound != nil {
+			f.Log.Warn("starting over, as the checkpoint cannot be used", "error", unsound)
+		} else if f.saved.Current != nil {
+			f.Log.Info("resuming", "iteration", len(f.saved.Current.History), "starts_done", f.saved.Trials)
+		} else {
+			f.Log.Info("resuming", "starts_done", f.saved.Trials)
+		}
+	}
+	f.saved.savedAt = time.Now()
+	return err
+}
+
+func decodeCheckpoint(data []byte) (checkpoint, error) {
+	mode, err := cbor.DecOptions{MaxArrayElements: math.MaxInt32}.DecMode()
+	if err != nil {
+		return checkpoint{}, err
+	}
+	var c checkpoint
+	if err := mode.Unmarshal(data, &c); err != nil {
+		return checkpoint{}, err
+	}
+	sound := c.Trials >= len(c.Best) && (c.Trials == 0) == (len(c.Best) == 0) &&
+		(c.Current == nil || whole(c.Current.Centroids)) && (c.Earlier == nil || c.Earlier.sound()) &&
+		!slices.ContainsFunc(c.Best, func(o outcome) bool { return !whole(o.Fit.Centroids) || len(o.Sizes) != o.Fit.Centroids.Len() })
+	if !sound {
+		return checkpoint{}, errors.New("its parts do not fit together")
+	}
+	return c, nil
+}
+
+func whole(m cluster.Matrix) bool {
+	return m.Dims > 0 && m.Len() > 0 && len(m.Values) == m.Len()*m.Dims
+}

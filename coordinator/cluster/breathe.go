@@ -1,0 +1,172 @@
+package cluster
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/kmeans/kmeans/shared/nearest"
+)
+
+func tune(name string, v float64) float64 {
+	if s, err := strconv.ParseFloat(os.Getenv(name), 64); err == nil {
+		return s
+	}
+	return v
+}
+
+var (
+	// The search may cost as much as this many passes over all rows, or freeWork if that is more.
+	passesWorth = tune("WORTH", 12)
+	freeWork    = tune("FREE", 4e10)
+	// A search's Lloyd stops when an iteration gains less than this share of the inertia, or after searchIterations.
+	smallGain        = tune("GAIN", 1e-4)
+	searchIterations = int(tune("ITERS", 12))
+	breathShare      = int(tune("SHARE", 8))
+	patience         = int(tune("PATIENCE", 3))
+)
+
+func widestBreath(k int) int { return max(min(k, 5), k/breathShare) }
+
+// search is a local search on a sample.
+type search struct {
+	*Sample
+	dice *dice
+	// tolerance is Lloyd's, and passes counts its iterations.
+	tolerance float64
+	passes    int
+}
+
+// solution is centroids, and how well they fit the sample.
+type solution struct {
+	centroids Matrix
+	labels    []int32
+	costs     []float64
+	inertia   float64
+}
+
+// breathe improves centroids by breathing k-means (Fritzke, 2020): split the clusters with the most error, run
+// Lloyd, merge as many clusters where that costs least, and run Lloyd again. A breath that gains nothing is undone,
+// and the next is shallower. Rows is the size of the whole input, which sets the budget.
+func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, dice *dice) (Matrix, error) {
+	k, search := centroids.Len(), &search{Sample: s, dice: dice}
+	best, err := search.solve(ctx, centroids)
+	if err != nil {
+		return Matrix{}, err
+	}
+	const rowOverhead = 24 // the cost of a distance, in dimensions, beside that of its dimensions
+	budget := max(freeWork/float64(k*(s.Dims+rowOverhead)), passesWorth*float64(rows)) / float64(s.Rows)
+	for depth, failures := widestBreath(k), 0; k > 1 && failures < patience && best.inertia > 0 && float64(search.passes) < budget; {
+		merged, err := search.resize(ctx, search.split(best, depth), k)
+		if err != nil {
+			return Matrix{}, err
+		}
+		next, err := search.solve(ctx, merged)
+		if err != nil {
+			return Matrix{}, err
+		}
+		if next.inertia > best.inertia*(1-smallGain) {
+			if depth == 1 {
+				failures++
+			}
+			depth = max(1, depth*2/3)
+		}
+		if next.inertia < best.inertia {
+			best = next
+		}
+	}
+	return best.centroids, nil
+}
+
+// settle runs a short Lloyd, and returns the partition that the centroids are the means of.
+func (s *search) settle(ctx context.Context, centroids Matrix) (Matrix, *partition, error) {
+	fit, clusters := &Fit{Centroids: centroids}, newPartition(s.Data)
+	err := lloyd(ctx, clusters, fit, Loop{MaxIter: searchIterations, Tolerance: s.tolerance})
+	s.passes += len(fit.History) + 2 // the first pass has no bounds, and costs about three
+	return fit.Centroids, clusters, err
+}
+
+func (s *search) solve(ctx context.Context, centroids Matrix) (*solution, error) {
+	centroids, _, err := s.settle(ctx, centroids)
+	if err != nil {
+		return nil, err
+	}
+	labels, distances, err := s.nearest(ctx, centroids)
+	if err != nil {
+		return nil, err
+	}
+	costs := s.costs(distances)
+	inertia := sum(costs)
+	// An iteration gains at least each cluster's weight times its squared shift.
+	s.tolerance = smallGain * inertia * float64(centroids.Len()) / sum(s.weights)
+	return &solution{centroids, labels, costs, inertia}, nil
+}
+
+// split adds a centroid beside each of the count that have the most error, towards a far row of its cluster.
+// The errors are shaken a little, so that a breath that failed is not just tried again.
+func (s *search) split(from *solution, count int) Matrix {
+	const step = 0.1
+	k := from.centroids.Len()
+	errors, far, farthest := make([]float64, k), make([]int32, k), make([]float64, k)
+	for row, c := range from.labels {
+		errors[c] -= from.costs[row]
+		if priority := from.costs[row] / s.dice.roll(); priority > farthest[c] {
+			far[c], farthest[c] = int32(row), priority
+		}
+	}
+	for c := range errors {
+		errors[c] *= 1 + s.dice.roll()
+	}
+	worst := slices.DeleteFunc(order(errors)[:count], func(c int32) bool { return errors[c] == 0 })
+	added := newMatrix(len(worst), s.Dims)
+	for i, c := range worst {
+		addScaled(added.Row(i), 1-step, from.centroids.Row(int(c)))
+		addScaled(added.Row(i), step, s.Points.Row(int(far[c])))
+	}
+	return s.Fitting(from.centroids.concat(added))
+}
+
+// resize brings centroids to k: up by greedy k-means++, and down by merging pairs.
+func (s *search) resize(ctx context.Context, centroids Matrix, k int) (Matrix, error) {
+	for centroids.Len() > k {
+		settled, clusters, err := s.settle(ctx, centroids)
+		if err != nil {
+			return Matrix{}, err
+		}
+		weights := make([]float64, settled.Len())
+		for c := range weights {
+			weights[c] = clusters.total.Weight(int32(c)).High
+		}
+		centroids = s.Fitting(s.merge(settled, weights, settled.Len()-k))
+	}
+	return s.greedy(ctx, centroids, k, s.dice)
+}
+
+// merge joins up to count pairs of clusters, those first that add the least to the inertia.
+func (s *search) merge(centroids Matrix, weights []float64, count int) Matrix {
+	k := centroids.Len()
+	forest := forest{centroids.Clone().pad(), weights}
+	partners, costs := make([]int32, k), make([]float64, k)
+	parallel(s.Threads, k, k*s.Dims/8, func(from, to int) {
+		var r ruler
+		for c := from; c < to; c++ {
+			partners[c], costs[c] = forest.cheapest(&r, int32(c), nearest.Sequence(k))
+		}
+	})
+	touched, gone := make([]bool, k), make([]bool, k)
+	for _, c := range order(costs) {
+		if partner := partners[c]; count > 0 && !touched[c] && !touched[partner] {
+			forest.join(c, partner)
+			touched[c], touched[partner], gone[partner] = true, true, true
+			count--
+		}
+	}
+	merged := Matrix{Dims: s.Dims}
+	for c := range k {
+		if !gone[c] {
+			merged.Values = append(merged.Values, forest.means.Row(c)[:s.Dims]...)
+		}
+	}
+	return merged
+}

@@ -1,0 +1,120 @@
+// Package cluster holds the algorithms: seeding, Lloyd's iteration, fuzzy c-means, choosing k, matching ids and
+// Ward's tree. Each is a loop over passes. It may import shared, but knows neither the network nor the store.
+//
+// Every product that is added to something is wrapped in float64(), which keeps the compiler from fusing the two
+// on some CPUs and not on others.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/pass"
+)
+
+// Data is the rows to cluster, wherever they are.
+type Data struct {
+	Runner pass.Runner
+	Dims   int
+	Space  pass.Space
+	// Sample, if set, is the only rows to look at.
+	Sample *chance.Strata
+	// Rows is about how many rows can be fitted.
+	Rows int64
+	// Cosine keeps the centroids at unit length.
+	Cosine bool
+	// Threads is for the work that is done here, and does not affect any result.
+	Threads int
+}
+
+var errShape = errors.New("a worker's summary does not fit the request")
+
+// Run runs a pass over the data.
+func (d Data) Run(ctx context.Context, request pass.Request) (*pass.Summary, error) {
+	request.Space, request.Sample = d.Space, d.Sample
+	summary, err := d.Runner.Run(ctx, &request)
+	if err == nil && !summary.Fits(&request, d.Dims) {
+		return nil, errShape
+	}
+	return summary, err
+}
+
+// Measure sums the distances from the rows to their centroids. Ranks may be nil.
+func (d Data) Measure(ctx context.Context, centroids Matrix, ranks []int32) (*pass.Summary, error) {
+	return d.Run(ctx, pass.Request{Centroids: centroids.Values, Ranks: ranks, Label: &pass.Label{}})
+}
+
+// Inertia returns the weighted sum of squared distances from a Label pass, or for cosine that of 1 - cos.
+func (d Data) Inertia(measured *pass.Summary) float64 {
+	squares := measured.Tallies.Total(pass.TallySquares).High
+	if d.Cosine {
+		return squares / 2
+	}
+	return squares
+}
+
+// Pick returns the rows of highest priority, the best first.
+func (d Data) Pick(ctx context.Context, centroids Matrix, pick pass.Pick) ([]pass.Row, error) {
+	summary, err := d.Run(ctx, pass.Request{Centroids: centroids.Values, Pick: &pick})
+	if err != nil {
+		return nil, err
+	}
+	summary.Picks.Trim()
+	slices.SortFunc(summary.Picks.Rows, pass.Compare)
+	return summary.Picks.Rows, nil
+}
+
+// Distinct counts the rows with distinct values, up to limit.
+func (d Data) Distinct(ctx context.Context, limit int) (int, error) {
+	rows, err := d.Pick(ctx, Matrix{}, pass.Pick{By: pass.ByPosition, Count: limit, Distinct: true})
+	return len(rows), err
+}
+
+// fetch returns the values of rows, in their order.
+func (d Data) fetch(ctx context.Context, rows []pass.Row) (Matrix, error) {
+	positions, place := make([]int64, len(rows)), make(map[int64]int, len(rows))
+	for i, row := range rows {
+		positions[i], place[row.Position] = row.Position, i
+	}
+	slices.Sort(positions)
+	summary, err := d.Run(ctx, pass.Request{Fetch: &pass.Fetch{Positions: positions}})
+	if err != nil {
+		return Matrix{}, err
+	}
+	if len(summary.Fetched) != len(rows) {
+		return Matrix{}, errShape
+	}
+	fetched, values := Matrix{summary.Values, d.Dims}, newMatrix(len(rows), d.Dims)
+	for i, row := range summary.Fetched {
+		copy(values.Row(place[row.Position]), fetched.Row(i))
+	}
+	return values, nil
+}
+
+// order returns the numbers below len(keys), by rising key and then by number.
+func order[T cmp.Ordered](keys []T) []int32 {
+	numbers := make([]int32, len(keys))
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	slices.SortFunc(numbers, func(a, b int32) int { return cmp.Or(cmp.Compare(keys[a], keys[b]), cmp.Compare(a, b)) })
+	return numbers
+}
+
+// Ranks returns each key's place in rising order. Of equal keys the first comes first.
+func Ranks[T cmp.Ordered](keys []T) []int32 { return order(order(keys)) }
+
+// RanksBySize numbers clusters from 0 by falling size.
+func RanksBySize(sizes []int64) []int32 { return order(BySize(sizes)) }
+
+// BySize lists clusters by falling size.
+func BySize(sizes []int64) []int32 {
+	keys := make([]int64, len(sizes))
+	for c, size := range sizes {
+		keys[c] = -size
+	}
+	return order(keys)
+}

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"math"
+	"slices"
+)
+
+// candidatesEach is how many rows greedy draws for each that it takes.
+const candidatesEach = 4
+
+// grow adds rows to centroids until there are k, a batch at a time, so that the distances to each batch can be
+// found on the fast kernels. Choose is given each row's distance to the nearest centroid so far.
+func (s *Sample) grow(
+	ctx context.Context, centroids Matrix, k int, dice *dice, choose func(distances []float64, missing int) ([]int32, error),
+) (Matrix, error) {
+	if centroids.Len() == 0 {
+		centroids = s.Points.Take([]int32{newLottery(s.weights).draw(dice)})
+	}
+	distances := slices.Repeat([]float64{math.Inf(1)}, s.Points.Len())
+	for added := centroids; centroids.Len() < k; centroids = centroids.concat(added) {
+		_, toAdded, err := s.nearest(ctx, added)
+		if err != nil {
+			return Matrix{}, err
+		}
+		for i, distance := range toAdded {
+			distances[i] = min(distances[i], distance)
+		}
+		batch := make([]int32, k-centroids.Len()) // if every row is a centroid, copies that Lloyd will move
+		if slices.Max(distances) > 0 {
+			if batch, err = choose(distances, len(batch)); err != nil {
+				return Matrix{}, err
+			}
+		}
+		added = s.Points.Take(batch)
+	}
+	return centroids, nil
+}
+
+// greedy is greedy k-means++ in batches: it draws candidates as k-means++ does, and takes those that lower the
+// inertia most. A row's gain counts for its nearest candidate only, so a batch seldom has two from one place.
+func (s *Sample) greedy(ctx context.Context, centroids Matrix, k int, dice *dice) (Matrix, error) {
+	return s.grow(ctx, centroids, k, dice, func(distances []float64, missing int) ([]int32, error) {
+		count := min(missing, max(1, (k-missing)/2))
+		lottery, candidates := newLottery(s.costs(distances)), make([]int32, candidatesEach*count)
+		for i := range candidates {
+			candidates[i] = lottery.draw(dice)
+		}
+		candidates = slices.Compact(slices.Sorted(slices.Values(candidates)))
+		labels, toCandidate, err := s.nearest(ctx, s.Points.Take(candidates))
+		if err != nil {
+			return nil, err
+		}
+		changes := make([]float64, len(candidates))
+		for i, c := range labels {
+			changes[c] += float64(s.weights[i] * min(toCandidate[i]-distances[i], 0))
+		}
+		best := order(changes)[:min(count, len(candidates))]
+		for i, c := range best {
+			best[i] = candidates[c]
+		}
+		return best, nil
+	})
+}

@@ -1,0 +1,173 @@
+// Package coordinator runs one job: it plans the input, claims the output folder, drives the algorithm over a
+// fleet of workers, and publishes the result. It may import the packages below it and shared, and never worker.
+package coordinator
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/kmeans/kmeans/coordinator/fleet"
+	"github.com/kmeans/kmeans/coordinator/outdir"
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/store"
+	"github.com/kmeans/kmeans/shared/wire"
+)
+
+// algorithmVersion changes whenever the same input and settings could give other bits.
+const algorithmVersion = 1
+
+// Coordinator holds what a job needs and what cannot change its result.
+type Coordinator struct {
+	Store store.Store
+	// Conn leads to the workers, of which a job waits for Workers.
+	Conn      *wire.Conn
+	Workers   int
+	Overwrite bool
+	Threads   int
+	// Patience is how long a service may stay away. The lease on OUT and the time between checkpoints follow it.
+	Patience time.Duration
+	// Reserve sets memory aside for the coordinator's own work, or refuses.
+	Reserve func(bytes int64) (release func(), err error)
+	Version string
+	Log     hclog.Logger
+	Watch   Watcher
+}
+
+// Watcher follows a job, for display.
+type Watcher interface {
+	Phase(name string)
+	// Advanced reports the rows that the current pass has covered. It may be called from another goroutine.
+	Advanced(done, total int64)
+	Iterated(k, iteration int, moved int64, shift float64)
+	Workers(count int)
+}
+
+// Job names what to compute, and where to.
+type Job struct {
+	Inputs   []string
+	Out      string
+	Settings result.Settings
+}
+
+// run is one attempt at a job.
+type run struct {
+	*Coordinator
+	Job
+	id    string
+	model *result.Model
+	plan  *dataset.Plan
+	dir   *outdir.Dir
+	fleet *fleet.Fleet
+
+	phase      string
+	phaseStart time.Time
+}
+
+// attempt calls work, and then tells the workers and OUT how that ended.
+func (c *Coordinator) attempt(
+	ctx context.Context, command string, job Job, work func(context.Context, *run) error,
+) (*result.Model, error) {
+	var err error
+	if job.Out, err = store.Absolute(job.Out); err != nil {
+		return nil, err
+	}
+	r := &run{Coordinator: c, Job: job, id: digest(job), model: &result.Model{
+		FormatVersion: result.FormatVersion, Command: command, Version: c.Version, Settings: job.Settings,
+	}}
+	err = work(ctx, r)
+	if errors.Is(err, outdir.ErrFinished) {
+		c.Log.Info("this job is already finished", "output", job.Out)
+		r.model, err = result.ReadModel(ctx, c.Store, job.Out)
+	}
+	if err != nil && r.dir != nil && r.dir.Context().Err() != nil {
+		err = context.Cause(r.dir.Context())
+	}
+	if r.fleet != nil {
+		r.fleet.Close(err)
+	} else {
+		fleet.Dismiss(c.Conn, r.id, err)
+	}
+	if r.dir != nil {
+		r.dir.Release(err)
+	}
+	return r.model, err
+}
+
+// enter starts a phase, and adds the time of the one before to the model.
+func (r *run) enter(phase string) {
+	if r.phase != "" {
+		i := slices.IndexFunc(r.model.Phases, func(p result.Phase) bool { return p.Name == r.phase })
+		if i < 0 {
+			i, r.model.Phases = len(r.model.Phases), append(r.model.Phases, result.Phase{Name: r.phase})
+		}
+		r.model.Phases[i].Seconds += time.Since(r.phaseStart).Seconds()
+	}
+	r.phase, r.phaseStart = phase, time.Now()
+	r.Watch.Phase(phase)
+}
+
+// open plans the input.
+func (r *run) open(ctx context.Context, selection dataset.Selection) (err error) {
+	if r.plan, err = dataset.Open(ctx, r.Store, r.Inputs, dataset.Options{Selection: selection, Out: r.Out}); err != nil {
+		return err
+	}
+	m, plan := r.model, r.plan
+	m.Rows, m.Columns, m.Vector, m.Dims, m.IDs = plan.Rows, plan.Columns, plan.Vector, plan.Dims, plan.IDs
+	m.LeftOut, m.Inputs = nil, nil
+	for _, column := range plan.LeftOut {
+		m.LeftOut = append(m.LeftOut, result.LeftOut(column))
+	}
+	for _, file := range plan.Files {
+		m.Inputs = append(m.Inputs, store.Object{Location: file.Name, Size: file.Size, ETag: file.ETag})
+	}
+	return nil
+}
+
+// claim takes OUT, and returns a context that ends if the claim is lost. Given identifies what the job has read
+// beside its input, and previous is what --previous stands for now.
+func (r *run) claim(ctx context.Context, given uint64, previous string) (_ context.Context, err error) {
+	r.model.Fingerprint = digest(struct {
+		Algorithm int
+		Command   string
+		Settings  result.Settings
+		Inputs    []store.Object
+		Given     uint64
+	}{algorithmVersion, r.model.Command, r.Settings, r.model.Inputs, given})
+	r.dir, err = outdir.Claim(ctx, r.Store, r.Out, outdir.Options{
+		Fingerprint: r.model.Fingerprint, Overwrite: r.Overwrite, Previous: previous, Log: r.Log,
+		Lease: min(outdir.DefaultLease, r.Patience/4),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.dir.Context(), nil
+}
+
+// hire gathers workers for the current plan, in place of any for an earlier one.
+func (r *run) hire(ctx context.Context, job pass.Job) (err error) {
+	r.enter("connect")
+	if r.fleet != nil {
+		r.fleet.Release()
+	}
+	job.Plan, job.Cosine, job.Missing = r.plan, r.Settings.Metric == Cosine, pass.Missing(r.Settings.Missing)
+	r.fleet, err = fleet.Start(ctx, r.Conn, &job, fleet.Options{
+		JobID: r.id, Epoch: r.dir.Epoch(), Workers: r.Workers, Patience: r.Patience, Log: r.Log,
+		Progress: r.Watch.Advanced, Members: r.Watch.Workers,
+	})
+	return err
+}
+
+func digest[T any](value T) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(value) // plain data, whose numbers have been checked to be finite
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}

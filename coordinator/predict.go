@@ -1,0 +1,102 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// Overrides holds the settings that predict takes from its flags. Each that is nil is as it was for the fit.
+type Overrides struct {
+	ID, Keep        *[]string
+	Missing, Format *string
+	MaxSkipped      *float64
+}
+
+// Predict labels the job's input with the model at location, and publishes that as a result of its own.
+// The job's settings come from the model.
+func (c *Coordinator) Predict(ctx context.Context, location string, job Job, overrides Overrides) (*result.Model, error) {
+	return c.attempt(ctx, "predict", job, func(ctx context.Context, r *run) error {
+		r.enter("plan")
+		fitted, values, folder, err := result.Load(ctx, r.Store, location)
+		if err != nil {
+			return err
+		}
+		if store.Resolve(folder) == store.Resolve(r.Out) {
+			return fault.Usage.Errorf("%s holds the model: give -o another folder", r.Out)
+		}
+		selection, err := r.inherit(fitted, overrides)
+		if err != nil {
+			return err
+		}
+		if err := r.open(ctx, selection); err != nil {
+			return err
+		}
+		if r.plan.Dims != fitted.Dims || r.plan.Vector != fitted.Vector {
+			return fault.Data.Errorf("%s: %q has %d dimensions, but the model has %d",
+				r.plan.Files[0].Name, r.plan.Columns, r.plan.Dims, fitted.Dims)
+		}
+		if ctx, err = r.claim(ctx, xxh3.HashString(fitted.Fingerprint+fitted.Checksum), ""); err != nil {
+			return err
+		}
+		return r.predict(ctx, cluster.Matrix{Values: values, Dims: fitted.Dims})
+	})
+}
+
+// inherit takes from a fit what predict keeps. The fit's ids, kept columns and weights are used if the new input
+// has them.
+func (r *run) inherit(fitted *result.Model, overrides Overrides) (dataset.Selection, error) {
+	s := fitted.Settings
+	optional := []string{s.Weights}
+	if !override(&s.ID, overrides.ID) {
+		optional = append(optional, s.ID...)
+	}
+	if !override(&s.Keep, overrides.Keep) {
+		optional = append(optional, s.Keep...)
+	}
+	override(&s.Missing, overrides.Missing)
+	override(&s.Format, overrides.Format)
+	override(&s.MaxSkipped, overrides.MaxSkipped)
+	err := errors.Join(checkLabelling(&s), require(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
+		"--missing mean needs a model that was fitted with it"))
+
+	m := r.model
+	r.Settings, m.Settings, m.Preprocessing, m.K, m.Clusters = s, s, fitted.Preprocessing, fitted.K, fitted.Clusters
+	m.Converged, m.Outliers, m.Tree = fitted.Converged, fitted.Outliers, fitted.Tree
+	return dataset.Selection{
+		Columns: fitted.Columns, FromModel: true, IDs: s.ID, Keep: s.Keep, Weights: s.Weights, Optional: optional,
+	}, err
+}
+
+func override[T any](setting, with *T) bool {
+	if with != nil {
+		*setting = *with
+	}
+	return with != nil
+}
+
+func (r *run) predict(ctx context.Context, centroids cluster.Matrix) error {
+	scaled := toSpace(centroids, r.model.Preprocessing)
+	if err := checkCentroids(scaled.Values, r.plan.Layout, "the model"); err != nil {
+		return err
+	}
+	if err := r.hire(ctx, pass.Job{K: centroids.Len(), OnePass: true}); err != nil {
+		return err
+	}
+	r.enter("label")
+	data, spread := r.data(), cluster.SpreadOf(scaled, nil)
+	data.Space.Centre, data.Space.Radius = spread.Centre, spread.Radius()
+	labelled, err := r.label(ctx, data, scaled, nil)
+	if err != nil {
+		return err
+	}
+	return r.publish(ctx, centroids, labelled)
+}

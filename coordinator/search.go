@@ -1,0 +1,102 @@
+package coordinator
+
+import (
+	"context"
+
+	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/result"
+)
+
+// outcome is a finished fit. Its Score is set only where there are others to compare it with.
+type outcome struct {
+	Fit   cluster.Fit
+	Sizes []int64
+	Score result.Candidate
+}
+
+// search fits every k from every start, and returns the best.
+func (f *fitting) search(ctx context.Context) (outcome, error) {
+	seeder := &cluster.Seeder{Data: f.fitted, K: f.k.high, Seed: f.seed(seedStart)}
+	if f.saved.Earlier != nil {
+		if err := f.saved.Earlier.align(f.plan.Layout); err != nil {
+			return outcome{}, err
+		}
+		seeder.Warm = f.all.Fitting(toSpace(f.saved.Earlier.live(), f.model.Preprocessing))
+	}
+	restarts := f.Settings.Restarts
+	if !cluster.IsRandom(f.Settings.Init) {
+		restarts = 1
+	}
+	trials := (f.k.high - f.k.low + 1) * restarts
+	for state := &f.saved; state.Trials < trials; state.Trials++ {
+		k, attempt := f.k.low+state.Trials/restarts, state.Trials%restarts
+		found, err := f.trial(ctx, seeder, k, attempt)
+		if err == nil && (trials > 1 || f.k.isRange) {
+			found.Score, err = f.fitted.Score(ctx, found.Fit.Centroids, f.k.isRange)
+		}
+		if err != nil {
+			return outcome{}, err
+		}
+		if state.Current = nil; attempt == 0 {
+			state.Best = append(state.Best, found)
+		} else if best := &state.Best[len(state.Best)-1]; found.Score.Inertia < best.Score.Inertia {
+			*best = found
+		}
+	}
+	// Publishing into the folder of the earlier result removes it, and then only the checkpoint has it.
+	if err := f.save(ctx, f.dir.Previous() == f.Out); err != nil {
+		return outcome{}, err
+	}
+	return f.choose(ctx)
+}
+
+// trial runs one start to its end, or the rest of the one in the checkpoint.
+func (f *fitting) trial(ctx context.Context, seeder *cluster.Seeder, k, attempt int) (outcome, error) {
+	if f.saved.Current == nil {
+		f.enter("seed")
+		start := f.fitted.Fitting(toSpace(cluster.Matrix{Values: f.start, Dims: f.plan.Dims}, f.model.Preprocessing))
+		err := checkCentroids(start.Values, f.plan.Layout, "--init, once scaled")
+		if f.start == nil {
+			start, err = seeder.Start(ctx, f.Settings.Init, k, attempt)
+		}
+		if err != nil {
+			return outcome{}, err
+		}
+		f.saved.Current = &cluster.Fit{Centroids: start}
+		if err := f.save(ctx, false); err != nil {
+			return outcome{}, err
+		}
+	}
+
+	f.enter("iterate")
+	loop := cluster.Loop{MaxIter: f.Settings.MaxIter, Tolerance: f.tolerance, Watch: func(fit *cluster.Fit, moved int64) error {
+		f.Watch.Iterated(k, len(fit.History), moved, fit.History[len(fit.History)-1].Shift)
+		return f.save(ctx, false)
+	}}
+	var (
+		sizes []int64
+		err   error
+	)
+	if f.Settings.Method == Fuzzy {
+		sizes, err = cluster.Fuzzy(ctx, f.fitted, f.saved.Current, loop, f.Settings.Fuzziness)
+	} else {
+		sizes, err = cluster.Lloyd(ctx, f.fitted, f.saved.Current, loop)
+	}
+	return outcome{Fit: *f.saved.Current, Sizes: sizes}, err
+}
+
+// choose returns the k with the best silhouette.
+func (f *fitting) choose(ctx context.Context) (outcome, error) {
+	outcomes := f.saved.Best
+	if !f.k.isRange {
+		return outcomes[0], nil
+	}
+	f.enter("choose")
+	candidates, fits := make([]result.Candidate, len(outcomes)), make([]cluster.Matrix, len(outcomes))
+	for i, o := range outcomes {
+		candidates[i], fits[i] = o.Score, o.Fit.Centroids
+	}
+	choice, best, err := f.fitted.Choose(ctx, candidates, fits, f.seed(seedSilhouette))
+	f.model.Choice = choice
+	return outcomes[best], err
+}

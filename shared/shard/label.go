@@ -1,0 +1,129 @@
+package shard
+
+import (
+	"context"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// noRow loses to every row.
+var noRow = pass.Row{Position: -1, Priority: -math.MaxFloat64}
+
+// label measures every row against its centroid, and fills h.labels if the round writes them.
+func (h *hand) label(b *block) error {
+	if err := h.takeCensus(b); err != nil {
+		return err
+	}
+	h.search(b)
+	h.fetch(b, h.Label.Fetch.Positions)
+	if h.Label.Output != nil {
+		h.resetLabels(b)
+	}
+	sizes, nearest, farthest := h.summary.Sizes, h.summary.Nearest, h.summary.Farthest
+	for rows, values := range h.batches(b, h.usable(b)) {
+		clusters := h.clustersOf(b, rows)
+		distances := h.measure(values, clusters)
+		if h.Label.Output != nil {
+			h.annotate(rows, values, clusters, distances)
+		}
+		for i, squared := range distances {
+			row, cluster, distance := rows[i], clusters[i], math.Sqrt(squared)
+			sizes[cluster]++
+			h.setTally(i, b.weight(row), squared, distance)
+			if h.job.Cosine {
+				distance = squared / 2 // 1 - cos, as both have unit length
+			}
+			distances[i] = distance
+			if -distance >= nearest[cluster].Priority || distance >= farthest[cluster].Priority {
+				promote(&nearest[cluster], b.position(row), -distance)
+				promote(&farthest[cluster], b.position(row), distance)
+			}
+		}
+		if out := h.Label.Output; out != nil {
+			for i, row := range rows {
+				h.labels.Cluster[row], h.labels.Distance[row] = out.IDs[clusters[i]], distances[i]
+			}
+		}
+		if err := h.tallies.Move(h.tally, nil, clusters); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func promote(best *pass.Row, position int64, priority float64) {
+	if row := (pass.Row{Position: position, Priority: priority}); pass.Compare(row, *best) < 0 {
+		*best = row
+	}
+}
+
+func (h *hand) resetLabels(b *block) {
+	out, l := h.Label.Output, &h.labels
+	columns := h.partColumns()
+	fit(&l.Cluster, true, b.Rows)
+	fit(&l.Distance, true, b.Rows)
+	fit(&l.Score, columns.Outliers, b.Rows)
+	fit(&l.Outlier, columns.Outliers, b.Rows)
+	fit(&l.Group, columns.Groups, b.Rows)
+	fit(&l.Memberships, out.Fuzziness != 0, b.Rows*h.k)
+	for row := 0; b.skipped != nil && row < b.Rows; row++ {
+		l.Cluster[row] = -1
+	}
+}
+
+func fit[T any](column *[]T, wanted bool, length int) {
+	if *column = (*column)[:0]; wanted {
+		*column = slices.Grow(*column, length)[:length]
+	}
+}
+
+// annotate fills the optional columns for a batch.
+func (h *hand) annotate(rows []int32, values []float64, clusters []int32, squared []float64) {
+	out, l := h.Label.Output, &h.labels
+	for i := 0; len(out.Radii) > 0 && i < len(rows); i++ {
+		score := h.score(out.Radii, values, i, clusters[i], squared[i])
+		l.Score[rows[i]], l.Outlier[rows[i]] = score, score > out.Threshold
+		if score > out.Threshold {
+			h.summary.Flagged++
+		}
+	}
+	for i := 0; len(out.Groups) > 0 && i < len(rows); i++ {
+		l.Group[rows[i]] = out.Groups[clusters[i]]
+	}
+	for i := 0; out.Fuzziness != 0 && i < len(rows); i++ {
+		memberships(l.Memberships[int(rows[i])*h.k:][:h.k], h.distancesToAll(values[i*kernel.Stride(h.dims):]), out.Fuzziness)
+	}
+}
+
+func (r *round) partColumns() result.PartColumns {
+	out := r.Label.Output
+	columns := result.PartColumns{Format: out.Format, Outliers: len(out.Radii) > 0, Groups: len(out.Groups) > 0}
+	if out.Fuzziness != 0 {
+		columns.Memberships = r.k
+	}
+	return columns
+}
+
+// writePart labels a shard and writes its part of the assignments.
+func (h *hand) writePart(ctx context.Context, s *held) error {
+	location := store.Join(h.Label.Output.Folder, result.PartName(s.number, h.Label.Output.Format))
+	object, err := h.store.Put(ctx, location, func(w io.Writer) error {
+		part, err := result.NewPart(ctx, h.store, w, h.job.Plan, s.number, h.partColumns())
+		if err != nil {
+			return err
+		}
+		err = h.each(ctx, s, func(*block) error { return part.Write(h.labels) })
+		if closeErr := part.Close(); err == nil {
+			err = closeErr
+		}
+		return err
+	})
+	h.summary.Parts = append(h.summary.Parts, object)
+	return err
+}

@@ -1,0 +1,68 @@
+package shard
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/pass"
+)
+
+// inMemory is a table whose one shard is there from the start.
+type inMemory struct{ *table }
+
+// InMemory returns a runner over finite row-major values, for up to k centroids. Weights may be nil.
+func InMemory(values, weights []float64, dims, k, threads int) pass.Runner {
+	const fewestRows = 512
+	rows := len(values) / dims
+	plan := &dataset.Plan{
+		Files: []dataset.File{{Name: "the sample"}}, Shards: []dataset.Shard{{Rows: int64(rows)}},
+		Rows: int64(rows), Layout: dataset.Layout{Dims: dims},
+	}
+	t := newTable(&pass.Job{Plan: plan, K: k}, nil, nil)
+	t.hire(threads)
+	s := &held{Shard: plan.Shards[0], loaded: true}
+	t.shards[0] = s
+	narrow := asFloat32(values)
+	step := min(t.blockRows(false), max(fewestRows, rows/(2*threads)+1))
+	for first := 0; first < rows; first += step {
+		n := min(step, rows-first)
+		b := &block{Block: dataset.Block{First: int64(first), Rows: n}}
+		if narrow != nil {
+			b.F32 = narrow[first*dims:][:n*dims]
+		} else {
+			b.F64 = values[first*dims:][:n*dims]
+		}
+		if weights != nil {
+			b.Weights = weights[first:][:n]
+		}
+		b.stateMemory = memory.DefaultAllocator.Allocate(t.shape(false).StateBytes(n))
+		s.blocks = append(s.blocks, b)
+	}
+	return inMemory{t}
+}
+
+// asFloat32 returns values in half the memory, or nil if that would change any.
+func asFloat32(values []float64) []float32 {
+	if slices.ContainsFunc(values, func(x float64) bool { return float64(float32(x)) != x }) {
+		return nil
+	}
+	narrow := make([]float32, len(values))
+	for i, x := range values {
+		narrow[i] = float32(x)
+	}
+	return narrow
+}
+
+// Run implements pass.Runner.
+func (m inMemory) Run(ctx context.Context, request *pass.Request) (*pass.Summary, error) {
+	return m.table.Run(ctx, request, []int{0}, unwatched{})
+}
+
+type unwatched struct{}
+
+func (unwatched) Loading(int)    {}
+func (unwatched) Loaded(int)     {}
+func (unwatched) Advanced(int64) {}
