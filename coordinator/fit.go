@@ -84,15 +84,15 @@ func (f *fitting) fit(ctx context.Context) error {
 }
 
 // memory is about the most that the coordinator holds: several sets of centroids, the sums with two replies and
-// their encodings, and the seeding sample with its copies in transit.
+// their encodings, and the samples with their padded and coded copies.
 func (f *fitting) memory() int64 {
 	k, dims := int(min(int64(f.k.high), f.plan.Rows)), f.plan.Dims
 	values := k * dims * (18 + (f.k.high-f.k.low)/2)
 	if slices.Contains(cluster.Starts, f.Settings.Init) {
-		values += int(min(f.plan.Rows, int64(cluster.SampleRows(k, dims)))) * (5*dims + 40)
+		values += int(min(f.plan.Rows, int64(cluster.SampleRows(k, dims)))) * (3*dims + 60)
 	}
 	if f.k.isRange {
-		values += int(min(f.plan.Rows, cluster.SilhouetteRows)) * (5*dims + 2*(f.k.high-f.k.low))
+		values += int(min(f.plan.Rows, cluster.SilhouetteRows)) * (3*dims + 60 + 2*(f.k.high-f.k.low))
 	}
 	return 8 * int64(values)
 }

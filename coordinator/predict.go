@@ -65,7 +65,7 @@ func (r *run) inherit(fitted *result.Model, overrides Overrides) (dataset.Select
 	override(&s.Missing, overrides.Missing)
 	override(&s.Format, overrides.Format)
 	override(&s.MaxSkipped, overrides.MaxSkipped)
-	err := errors.Join(checkLabelling(&s), require(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
+	err := errors.Join(checkLabelling(&s), need(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
 		"--missing mean needs a model that was fitted with it"))
 
 	m := r.model

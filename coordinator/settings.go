@@ -63,10 +63,10 @@ func parseK(text string) (span, error) {
 
 func oneOf(flag string, value *string, words ...string) error {
 	*value = strings.ToLower(*value)
-	return require(slices.Contains(words, *value), "--"+flag+" must be one of "+strings.Join(words, ", ")+", not "+strconv.Quote(*value))
+	return need(slices.Contains(words, *value), "--"+flag+" must be one of "+strings.Join(words, ", ")+", not "+strconv.Quote(*value))
 }
 
-func require(holds bool, otherwise string) error {
+func need(holds bool, otherwise string) error {
 	if holds {
 		return nil
 	}
@@ -78,7 +78,7 @@ func checkLabelling(s *result.Settings) error {
 	return errors.Join(
 		oneOf("missing", &s.Missing, string(pass.Skip), string(pass.Fill), string(pass.Refuse)),
 		oneOf("format", &s.Format, result.Parquet, result.CSV),
-		require(0 <= s.MaxSkipped && s.MaxSkipped <= 1, "--max-skipped must be a share from 0 to 1"),
+		need(0 <= s.MaxSkipped && s.MaxSkipped <= 1, "--max-skipped must be a share from 0 to 1"),
 	)
 }
 
@@ -97,17 +97,17 @@ func checkFit(s *result.Settings) (span, error) {
 		oneOf("scale", &s.Scale, None, Standard, MinMax),
 		oneOf("metric", &s.Metric, Euclidean, Cosine),
 		oneOf("method", &s.Method, KMeans, Fuzzy),
-		require(s.Restarts >= 1, "--restarts must be at least 1"),
-		require(s.MaxIter >= 1, "--max-iter must be at least 1"),
-		require(0 <= s.Tol && s.Tol <= math.MaxFloat32, "--tol must be a number from 0 up"),
-		require(s.Sample == 0 || s.Sample >= int64(k.high), "--sample must be at least k"),
-		require(0 <= s.Outliers && s.Outliers < 1, "--outliers must be a share between 0 and 1, such as 0.01 for 1%"),
-		require(0 <= s.Groups && s.Groups <= k.high, "--groups must be between 1 and k"),
-		require(1 < s.Fuzziness && s.Fuzziness <= 100, "--fuzziness must be above 1, and at most 100"),
-		require(s.Method != Fuzzy || k.high <= maxFuzzyK, "--method fuzzy has a limit of "+strconv.Itoa(maxFuzzyK)+" clusters"),
-		require(s.Method == Fuzzy || s.Fuzziness == Defaults().Fuzziness, "--fuzziness needs --method fuzzy"),
-		require(!table || !k.isRange, "a table given to --init needs a single k, not a range"),
-		require(!table || s.Previous == "", "a table given to --init and --previous both number the clusters: give one"),
+		need(s.Restarts >= 1, "--restarts must be at least 1"),
+		need(s.MaxIter >= 1, "--max-iter must be at least 1"),
+		need(0 <= s.Tol && s.Tol <= math.MaxFloat32, "--tol must be a number from 0 up"),
+		need(s.Sample == 0 || s.Sample >= int64(k.high), "--sample must be at least k"),
+		need(0 <= s.Outliers && s.Outliers < 1, "--outliers must be a share between 0 and 1, such as 0.01 for 1%"),
+		need(0 <= s.Groups && s.Groups <= k.high, "--groups must be between 1 and k"),
+		need(1 < s.Fuzziness && s.Fuzziness <= 100, "--fuzziness must be above 1, and at most 100"),
+		need(s.Method != Fuzzy || k.high <= maxFuzzyK, "--method fuzzy has a limit of "+strconv.Itoa(maxFuzzyK)+" clusters"),
+		need(s.Method == Fuzzy || s.Fuzziness == Defaults().Fuzziness, "--fuzziness needs --method fuzzy"),
+		need(!table || !k.isRange, "a table given to --init needs a single k, not a range"),
+		need(!table || s.Previous == "", "a table given to --init and --previous both number the clusters: give one"),
 	)
 	if s.Method != Fuzzy {
 		s.Fuzziness = 0

@@ -2,32 +2,23 @@ package cluster
 
 import (
 	"context"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/kmeans/kmeans/shared/nearest"
 )
 
-func tune(name string, v float64) float64 {
-	if s, err := strconv.ParseFloat(os.Getenv(name), 64); err == nil {
-		return s
-	}
-	return v
-}
-
-var (
-	// The search may cost as much as this many passes over all rows, or freeWork if that is more.
-	passesWorth = tune("WORTH", 12)
-	freeWork    = tune("FREE", 4e10)
-	// A search's Lloyd stops when an iteration gains less than this share of the inertia, or after searchIterations.
-	smallGain        = tune("GAIN", 1e-4)
-	searchIterations = int(tune("ITERS", 12))
-	breathShare      = int(tune("SHARE", 8))
-	patience         = int(tune("PATIENCE", 3))
+const (
+	// The search may cost as much as passesWorth passes over all rows, or freeWork multiplications if that is more.
+	passesWorth = 12
+	freeWork    = 1e10
+	// Its Lloyd stops when an iteration gains less than smallGain of the inertia, or after searchIterations.
+	smallGain        = 1e-4
+	searchIterations = 5
+	// patience is the number of the shallowest breaths that may fail.
+	patience = 3
 )
 
-func widestBreath(k int) int { return max(min(k, 5), k/breathShare) }
+func widestBreath(k int) int { return max(min(k, 5), k/6) }
 
 // search is a local search on a sample.
 type search struct {

@@ -73,23 +73,27 @@ func (d Data) Distinct(ctx context.Context, limit int) (int, error) {
 	return len(rows), err
 }
 
-// fetch returns the values of rows, in their order.
+// fetch returns the values of rows, in their order. It asks for a few megabytes at a time, since a summary is
+// copied several times on its way.
 func (d Data) fetch(ctx context.Context, rows []pass.Row) (Matrix, error) {
+	const valuesAtOnce = 1 << 19
 	positions, place := make([]int64, len(rows)), make(map[int64]int, len(rows))
 	for i, row := range rows {
 		positions[i], place[row.Position] = row.Position, i
 	}
 	slices.Sort(positions)
-	summary, err := d.Run(ctx, pass.Request{Fetch: &pass.Fetch{Positions: positions}})
-	if err != nil {
-		return Matrix{}, err
-	}
-	if len(summary.Fetched) != len(rows) {
-		return Matrix{}, errShape
-	}
-	fetched, values := Matrix{summary.Values, d.Dims}, newMatrix(len(rows), d.Dims)
-	for i, row := range summary.Fetched {
-		copy(values.Row(place[row.Position]), fetched.Row(i))
+	values := newMatrix(len(rows), d.Dims)
+	for some := range slices.Chunk(positions, max(1, valuesAtOnce/d.Dims)) {
+		summary, err := d.Run(ctx, pass.Request{Fetch: &pass.Fetch{Positions: some}})
+		if err != nil {
+			return Matrix{}, err
+		}
+		if len(summary.Fetched) != len(some) {
+			return Matrix{}, errShape
+		}
+		for i, row := range summary.Fetched {
+			copy(values.Row(place[row.Position]), Matrix{summary.Values, d.Dims}.Row(i))
+		}
 	}
 	return values, nil
 }

@@ -15,7 +15,7 @@ func Fuzzy(ctx context.Context, data Data, fit *Fit, loop Loop, fuzziness float6
 			return nil, err
 		}
 		next := fit.Centroids.Clone()
-		data.setMeans(next, fit.Centroids, blended, blended.Sums.Groups())
+		data.setMeans(next, fit.Centroids, blended, blended.Sums.Groups)
 		if err := loop.advance(fit, next, 0, 0); err != nil {
 			return nil, err
 		}

@@ -41,7 +41,7 @@ func (s *Sample) grow(
 // inertia most. A row's gain counts for its nearest candidate only, so a batch seldom has two from one place.
 func (s *Sample) greedy(ctx context.Context, centroids Matrix, k int, dice *dice) (Matrix, error) {
 	return s.grow(ctx, centroids, k, dice, func(distances []float64, missing int) ([]int32, error) {
-		count := min(missing, max(1, (k-missing)/2))
+		count := min(missing, max(1, k/16, (k-missing)/2))
 		lottery, candidates := newLottery(s.costs(distances)), make([]int32, candidatesEach*count)
 		for i := range candidates {
 			candidates[i] = lottery.draw(dice)

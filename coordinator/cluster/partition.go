@@ -39,7 +39,7 @@ func (p *partition) assign(ctx context.Context, centroids Matrix) error {
 	if p.since == 0 {
 		p.total, p.means = new(pass.Summary), centroids.Clone()
 	}
-	changed := slices.Clone(reply.Sums.Groups())
+	changed := slices.Clone(reply.Sums.Groups)
 	if p.moved, p.since = reply.Moved, labelling; reply.Forgetful {
 		p.since = 0
 	}
@@ -49,7 +49,7 @@ func (p *partition) assign(ctx context.Context, centroids Matrix) error {
 	p.total.Labelling = labelling
 	// A cluster without a mean keeps its centroid, which may have changed even if its rows have not.
 	for c, members := range p.total.Members {
-		if _, listed := slices.BinarySearch(reply.Sums.Groups(), int32(c)); !listed && members == 0 {
+		if _, listed := slices.BinarySearch(reply.Sums.Groups, int32(c)); !listed && members == 0 {
 			changed = append(changed, int32(c))
 		}
 	}

@@ -22,7 +22,7 @@ func (p *partition) refill(ctx context.Context, centroids, means Matrix) (int, e
 	}
 	donors = slices.Compact(slices.Sorted(slices.Values(donors)))
 	rest := &pass.Summary{Sums: *p.total.Sums.Copy(donors), Tallies: *p.total.Tallies.Copy(donors), Members: slices.Clone(p.total.Members)}
-	weighted := len(p.total.Tallies.Groups()) > 0
+	weighted := len(p.total.Tallies.Groups) > 0
 	for i, row := range rows {
 		rest.Members[row.Cluster]--
 		terms := make([]float64, p.Dims)

@@ -27,11 +27,11 @@ type Seeder struct {
 	sample *Sample
 }
 
-// SampleRows is the size of the seeding sample. It has 64 rows a cluster, or more where that is cheap, and
-// gives way to memory only down to 2 a cluster.
+// SampleRows is the size of the seeding sample: 64 rows a cluster, or more where that is cheap. Where it would be
+// large it has 16 a cluster, and where it would be huge as few as 2.
 func SampleRows(k, dims int) int {
-	const usual, cheapValues, mostValues = 1 << 15, 1 << 21, 1 << 24
-	return min(max(64*k, min(usual, cheapValues/dims)), max(2*k, mostValues/dims))
+	const usual, cheap, large, huge = 1 << 14, 1 << 21, 1 << 24, 1 << 25 // rows, and then values
+	return min(max(64*k, min(usual, cheap/dims)), max(16*k, large/dims), max(2*k, huge/dims))
 }
 
 // MostCentroids is the most that seeding for k clusters handles at once.

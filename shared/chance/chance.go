@@ -22,7 +22,9 @@ func (s Seed) Bits(position int64) uint64 {
 func (s Seed) Fork(n int) Seed { return Seed(Seed(s.Bits(-2)).Bits(int64(n))) }
 
 // Uniform returns the choice at a position as a number in (0, 1].
-func (s Seed) Uniform(position int64) float64 { return float64(int64(s.Bits(position)>>11)+1) / (1 << 53) }
+func (s Seed) Uniform(position int64) float64 {
+	return float64(int64(s.Bits(position)>>11)+1) / (1 << 53)
+}
 
 // Strata chooses Count of Total positions: one from each of Count equal stretches. Input that is sorted by
 // cluster is therefore sampled at least as evenly as shuffled input. Count is between 1 and Total.

@@ -31,7 +31,9 @@ func choose(c *catalog, sel Selection) (*choice, error) {
 	if sel.FromModel {
 		ch.misfit, featureFlag = fault.Data, "the model's features"
 	}
-	absent := func(name string) bool { return name != "*" && slices.Contains(sel.Optional, name) && c.find(name) == nil }
+	absent := func(name string) bool {
+		return name != "*" && slices.Contains(sel.Optional, name) && c.find(name) == nil
+	}
 	sel.IDs, sel.Keep = slices.DeleteFunc(slices.Clone(sel.IDs), absent), slices.DeleteFunc(slices.Clone(sel.Keep), absent)
 	var err error
 	resolve := func(flag string, kind fault.Kind, names ...string) (columns []*column) {

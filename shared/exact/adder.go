@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
 )
 
@@ -18,14 +19,14 @@ type Adder struct {
 	stride  int
 	touched []bool
 	// limbs[i] is nil, or has stride values for every group.
-	limbs   [limbCount][]int64
+	limbs   [limbCount]bulk.Slice[int64]
 	pending int
 	sums    Sums
 }
 
 // NewAdder returns an Adder for rows of width values, in groups numbered from 0.
 func NewAdder(groups, width int) *Adder {
-	return &Adder{stride: kernel.Stride(width), touched: make([]bool, groups), sums: Sums{width: width}}
+	return &Adder{stride: kernel.Stride(width), touched: make([]bool, groups), sums: Sums{Width: width}}
 }
 
 // Move adds the i-th of rows to group to[i] and, unless from is nil, subtracts it from group from[i].
@@ -78,10 +79,10 @@ func (a *Adder) drain() {
 // DrainInto adds what has been moved so far to sums, which is empty or of the same width, and starts again from zero.
 func (a *Adder) DrainInto(sums *Sums) {
 	own := a.sums
-	a.sums, a.sums.width = *sums, own.width
+	a.sums, a.sums.Width = *sums, own.Width
 	a.drain()
 	_ = a.sums.Add(&own) // the widths are equal
-	*sums, a.sums = a.sums, Sums{width: own.width}
+	*sums, a.sums = a.sums, Sums{Width: own.Width}
 }
 
 // Of returns the sums in which one group has the given terms, all of which an Adder has taken before.
@@ -91,6 +92,6 @@ func Of(group int32, terms []float64) *Sums {
 	copy(row, terms)
 	_ = adder.Move(row, nil, []int32{0})
 	adder.DrainInto(sums)
-	sums.groups[0] = group
+	sums.Groups[0] = group
 	return sums
 }

@@ -26,14 +26,14 @@ func (s *Sums) Value(group int32, column int) Value {
 		return Value{}
 	}
 	low, high := s.span()
-	return s.round(at*s.width+column, low, high)
+	return s.round(at*s.Width+column, low, high)
 }
 
 // Total returns one column's sum over all groups.
 func (s *Sums) Total(column int) Value {
-	total := Sums{width: 1}
-	for i := range s.groups {
-		total.add([]int32{0}, &s.limbs, func(int) int { return i*s.width + column })
+	total := Sums{Width: 1}
+	for i := range s.Groups {
+		total.add([]int32{0}, &s.Limbs, func(int) int { return i*s.Width + column })
 	}
 	return total.Value(0, 0)
 }
@@ -47,16 +47,16 @@ func (s *Sums) Mean(dst []float64, group int32, divisor Value) {
 	}
 	low, high := s.span()
 	for j := range dst {
-		dst[j] = s.round(at*s.width+j, low, high).Over(divisor)
+		dst[j] = s.round(at*s.Width+j, low, high).Over(divisor)
 	}
 }
 
 // span returns the range of limbs that exist.
 func (s *Sums) span() (low, high int) {
-	for low < limbCount && s.limbs[low] == nil {
+	for low < limbCount && s.Limbs[low] == nil {
 		low++
 	}
-	for high = limbCount; high > low && s.limbs[high-1] == nil; {
+	for high = limbCount; high > low && s.Limbs[high-1] == nil; {
 		high--
 	}
 	return low, high
@@ -70,7 +70,7 @@ func (s *Sums) round(index, low, high int) Value {
 		digit, carry int64
 	)
 	for limb := low; limb < high || carry != 0 && limb < limbCount; limb++ {
-		if values := s.limbs[limb]; values != nil {
+		if values := s.Limbs[limb]; values != nil {
 			carry += values[index]
 		}
 		digit, carry = split(carry)

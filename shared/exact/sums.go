@@ -1,5 +1,5 @@
 // Package exact adds float64 values without rounding, so that a sum does not depend on the order of its terms.
-// It may import kernel.
+// It may import kernel and bulk.
 //
 // Every float64 is a whole multiple of 2^-1074. A sum is held as int64 limbs, where limb i counts units of
 // 2^(42i-1074), and only the limbs that the data reaches exist. Values near 1 need two or three.
@@ -9,6 +9,8 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/kmeans/kmeans/shared/bulk"
 )
 
 const (
@@ -29,33 +31,43 @@ var units = func() (u [limbCount]float64) {
 }()
 
 // Sums holds a vector of sums for each of some groups. Any other group's are zero. The zero Sums is empty.
+// Its fields are exported so that it can be encoded.
 type Sums struct {
-	width  int
-	groups []int32 // in rising order
-	// limbs[i] is nil, or has width values for each of groups.
-	limbs [limbCount][]int64
+	Width  int
+	Groups []int32 // those that have had a term, in rising order
+	// Limbs[i] is nil, or has Width values for each of Groups.
+	Limbs [limbCount]bulk.Slice[int64]
 }
 
-// Groups lists the groups that have had a term, in rising order.
-func (s *Sums) Groups() []int32 { return s.groups }
+// wellFormed checks sums that may have been decoded.
+func (s *Sums) wellFormed() bool {
+	for i, group := range s.Groups {
+		if group < 0 || i > 0 && group <= s.Groups[i-1] || s.Width <= 0 || s.Width > math.MaxInt32 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(s.Limbs[:], func(limb bulk.Slice[int64]) bool { return limb != nil && len(limb) != len(s.Groups)*s.Width })
+}
 
 // Add adds other to s. It may keep other's memory, so other must not be used again.
 func (s *Sums) Add(other *Sums) error {
 	switch {
-	case len(other.groups) == 0:
+	case !other.wellFormed():
+		return errors.New("malformed sums")
+	case len(other.Groups) == 0:
 		return nil
-	case len(s.groups) == 0:
+	case len(s.Groups) == 0:
 		*s = *other
 		return nil
-	case s.width != other.width:
+	case s.Width != other.Width:
 		return errors.New("sums differ in width")
 	}
-	s.add(other.groups, &other.limbs, func(i int) int { return i * s.width })
+	s.add(other.Groups, &other.Limbs, func(i int) int { return i * s.Width })
 	return nil
 }
 
 // add adds limbs in which the i-th of groups starts at offset(i).
-func (s *Sums) add(groups []int32, limbs *[limbCount][]int64, offset func(i int) int) {
+func (s *Sums) add(groups []int32, limbs *[limbCount]bulk.Slice[int64], offset func(i int) int) {
 	s.include(groups)
 	var high uint64
 	for limb, from := range limbs {
@@ -64,11 +76,11 @@ func (s *Sums) add(groups []int32, limbs *[limbCount][]int64, offset func(i int)
 		}
 		into, at := s.limb(limb), 0
 		for i, group := range groups {
-			for s.groups[at] != group {
+			for s.Groups[at] != group {
 				at++
 			}
-			sums := into[at*s.width:][:s.width]
-			for j, term := range from[offset(i):][:s.width] {
+			sums := into[at*s.Width:][:s.Width]
+			for j, term := range from[offset(i):][:s.Width] {
 				sums[j] += term
 				high |= uint64(sums[j] + headroom)
 			}
@@ -80,10 +92,10 @@ func (s *Sums) add(groups []int32, limbs *[limbCount][]int64, offset func(i int)
 }
 
 func (s *Sums) limb(i int) []int64 {
-	if s.limbs[i] == nil {
-		s.limbs[i] = make([]int64, len(s.groups)*s.width)
+	if s.Limbs[i] == nil {
+		s.Limbs[i] = make([]int64, len(s.Groups)*s.Width)
 	}
-	return s.limbs[i]
+	return s.Limbs[i]
 }
 
 // include makes room for groups.
@@ -91,20 +103,20 @@ func (s *Sums) include(groups []int32) {
 	if !slices.ContainsFunc(groups, func(g int32) bool { return s.find(g) < 0 }) {
 		return
 	}
-	union := slices.Concat(s.groups, groups)
+	union := slices.Concat(s.Groups, groups)
 	slices.Sort(union)
 	old := *s
-	*s = Sums{width: s.width, groups: slices.Compact(union)}
-	for limb, from := range old.limbs {
-		for i := 0; i*s.width < len(from); i++ {
-			copy(s.limb(limb)[s.find(old.groups[i])*s.width:], from[i*s.width:][:s.width])
+	*s = Sums{Width: s.Width, Groups: slices.Compact(union)}
+	for limb, from := range old.Limbs {
+		for i := 0; i*s.Width < len(from); i++ {
+			copy(s.limb(limb)[s.find(old.Groups[i])*s.Width:], from[i*s.Width:][:s.Width])
 		}
 	}
 }
 
 // find returns a group's index, or -1.
 func (s *Sums) find(group int32) int {
-	if i, ok := slices.BinarySearch(s.groups, group); ok {
+	if i, ok := slices.BinarySearch(s.Groups, group); ok {
 		return i
 	}
 	return -1
@@ -119,9 +131,9 @@ func split(limb int64) (digit, carry int64) {
 // carry reduces every limb to a digit.
 func (s *Sums) carry() {
 	for limb := range limbCount - 1 {
-		for j, value := range s.limbs[limb] {
+		for j, value := range s.Limbs[limb] {
 			if digit, carry := split(value); carry != 0 {
-				s.limbs[limb][j] = digit
+				s.Limbs[limb][j] = digit
 				s.limb(limb + 1)[j] += carry
 			}
 		}
@@ -131,12 +143,12 @@ func (s *Sums) carry() {
 // Copy returns the sums of the given groups, which are in rising order, in memory of their own.
 func (s *Sums) Copy(groups []int32) *Sums {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(g int32) bool { return s.find(g) < 0 })
-	part := &Sums{width: s.width}
-	part.add(groups, &s.limbs, func(i int) int { return s.find(groups[i]) * s.width })
+	part := &Sums{Width: s.Width}
+	part.add(groups, &s.Limbs, func(i int) int { return s.find(groups[i]) * s.Width })
 	return part
 }
 
 // Within reports whether s is empty, or has the given width and only groups below a count.
 func (s *Sums) Within(groups, width int) bool {
-	return len(s.groups) == 0 || s.width == width && int(s.groups[len(s.groups)-1]) < groups
+	return len(s.Groups) == 0 || s.Width == width && int(s.Groups[len(s.Groups)-1]) < groups
 }

@@ -48,3 +48,19 @@ func contestedGo(dst []int32, lower, upper []float32) int {
 	}
 	return count
 }
+
+// Changed lists, in dst, the rows whose labels differ.
+func Changed(dst, before, after []int32) []int32 {
+	return dst[:active.changed(dst[:len(after)], before[:len(after)], after)]
+}
+
+func changedGo(dst, before, after []int32) int {
+	count := 0
+	for row, label := range after {
+		if label != before[row] {
+			dst[count] = int32(row)
+			count++
+		}
+	}
+	return count
+}

@@ -6,11 +6,12 @@ import (
 )
 
 // A row's code x̂ is a step times one small whole number for each value. It is stored as Stride bytes, each
-// the number plus levels+1, and then as three float32: the step, ‖x̂‖², and a bound on ‖x - x̂‖.
+// the number plus levels+1, and then as four float32: the step, a bound on ‖x - x̂‖, ‖x̂‖² and ‖x‖².
 const (
 	trailerStep = iota
-	trailerNorm
 	trailerError
+	trailerCodeNorm
+	trailerRowNorm
 	trailerWords
 )
 
@@ -33,6 +34,13 @@ func codeError(residuals, norm float32) float32 {
 }
 
 func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+
+func squaredLength(row []float32) (sum float32) {
+	for _, x := range row {
+		sum += x * x
+	}
+	return sum
+}
 
 func peak(values []float32) float32 { return max(float32(Magnitude(values)), minPeak) }
 
@@ -63,7 +71,7 @@ func quantizeGo(dst []byte, src []float32, stride int, levels float32) {
 		for j, number := range numbers {
 			dst[j] = byte(number + int32(levels) + 1)
 		}
-		for i, value := range [trailerWords]float32{trailerStep: step, trailerNorm: norm, trailerError: bound} {
+		for i, value := range [trailerWords]float32{step, bound, norm, squaredLength(src[:stride])} {
 			binary.LittleEndian.PutUint32(dst[stride+4*i:], math.Float32bits(value))
 		}
 	}

@@ -25,19 +25,21 @@ type set struct {
 	// levels is the largest magnitude in a row's 8-bit code.
 	levels int32
 
-	widen32    func(dst []float64, src []float32, rows []int32, dims int, transform, factors []float64)
-	widen64    func(dst, src []float64, rows []int32, dims int, transform, factors []float64)
-	centre32   func(dst, src []float32, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
-	centre64   func(dst []float32, src []float64, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
+	widen32    func(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
+	widen64    func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
+	centre32   func(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+	centre64   func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 	distances  func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 	peel       func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
 	maxMasked  func(words []uint32, mask uint64) uint32
 	quantize   func(dst []byte, src []float32, stride int, levels float32)
 	pack       func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
-	scanCodes  func(found *Found, panel, tile []uint32, words int, epsilon, step, slack float32)
-	scanFloats func(found *Found, panel, tile []uint32, words int, epsilon float32)
+	scanCodes  func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
+	scanFloats func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
+	contenders func(found *Found, masks []uint32, scores []float32)
 	grow       func(upper []float32, labels []int32, drift []float32)
 	shrink     func(lower []float32, drift float32)
+	changed    func(dst, before, after []int32) int
 	contested  func(dst []int32, lower, upper []float32) int
 }
 
@@ -45,8 +47,8 @@ var generic = set{
 	name: "generic", levels: 127,
 	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
 	distances: distancesGo, peel: peelGo, maxMasked: maxMaskedGo,
-	quantize: quantizeGo, pack: packGo, scanCodes: scanCodesGo, scanFloats: scanFloatsGo,
-	grow: growGo, shrink: shrinkGo, contested: contestedGo,
+	quantize: quantizeGo, pack: packGo, scanCodes: scanCodesGo, scanFloats: scanFloatsGo, contenders: contendersGo,
+	grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
 }
 
 var (

@@ -2,12 +2,12 @@
 
 #include "textflag.h"
 
-// func widen32AVX2(dst []float64, src []float32, rows []int32, dims int, transform []float64, factors []float64)
-// Requires: AVX, CMOV, MMX+
-TEXT ·widen32AVX2(SB), NOSPLIT, $0-128
+// func widen32AVX2(dst []float64, src []float32, rows []int32, ahead []int32, dims int, transform []float64, factors []float64)
+// Requires: AVX, MMX+
+TEXT ·widen32AVX2(SB), NOSPLIT, $0-152
 	MOVQ         dst_base+0(FP), AX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
-	MOVQ         dims+72(FP), CX
+	MOVQ         dims+96(FP), CX
 	MOVQ         CX, DX
 	MOVQ         CX, BX
 	IMUL3Q       $0x04, DX, DX
@@ -18,87 +18,85 @@ TEXT ·widen32AVX2(SB), NOSPLIT, $0-128
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), X1
 	VMOVUPS      48(SI)(BX*4), X2
-	MOVQ         transform_len+88(FP), BX
+	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
 	JEQ          else1
 	MOVQ         rows_base+48(FP), BX
-	MOVQ         rows_len+56(FP), SI
-	XORL         DI, DI
-	CMPQ         DI, SI
+	MOVQ         ahead_base+72(FP), SI
+	MOVQ         src_base+24(FP), DI
+	MOVQ         rows_len+56(FP), R8
+	XORL         R9, R9
+	CMPQ         R9, R8
 	JGE          done4
 
 loop3:
-	LEAQ         8(DI), R8
-	CMPQ         R8, SI
-	CMOVQGE      DI, R8
-	MOVQ         src_base+24(FP), R9
-	MOVLQSX      (BX)(DI*4), R10
+	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
-	ADDQ         R9, R10
-	MOVLQSX      (BX)(R8*4), R8
-	IMULQ        DX, R8
-	ADDQ         R9, R8
-	MOVQ         transform_base+80(FP), R9
-	MOVQ         factors_len+112(FP), R11
-	CMPQ         R11, $0x00
+	ADDQ         DI, R10
+	MOVLQSX      (SI)(R9*4), R11
+	IMULQ        DX, R11
+	ADDQ         DI, R11
+	MOVQ         transform_base+104(FP), R12
+	MOVQ         factors_len+136(FP), R13
+	CMPQ         R13, $0x00
 	JEQ          else5
-	MOVLQSX      (BX)(DI*4), R11
-	MOVQ         factors_base+104(FP), R12
-	VBROADCASTSD (R12)(R11*8), Y0
+	MOVLQSX      (BX)(R9*4), R13
+	MOVQ         factors_base+128(FP), R14
+	VBROADCASTSD (R14)(R13*8), Y0
 
 else5:
-	XORL R11, R11
-	CMPQ R11, CX
+	XORL R13, R13
+	CMPQ R13, CX
 	JGE  done8
 
 loop7:
-	PREFETCHT0 (R8)(R11*4)
-	VCVTPS2PD  (R10)(R11*4), Y3
+	PREFETCHT0 (R11)(R13*4)
+	VCVTPS2PD  (R10)(R13*4), Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, (R9), Y3, Y3
-	VSUBPD     64(R9), Y3, Y3
-	VMULPD     128(R9), Y3, Y3
+	VBLENDVPD  Y4, (R12), Y3, Y3
+	VSUBPD     64(R12), Y3, Y3
+	VMULPD     128(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, (AX)
-	VCVTPS2PD  16(R10)(R11*4), Y3
+	VCVTPS2PD  16(R10)(R13*4), Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, 32(R9), Y3, Y3
-	VSUBPD     96(R9), Y3, Y3
-	VMULPD     160(R9), Y3, Y3
+	VBLENDVPD  Y4, 32(R12), Y3, Y3
+	VSUBPD     96(R12), Y3, Y3
+	VMULPD     160(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x000000c0, R9
-	ADDQ       $0x00000008, R11
-	CMPQ       R11, CX
+	ADDQ       $0x000000c0, R12
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, CX
 	JLT        loop7
 
 done8:
-	PREFETCHT0 -1(R8)(DX*1)
+	PREFETCHT0 -1(R11)(DX*1)
 	VMASKMOVPS (R10)(CX*4), X1, X3
 	VCVTPS2PD  X3, Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, (R9), Y3, Y3
-	VSUBPD     64(R9), Y3, Y3
-	VMULPD     128(R9), Y3, Y3
+	VBLENDVPD  Y4, (R12), Y3, Y3
+	VSUBPD     64(R12), Y3, Y3
+	VMULPD     128(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, (AX)
 	VMASKMOVPS 16(R10)(CX*4), X2, X3
 	VCVTPS2PD  X3, Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, 32(R9), Y3, Y3
-	VSUBPD     96(R9), Y3, Y3
-	VMULPD     160(R9), Y3, Y3
+	VBLENDVPD  Y4, 32(R12), Y3, Y3
+	VSUBPD     96(R12), Y3, Y3
+	VMULPD     160(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x000000c0, R9
-	ADDQ       $0x00000001, DI
-	CMPQ       DI, SI
+	ADDQ       $0x000000c0, R12
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
 	JLT        loop3
 
 done4:
@@ -106,39 +104,37 @@ done4:
 
 else1:
 	MOVQ rows_base+48(FP), BX
-	MOVQ rows_len+56(FP), SI
-	XORL DI, DI
-	CMPQ DI, SI
+	MOVQ ahead_base+72(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ rows_len+56(FP), R8
+	XORL R9, R9
+	CMPQ R9, R8
 	JGE  done10
 
 loop9:
-	LEAQ    8(DI), R8
-	CMPQ    R8, SI
-	CMOVQGE DI, R8
-	MOVQ    src_base+24(FP), R9
-	MOVLQSX (BX)(DI*4), R10
+	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
-	ADDQ    R9, R10
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	ADDQ    R9, R8
-	XORL    R9, R9
-	CMPQ    R9, CX
+	ADDQ    DI, R10
+	MOVLQSX (SI)(R9*4), R11
+	IMULQ   DX, R11
+	ADDQ    DI, R11
+	XORL    R12, R12
+	CMPQ    R12, CX
 	JGE     done12
 
 loop11:
-	PREFETCHT0 (R8)(R9*4)
-	VCVTPS2PD  (R10)(R9*4), Y0
+	PREFETCHT0 (R11)(R12*4)
+	VCVTPS2PD  (R10)(R12*4), Y0
 	VMOVUPD    Y0, (AX)
-	VCVTPS2PD  16(R10)(R9*4), Y0
+	VCVTPS2PD  16(R10)(R12*4), Y0
 	VMOVUPD    Y0, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x00000008, R9
-	CMPQ       R9, CX
+	ADDQ       $0x00000008, R12
+	CMPQ       R12, CX
 	JLT        loop11
 
 done12:
-	PREFETCHT0 -1(R8)(DX*1)
+	PREFETCHT0 -1(R11)(DX*1)
 	VMASKMOVPS (R10)(CX*4), X1, X0
 	VCVTPS2PD  X0, Y0
 	VMOVUPD    Y0, (AX)
@@ -146,8 +142,8 @@ done12:
 	VCVTPS2PD  X0, Y0
 	VMOVUPD    Y0, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x00000001, DI
-	CMPQ       DI, SI
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
 	JLT        loop9
 
 done10:
@@ -176,16 +172,16 @@ DATA window<>+56(SB)/4, $+0
 DATA window<>+60(SB)/4, $+0
 GLOBL window<>(SB), RODATA|NOPTR, $64
 
-// func centre32AVX2(dst []float32, src []float32, rows []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
-// Requires: AVX, CMOV, MMX+
-TEXT ·centre32AVX2(SB), NOSPLIT, $0-160
-	MOVQ         centre_base+128(FP), AX
-	VBROADCASTSD zoom+152(FP), Y0
+// func centre32AVX2(dst []float32, src []float32, rows []int32, ahead []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
+// Requires: AVX, MMX+
+TEXT ·centre32AVX2(SB), NOSPLIT, $0-184
+	MOVQ         centre_base+152(FP), AX
+	VBROADCASTSD zoom+176(FP), Y0
 	VBROADCASTSD bitsc270000000000000<>+0(SB), Y1
 	VBROADCASTSD bits4270000000000000<>+0(SB), Y2
 	MOVQ         dst_base+0(FP), CX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
-	MOVQ         dims+72(FP), DX
+	MOVQ         dims+96(FP), DX
 	MOVQ         DX, BX
 	MOVQ         DX, SI
 	IMUL3Q       $0x04, BX, BX
@@ -196,82 +192,80 @@ TEXT ·centre32AVX2(SB), NOSPLIT, $0-160
 	NEGQ         SI
 	VMOVUPS      32(DI)(SI*4), X4
 	VMOVUPS      48(DI)(SI*4), X5
-	MOVQ         transform_len+88(FP), SI
+	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
 	JEQ          else13
 	MOVQ         rows_base+48(FP), SI
-	MOVQ         rows_len+56(FP), DI
-	XORL         R8, R8
-	CMPQ         R8, DI
+	MOVQ         ahead_base+72(FP), DI
+	MOVQ         src_base+24(FP), R8
+	MOVQ         rows_len+56(FP), R9
+	XORL         R10, R10
+	CMPQ         R10, R9
 	JGE          done16
 
 loop15:
-	LEAQ         8(R8), R9
-	CMPQ         R9, DI
-	CMOVQGE      R8, R9
-	MOVQ         src_base+24(FP), R10
-	MOVLQSX      (SI)(R8*4), R11
+	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
-	ADDQ         R10, R11
-	MOVLQSX      (SI)(R9*4), R9
-	IMULQ        BX, R9
-	ADDQ         R10, R9
-	MOVQ         transform_base+80(FP), R10
-	MOVQ         factors_len+112(FP), R12
-	CMPQ         R12, $0x00
+	ADDQ         R8, R11
+	MOVLQSX      (DI)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	MOVQ         transform_base+104(FP), R13
+	MOVQ         factors_len+136(FP), R14
+	CMPQ         R14, $0x00
 	JEQ          else17
-	MOVLQSX      (SI)(R8*4), R12
-	MOVQ         factors_base+104(FP), R13
-	VBROADCASTSD (R13)(R12*8), Y3
+	MOVLQSX      (SI)(R10*4), R14
+	MOVQ         factors_base+128(FP), R15
+	VBROADCASTSD (R15)(R14*8), Y3
 
 else17:
-	XORL R12, R12
-	CMPQ R12, DX
+	XORL R14, R14
+	CMPQ R14, DX
 	JGE  done20
 
 loop19:
-	PREFETCHT0 (R9)(R12*4)
-	VCVTPS2PD  (R11)(R12*4), Y6
+	PREFETCHT0 (R12)(R14*4)
+	VCVTPS2PD  (R11)(R14*4), Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, (R10), Y6, Y6
-	VSUBPD     64(R10), Y6, Y6
-	VMULPD     128(R10), Y6, Y6
+	VBLENDVPD  Y7, (R13), Y6, Y6
+	VSUBPD     64(R13), Y6, Y6
+	VMULPD     128(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
-	VSUBPD     (AX)(R12*8), Y6, Y6
+	VSUBPD     (AX)(R14*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
 	VMAXPD     Y1, Y6, Y6
 	VMINPD     Y2, Y6, Y6
 	VCVTPD2PSY Y6, X6
 	VMOVUPS    X6, (CX)
-	VCVTPS2PD  16(R11)(R12*4), Y6
+	VCVTPS2PD  16(R11)(R14*4), Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, 32(R10), Y6, Y6
-	VSUBPD     96(R10), Y6, Y6
-	VMULPD     160(R10), Y6, Y6
+	VBLENDVPD  Y7, 32(R13), Y6, Y6
+	VSUBPD     96(R13), Y6, Y6
+	VMULPD     160(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
-	VSUBPD     32(AX)(R12*8), Y6, Y6
+	VSUBPD     32(AX)(R14*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
 	VMAXPD     Y1, Y6, Y6
 	VMINPD     Y2, Y6, Y6
 	VCVTPD2PSY Y6, X6
 	VMOVUPS    X6, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x000000c0, R10
-	ADDQ       $0x00000008, R12
-	CMPQ       R12, DX
+	ADDQ       $0x000000c0, R13
+	ADDQ       $0x00000008, R14
+	CMPQ       R14, DX
 	JLT        loop19
 
 done20:
-	PREFETCHT0 -1(R9)(BX*1)
+	PREFETCHT0 -1(R12)(BX*1)
 	VMASKMOVPS (R11)(DX*4), X4, X6
 	VCVTPS2PD  X6, Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, (R10), Y6, Y6
-	VSUBPD     64(R10), Y6, Y6
-	VMULPD     128(R10), Y6, Y6
+	VBLENDVPD  Y7, (R13), Y6, Y6
+	VSUBPD     64(R13), Y6, Y6
+	VMULPD     128(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
 	VSUBPD     (AX)(DX*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
@@ -283,9 +277,9 @@ done20:
 	VCVTPS2PD  X6, Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, 32(R10), Y6, Y6
-	VSUBPD     96(R10), Y6, Y6
-	VMULPD     160(R10), Y6, Y6
+	VBLENDVPD  Y7, 32(R13), Y6, Y6
+	VSUBPD     96(R13), Y6, Y6
+	VMULPD     160(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
 	VSUBPD     32(AX)(DX*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
@@ -294,9 +288,9 @@ done20:
 	VCVTPD2PSY Y6, X6
 	VMOVUPS    X6, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x000000c0, R10
-	ADDQ       $0x00000001, R8
-	CMPQ       R8, DI
+	ADDQ       $0x000000c0, R13
+	ADDQ       $0x00000001, R10
+	CMPQ       R10, R9
 	JLT        loop15
 
 done16:
@@ -304,49 +298,47 @@ done16:
 
 else13:
 	MOVQ rows_base+48(FP), SI
-	MOVQ rows_len+56(FP), DI
-	XORL R8, R8
-	CMPQ R8, DI
+	MOVQ ahead_base+72(FP), DI
+	MOVQ src_base+24(FP), R8
+	MOVQ rows_len+56(FP), R9
+	XORL R10, R10
+	CMPQ R10, R9
 	JGE  done22
 
 loop21:
-	LEAQ    8(R8), R9
-	CMPQ    R9, DI
-	CMOVQGE R8, R9
-	MOVQ    src_base+24(FP), R10
-	MOVLQSX (SI)(R8*4), R11
+	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
-	ADDQ    R10, R11
-	MOVLQSX (SI)(R9*4), R9
-	IMULQ   BX, R9
-	ADDQ    R10, R9
-	XORL    R10, R10
-	CMPQ    R10, DX
+	ADDQ    R8, R11
+	MOVLQSX (DI)(R10*4), R12
+	IMULQ   BX, R12
+	ADDQ    R8, R12
+	XORL    R13, R13
+	CMPQ    R13, DX
 	JGE     done24
 
 loop23:
-	PREFETCHT0 (R9)(R10*4)
-	VCVTPS2PD  (R11)(R10*4), Y3
-	VSUBPD     (AX)(R10*8), Y3, Y3
+	PREFETCHT0 (R12)(R13*4)
+	VCVTPS2PD  (R11)(R13*4), Y3
+	VSUBPD     (AX)(R13*8), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMAXPD     Y1, Y3, Y3
 	VMINPD     Y2, Y3, Y3
 	VCVTPD2PSY Y3, X3
 	VMOVUPS    X3, (CX)
-	VCVTPS2PD  16(R11)(R10*4), Y3
-	VSUBPD     32(AX)(R10*8), Y3, Y3
+	VCVTPS2PD  16(R11)(R13*4), Y3
+	VSUBPD     32(AX)(R13*8), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMAXPD     Y1, Y3, Y3
 	VMINPD     Y2, Y3, Y3
 	VCVTPD2PSY Y3, X3
 	VMOVUPS    X3, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x00000008, R10
-	CMPQ       R10, DX
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, DX
 	JLT        loop23
 
 done24:
-	PREFETCHT0 -1(R9)(BX*1)
+	PREFETCHT0 -1(R12)(BX*1)
 	VMASKMOVPS (R11)(DX*4), X4, X3
 	VCVTPS2PD  X3, Y3
 	VSUBPD     (AX)(DX*8), Y3, Y3
@@ -364,8 +356,8 @@ done24:
 	VCVTPD2PSY Y3, X3
 	VMOVUPS    X3, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x00000001, R8
-	CMPQ       R8, DI
+	ADDQ       $0x00000001, R10
+	CMPQ       R10, R9
 	JLT        loop21
 
 done22:
@@ -379,12 +371,12 @@ GLOBL bitsc270000000000000<>(SB), RODATA|NOPTR, $8
 DATA bits4270000000000000<>+0(SB)/8, $0x4270000000000000
 GLOBL bits4270000000000000<>(SB), RODATA|NOPTR, $8
 
-// func widen64AVX2(dst []float64, src []float64, rows []int32, dims int, transform []float64, factors []float64)
-// Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·widen64AVX2(SB), NOSPLIT, $0-128
+// func widen64AVX2(dst []float64, src []float64, rows []int32, ahead []int32, dims int, transform []float64, factors []float64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·widen64AVX2(SB), NOSPLIT, $0-152
 	MOVQ         dst_base+0(FP), AX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
-	MOVQ         dims+72(FP), CX
+	MOVQ         dims+96(FP), CX
 	MOVQ         CX, DX
 	MOVQ         CX, BX
 	IMUL3Q       $0x08, DX, DX
@@ -395,85 +387,83 @@ TEXT ·widen64AVX2(SB), NOSPLIT, $0-128
 	NEGQ         BX
 	VPMOVSXDQ    32(SI)(BX*4), Y1
 	VPMOVSXDQ    48(SI)(BX*4), Y2
-	MOVQ         transform_len+88(FP), BX
+	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
 	JEQ          else25
 	MOVQ         rows_base+48(FP), BX
-	MOVQ         rows_len+56(FP), SI
-	XORL         DI, DI
-	CMPQ         DI, SI
+	MOVQ         ahead_base+72(FP), SI
+	MOVQ         src_base+24(FP), DI
+	MOVQ         rows_len+56(FP), R8
+	XORL         R9, R9
+	CMPQ         R9, R8
 	JGE          done28
 
 loop27:
-	LEAQ         8(DI), R8
-	CMPQ         R8, SI
-	CMOVQGE      DI, R8
-	MOVQ         src_base+24(FP), R9
-	MOVLQSX      (BX)(DI*4), R10
+	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
-	ADDQ         R9, R10
-	MOVLQSX      (BX)(R8*4), R8
-	IMULQ        DX, R8
-	ADDQ         R9, R8
-	MOVQ         transform_base+80(FP), R9
-	MOVQ         factors_len+112(FP), R11
-	CMPQ         R11, $0x00
+	ADDQ         DI, R10
+	MOVLQSX      (SI)(R9*4), R11
+	IMULQ        DX, R11
+	ADDQ         DI, R11
+	MOVQ         transform_base+104(FP), R12
+	MOVQ         factors_len+136(FP), R13
+	CMPQ         R13, $0x00
 	JEQ          else29
-	MOVLQSX      (BX)(DI*4), R11
-	MOVQ         factors_base+104(FP), R12
-	VBROADCASTSD (R12)(R11*8), Y0
+	MOVLQSX      (BX)(R9*4), R13
+	MOVQ         factors_base+128(FP), R14
+	VBROADCASTSD (R14)(R13*8), Y0
 
 else29:
-	XORL R11, R11
-	CMPQ R11, CX
+	XORL R13, R13
+	CMPQ R13, CX
 	JGE  done32
 
 loop31:
-	PREFETCHT0 (R8)(R11*8)
-	VMOVUPD    (R10)(R11*8), Y3
+	PREFETCHT0 (R11)(R13*8)
+	VMOVUPD    (R10)(R13*8), Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, (R9), Y3, Y3
-	VSUBPD     64(R9), Y3, Y3
-	VMULPD     128(R9), Y3, Y3
+	VBLENDVPD  Y4, (R12), Y3, Y3
+	VSUBPD     64(R12), Y3, Y3
+	VMULPD     128(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, (AX)
-	VMOVUPD    32(R10)(R11*8), Y3
+	VMOVUPD    32(R10)(R13*8), Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, 32(R9), Y3, Y3
-	VSUBPD     96(R9), Y3, Y3
-	VMULPD     160(R9), Y3, Y3
+	VBLENDVPD  Y4, 32(R12), Y3, Y3
+	VSUBPD     96(R12), Y3, Y3
+	VMULPD     160(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x000000c0, R9
-	ADDQ       $0x00000008, R11
-	CMPQ       R11, CX
+	ADDQ       $0x000000c0, R12
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, CX
 	JLT        loop31
 
 done32:
-	PREFETCHT0 -1(R8)(DX*1)
+	PREFETCHT0 -1(R11)(DX*1)
 	VMASKMOVPD (R10)(CX*8), Y1, Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, (R9), Y3, Y3
-	VSUBPD     64(R9), Y3, Y3
-	VMULPD     128(R9), Y3, Y3
+	VBLENDVPD  Y4, (R12), Y3, Y3
+	VSUBPD     64(R12), Y3, Y3
+	VMULPD     128(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, (AX)
 	VMASKMOVPD 32(R10)(CX*8), Y2, Y3
 	VSUBPD     Y3, Y3, Y4
 	VCMPPD     $0x03, Y4, Y4, Y4
-	VBLENDVPD  Y4, 32(R9), Y3, Y3
-	VSUBPD     96(R9), Y3, Y3
-	VMULPD     160(R9), Y3, Y3
+	VBLENDVPD  Y4, 32(R12), Y3, Y3
+	VSUBPD     96(R12), Y3, Y3
+	VMULPD     160(R12), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPD    Y3, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x000000c0, R9
-	ADDQ       $0x00000001, DI
-	CMPQ       DI, SI
+	ADDQ       $0x000000c0, R12
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
 	JLT        loop27
 
 done28:
@@ -481,46 +471,44 @@ done28:
 
 else25:
 	MOVQ rows_base+48(FP), BX
-	MOVQ rows_len+56(FP), SI
-	XORL DI, DI
-	CMPQ DI, SI
+	MOVQ ahead_base+72(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ rows_len+56(FP), R8
+	XORL R9, R9
+	CMPQ R9, R8
 	JGE  done34
 
 loop33:
-	LEAQ    8(DI), R8
-	CMPQ    R8, SI
-	CMOVQGE DI, R8
-	MOVQ    src_base+24(FP), R9
-	MOVLQSX (BX)(DI*4), R10
+	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
-	ADDQ    R9, R10
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	ADDQ    R9, R8
-	XORL    R9, R9
-	CMPQ    R9, CX
+	ADDQ    DI, R10
+	MOVLQSX (SI)(R9*4), R11
+	IMULQ   DX, R11
+	ADDQ    DI, R11
+	XORL    R12, R12
+	CMPQ    R12, CX
 	JGE     done36
 
 loop35:
-	PREFETCHT0 (R8)(R9*8)
-	VMOVUPD    (R10)(R9*8), Y0
+	PREFETCHT0 (R11)(R12*8)
+	VMOVUPD    (R10)(R12*8), Y0
 	VMOVUPD    Y0, (AX)
-	VMOVUPD    32(R10)(R9*8), Y0
+	VMOVUPD    32(R10)(R12*8), Y0
 	VMOVUPD    Y0, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x00000008, R9
-	CMPQ       R9, CX
+	ADDQ       $0x00000008, R12
+	CMPQ       R12, CX
 	JLT        loop35
 
 done36:
-	PREFETCHT0 -1(R8)(DX*1)
+	PREFETCHT0 -1(R11)(DX*1)
 	VMASKMOVPD (R10)(CX*8), Y1, Y0
 	VMOVUPD    Y0, (AX)
 	VMASKMOVPD 32(R10)(CX*8), Y2, Y0
 	VMOVUPD    Y0, 32(AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x00000001, DI
-	CMPQ       DI, SI
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
 	JLT        loop33
 
 done34:
@@ -528,16 +516,16 @@ done26:
 	VZEROUPPER
 	RET
 
-// func centre64AVX2(dst []float32, src []float64, rows []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
-// Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·centre64AVX2(SB), NOSPLIT, $0-160
-	MOVQ         centre_base+128(FP), AX
-	VBROADCASTSD zoom+152(FP), Y0
+// func centre64AVX2(dst []float32, src []float64, rows []int32, ahead []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·centre64AVX2(SB), NOSPLIT, $0-184
+	MOVQ         centre_base+152(FP), AX
+	VBROADCASTSD zoom+176(FP), Y0
 	VBROADCASTSD bitsc270000000000000<>+0(SB), Y1
 	VBROADCASTSD bits4270000000000000<>+0(SB), Y2
 	MOVQ         dst_base+0(FP), CX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
-	MOVQ         dims+72(FP), DX
+	MOVQ         dims+96(FP), DX
 	MOVQ         DX, BX
 	MOVQ         DX, SI
 	IMUL3Q       $0x08, BX, BX
@@ -548,81 +536,79 @@ TEXT ·centre64AVX2(SB), NOSPLIT, $0-160
 	NEGQ         SI
 	VPMOVSXDQ    32(DI)(SI*4), Y4
 	VPMOVSXDQ    48(DI)(SI*4), Y5
-	MOVQ         transform_len+88(FP), SI
+	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
 	JEQ          else37
 	MOVQ         rows_base+48(FP), SI
-	MOVQ         rows_len+56(FP), DI
-	XORL         R8, R8
-	CMPQ         R8, DI
+	MOVQ         ahead_base+72(FP), DI
+	MOVQ         src_base+24(FP), R8
+	MOVQ         rows_len+56(FP), R9
+	XORL         R10, R10
+	CMPQ         R10, R9
 	JGE          done40
 
 loop39:
-	LEAQ         8(R8), R9
-	CMPQ         R9, DI
-	CMOVQGE      R8, R9
-	MOVQ         src_base+24(FP), R10
-	MOVLQSX      (SI)(R8*4), R11
+	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
-	ADDQ         R10, R11
-	MOVLQSX      (SI)(R9*4), R9
-	IMULQ        BX, R9
-	ADDQ         R10, R9
-	MOVQ         transform_base+80(FP), R10
-	MOVQ         factors_len+112(FP), R12
-	CMPQ         R12, $0x00
+	ADDQ         R8, R11
+	MOVLQSX      (DI)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	MOVQ         transform_base+104(FP), R13
+	MOVQ         factors_len+136(FP), R14
+	CMPQ         R14, $0x00
 	JEQ          else41
-	MOVLQSX      (SI)(R8*4), R12
-	MOVQ         factors_base+104(FP), R13
-	VBROADCASTSD (R13)(R12*8), Y3
+	MOVLQSX      (SI)(R10*4), R14
+	MOVQ         factors_base+128(FP), R15
+	VBROADCASTSD (R15)(R14*8), Y3
 
 else41:
-	XORL R12, R12
-	CMPQ R12, DX
+	XORL R14, R14
+	CMPQ R14, DX
 	JGE  done44
 
 loop43:
-	PREFETCHT0 (R9)(R12*8)
-	VMOVUPD    (R11)(R12*8), Y6
+	PREFETCHT0 (R12)(R14*8)
+	VMOVUPD    (R11)(R14*8), Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, (R10), Y6, Y6
-	VSUBPD     64(R10), Y6, Y6
-	VMULPD     128(R10), Y6, Y6
+	VBLENDVPD  Y7, (R13), Y6, Y6
+	VSUBPD     64(R13), Y6, Y6
+	VMULPD     128(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
-	VSUBPD     (AX)(R12*8), Y6, Y6
+	VSUBPD     (AX)(R14*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
 	VMAXPD     Y1, Y6, Y6
 	VMINPD     Y2, Y6, Y6
 	VCVTPD2PSY Y6, X6
 	VMOVUPS    X6, (CX)
-	VMOVUPD    32(R11)(R12*8), Y6
+	VMOVUPD    32(R11)(R14*8), Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, 32(R10), Y6, Y6
-	VSUBPD     96(R10), Y6, Y6
-	VMULPD     160(R10), Y6, Y6
+	VBLENDVPD  Y7, 32(R13), Y6, Y6
+	VSUBPD     96(R13), Y6, Y6
+	VMULPD     160(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
-	VSUBPD     32(AX)(R12*8), Y6, Y6
+	VSUBPD     32(AX)(R14*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
 	VMAXPD     Y1, Y6, Y6
 	VMINPD     Y2, Y6, Y6
 	VCVTPD2PSY Y6, X6
 	VMOVUPS    X6, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x000000c0, R10
-	ADDQ       $0x00000008, R12
-	CMPQ       R12, DX
+	ADDQ       $0x000000c0, R13
+	ADDQ       $0x00000008, R14
+	CMPQ       R14, DX
 	JLT        loop43
 
 done44:
-	PREFETCHT0 -1(R9)(BX*1)
+	PREFETCHT0 -1(R12)(BX*1)
 	VMASKMOVPD (R11)(DX*8), Y4, Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, (R10), Y6, Y6
-	VSUBPD     64(R10), Y6, Y6
-	VMULPD     128(R10), Y6, Y6
+	VBLENDVPD  Y7, (R13), Y6, Y6
+	VSUBPD     64(R13), Y6, Y6
+	VMULPD     128(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
 	VSUBPD     (AX)(DX*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
@@ -633,9 +619,9 @@ done44:
 	VMASKMOVPD 32(R11)(DX*8), Y5, Y6
 	VSUBPD     Y6, Y6, Y7
 	VCMPPD     $0x03, Y7, Y7, Y7
-	VBLENDVPD  Y7, 32(R10), Y6, Y6
-	VSUBPD     96(R10), Y6, Y6
-	VMULPD     160(R10), Y6, Y6
+	VBLENDVPD  Y7, 32(R13), Y6, Y6
+	VSUBPD     96(R13), Y6, Y6
+	VMULPD     160(R13), Y6, Y6
 	VMULPD     Y3, Y6, Y6
 	VSUBPD     32(AX)(DX*8), Y6, Y6
 	VMULPD     Y0, Y6, Y6
@@ -644,9 +630,9 @@ done44:
 	VCVTPD2PSY Y6, X6
 	VMOVUPS    X6, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x000000c0, R10
-	ADDQ       $0x00000001, R8
-	CMPQ       R8, DI
+	ADDQ       $0x000000c0, R13
+	ADDQ       $0x00000001, R10
+	CMPQ       R10, R9
 	JLT        loop39
 
 done40:
@@ -654,49 +640,47 @@ done40:
 
 else37:
 	MOVQ rows_base+48(FP), SI
-	MOVQ rows_len+56(FP), DI
-	XORL R8, R8
-	CMPQ R8, DI
+	MOVQ ahead_base+72(FP), DI
+	MOVQ src_base+24(FP), R8
+	MOVQ rows_len+56(FP), R9
+	XORL R10, R10
+	CMPQ R10, R9
 	JGE  done46
 
 loop45:
-	LEAQ    8(R8), R9
-	CMPQ    R9, DI
-	CMOVQGE R8, R9
-	MOVQ    src_base+24(FP), R10
-	MOVLQSX (SI)(R8*4), R11
+	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
-	ADDQ    R10, R11
-	MOVLQSX (SI)(R9*4), R9
-	IMULQ   BX, R9
-	ADDQ    R10, R9
-	XORL    R10, R10
-	CMPQ    R10, DX
+	ADDQ    R8, R11
+	MOVLQSX (DI)(R10*4), R12
+	IMULQ   BX, R12
+	ADDQ    R8, R12
+	XORL    R13, R13
+	CMPQ    R13, DX
 	JGE     done48
 
 loop47:
-	PREFETCHT0 (R9)(R10*8)
-	VMOVUPD    (R11)(R10*8), Y3
-	VSUBPD     (AX)(R10*8), Y3, Y3
+	PREFETCHT0 (R12)(R13*8)
+	VMOVUPD    (R11)(R13*8), Y3
+	VSUBPD     (AX)(R13*8), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMAXPD     Y1, Y3, Y3
 	VMINPD     Y2, Y3, Y3
 	VCVTPD2PSY Y3, X3
 	VMOVUPS    X3, (CX)
-	VMOVUPD    32(R11)(R10*8), Y3
-	VSUBPD     32(AX)(R10*8), Y3, Y3
+	VMOVUPD    32(R11)(R13*8), Y3
+	VSUBPD     32(AX)(R13*8), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VMAXPD     Y1, Y3, Y3
 	VMINPD     Y2, Y3, Y3
 	VCVTPD2PSY Y3, X3
 	VMOVUPS    X3, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x00000008, R10
-	CMPQ       R10, DX
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, DX
 	JLT        loop47
 
 done48:
-	PREFETCHT0 -1(R9)(BX*1)
+	PREFETCHT0 -1(R12)(BX*1)
 	VMASKMOVPD (R11)(DX*8), Y4, Y3
 	VSUBPD     (AX)(DX*8), Y3, Y3
 	VMULPD     Y0, Y3, Y3
@@ -712,8 +696,8 @@ done48:
 	VCVTPD2PSY Y3, X3
 	VMOVUPS    X3, 16(CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x00000001, R8
-	CMPQ       R8, DI
+	ADDQ       $0x00000001, R10
+	CMPQ       R10, R9
 	JLT        loop45
 
 done46:
@@ -883,25 +867,138 @@ done54:
 DATA bits7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL bits7fffffffffffffff<>(SB), RODATA|NOPTR, $8
 
-// func scanCodesAVX2(found *byte, panel []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·scanCodesAVX2(SB), NOSPLIT, $0-76
+// func contendersAVX2(found *byte, masks []uint32, scores []float32)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·contendersAVX2(SB), NOSPLIT, $0-56
 	MOVQ found+0(FP), AX
-	MOVQ panel_base+8(FP), CX
-	MOVQ words+56(FP), DX
-	MOVQ tile_base+32(FP), SI
-	MOVQ tile_len+40(FP), BX
+	MOVQ scores_len+40(FP), CX
+	SHLQ $0x02, CX
+	XORL DX, DX
+	CMPQ DX, $0x00000080
+	JGE  done64
+
+loop63:
+	VMOVUPS      384(AX)(DX*1), Y0
+	VADDPS       768(AX)(DX*1), Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VBROADCASTSS bits3f800020<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS bits3f7fffc0<>+0(SB), Y1
+	VFNMADD231PS 640(AX)(DX*1), Y1, Y0
+	VBROADCASTSS bits7f800000<>+0(SB), Y1
+	VMOVUPS      416(AX)(DX*1), Y3
+	VADDPS       800(AX)(DX*1), Y3, Y3
+	VMULPS       Y3, Y3, Y3
+	VBROADCASTSS bits3f800020<>+0(SB), Y2
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS bits3f7fffc0<>+0(SB), Y2
+	VFNMADD231PS 672(AX)(DX*1), Y2, Y3
+	VBROADCASTSS bits7f800000<>+0(SB), Y4
+	MOVQ         masks_base+8(FP), BX
+	MOVQ         scores_base+32(FP), SI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	XORL         DI, DI
+	CMPQ         DI, CX
+	JGE          done66
+
+loop65:
+	MOVQ         CX, R8
+	MOVQ         $0x00001000, R9
+	VBROADCASTSS bits1<>+0(SB), Y6
+	SUBQ         DI, R8
+	CMPQ         R8, R9
+	CMOVQGT      R9, R8
+	VBROADCASTSS bitsffffffff<>+0(SB), Y2
+	VBROADCASTSS bitsffffffff<>+0(SB), Y5
+	XORL         R9, R9
+	CMPQ         R9, R8
+	JGE          done68
+
+loop67:
+	VMOVUPS   (SI)(R9*1), Y7
+	VCMPPS    $0x01, Y7, Y0, Y8
+	VPAND     Y6, Y8, Y9
+	VPXOR     Y9, Y2, Y2
+	VMINPS    Y7, Y1, Y9
+	VBLENDVPS Y8, Y9, Y1, Y1
+	VMOVUPS   32(SI)(R9*1), Y7
+	VCMPPS    $0x01, Y7, Y3, Y8
+	VPAND     Y6, Y8, Y9
+	VPXOR     Y9, Y5, Y5
+	VMINPS    Y7, Y4, Y9
+	VBLENDVPS Y8, Y9, Y4, Y4
+	VPADDD    Y6, Y6, Y6
+	ADDQ      $0x00000080, R9
+	CMPQ      R9, R8
+	JLT       loop67
+
+done68:
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y5, 32(BX)
+	ADDQ    R8, SI
+	ADDQ    $0x00000080, BX
+	ADDQ    $0x00001000, DI
+	CMPQ    DI, CX
+	JLT     loop65
+
+done66:
+	VADDPS  640(AX)(DX*1), Y1, Y1
+	VXORPS  Y0, Y0, Y0
+	VMAXPS  Y0, Y1, Y1
+	VSQRTPS Y1, Y0
+	VSUBPS  768(AX)(DX*1), Y0, Y0
+	VMOVUPS Y0, 512(AX)(DX*1)
+	VADDPS  672(AX)(DX*1), Y4, Y4
+	VXORPS  Y0, Y0, Y0
+	VMAXPS  Y0, Y4, Y4
+	VSQRTPS Y4, Y0
+	VSUBPS  800(AX)(DX*1), Y0, Y0
+	VMOVUPS Y0, 544(AX)(DX*1)
+	ADDQ    $0x00000040, DX
+	CMPQ    DX, $0x00000080
+	JLT     loop63
+
+done64:
+	VZEROUPPER
+	RET
+
+DATA bits3f800020<>+0(SB)/8, $0x000000003f800020
+GLOBL bits3f800020<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7fffc0<>+0(SB)/8, $0x000000003f7fffc0
+GLOBL bits3f7fffc0<>(SB), RODATA|NOPTR, $8
+
+DATA bits7f800000<>+0(SB)/8, $0x000000007f800000
+GLOBL bits7f800000<>(SB), RODATA|NOPTR, $8
+
+DATA bits1<>+0(SB)/8, $0x0000000000000001
+GLOBL bits1<>(SB), RODATA|NOPTR, $8
+
+DATA bitsffffffff<>+0(SB)/8, $0x00000000ffffffff
+GLOBL bitsffffffff<>(SB), RODATA|NOPTR, $8
+
+// func scanCodesAVX2(found *byte, scores []float32, panel []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32, reach float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·scanCodesAVX2(SB), NOSPLIT, $0-104
+	MOVQ found+0(FP), AX
+	MOVQ panel_base+32(FP), CX
+	MOVQ words+80(FP), DX
+	MOVQ tile_base+56(FP), SI
+	MOVQ tile_len+64(FP), BX
 	LEAQ (SI)(BX*4), SI
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done64
+	JGE  done70
 
-loop63:
+loop69:
+	MOVQ         scores_base+8(FP), R8
+	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VBROADCASTSS bitsc0000000<>+0(SB), Y1
-	VBROADCASTSS step+68(FP), Y2
+	VBROADCASTSS step+92(FP), Y2
 	VMULPS       Y2, Y1, Y1
 	VMULPS       (BX), Y1, Y1
 	VXORPS       Y2, Y2, Y2
@@ -911,7 +1008,7 @@ loop63:
 	VMOVUPS      Y1, 384(AX)
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VBROADCASTSS bitsc0000000<>+0(SB), Y1
-	VBROADCASTSS step+68(FP), Y2
+	VBROADCASTSS step+92(FP), Y2
 	VMULPS       Y2, Y1, Y1
 	VMULPS       32(BX), Y1, Y1
 	VXORPS       Y2, Y2, Y2
@@ -919,63 +1016,64 @@ loop63:
 	VMOVUPS      Y0, 160(AX)
 	VMOVUPS      Y0, 288(AX)
 	VMOVUPS      Y1, 416(AX)
-	MOVQ         tile_base+32(FP), R8
+	MOVQ         tile_base+56(FP), R9
 	VXORPS       Y0, Y0, Y0
 
-group65:
-	VBROADCASTSS (R8), Y1
-	VBROADCASTSS (R8), Y2
-	VBROADCASTSS 4(R8), Y3
-	VBROADCASTSS 4(R8), Y4
-	VBROADCASTSS 8(R8), Y5
-	VBROADCASTSS 8(R8), Y6
-	VBROADCASTSS 12(R8), Y7
-	VBROADCASTSS 12(R8), Y8
+group71:
+	VBROADCASTSS (R9), Y1
+	VBROADCASTSS (R9), Y2
+	VBROADCASTSS 4(R9), Y3
+	VBROADCASTSS 4(R9), Y4
+	VBROADCASTSS 8(R9), Y5
+	VBROADCASTSS 8(R9), Y6
+	VBROADCASTSS 12(R9), Y7
+	VBROADCASTSS 12(R9), Y8
 	VBROADCASTSS bits10001<>+0(SB), Y9
-	MOVQ         CX, R9
-	MOVQ         R8, R10
+	MOVQ         CX, R10
+	MOVQ         R9, R11
 
-word66:
-	VMOVUPS      (R9), Y10
-	VMOVUPS      32(R9), Y11
-	VBROADCASTSS 64(R10), Y12
+word72:
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS 64(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y13
 	VPMADDWD     Y9, Y13, Y13
 	VPADDD       Y13, Y1, Y1
 	VPMADDUBSW   Y12, Y11, Y12
 	VPMADDWD     Y9, Y12, Y12
 	VPADDD       Y12, Y2, Y2
-	VBROADCASTSS 68(R10), Y12
+	VBROADCASTSS 68(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y13
 	VPMADDWD     Y9, Y13, Y13
 	VPADDD       Y13, Y3, Y3
 	VPMADDUBSW   Y12, Y11, Y12
 	VPMADDWD     Y9, Y12, Y12
 	VPADDD       Y12, Y4, Y4
-	VBROADCASTSS 72(R10), Y12
+	VBROADCASTSS 72(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y13
 	VPMADDWD     Y9, Y13, Y13
 	VPADDD       Y13, Y5, Y5
 	VPMADDUBSW   Y12, Y11, Y12
 	VPMADDWD     Y9, Y12, Y12
 	VPADDD       Y12, Y6, Y6
-	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 76(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y10
 	VPMADDWD     Y9, Y10, Y10
 	VPADDD       Y10, Y7, Y7
 	VPMADDUBSW   Y12, Y11, Y10
 	VPMADDWD     Y9, Y10, Y10
 	VPADDD       Y10, Y8, Y8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x20, R10
-	CMPQ         R9, BX
-	JCS          word66
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x20, R11
+	CMPQ         R10, BX
+	JCS          word72
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
-	VBROADCASTSS 32(R8), Y12
+	VBROADCASTSS 32(R9), Y12
 	VCVTDQ2PS    Y1, Y1
 	VFMADD132PS  384(AX), Y12, Y1
+	VMOVUPS      Y1, (R8)
 	VBROADCASTSS bits0<>+0(SB), Y13
 	VPADDD       Y0, Y13, Y13
 	VCMPPS       $0x01, Y10, Y1, Y12
@@ -983,9 +1081,10 @@ word66:
 	VMAXPS       Y10, Y1, Y12
 	VMINPS       Y1, Y10, Y10
 	VMINPS       Y12, Y11, Y11
-	VBROADCASTSS 36(R8), Y1
+	VBROADCASTSS 36(R9), Y1
 	VCVTDQ2PS    Y3, Y3
 	VFMADD132PS  384(AX), Y1, Y3
+	VMOVUPS      Y3, 128(R8)
 	VBROADCASTSS bits1<>+0(SB), Y12
 	VPADDD       Y0, Y12, Y12
 	VCMPPS       $0x01, Y10, Y3, Y1
@@ -993,9 +1092,10 @@ word66:
 	VMAXPS       Y10, Y3, Y1
 	VMINPS       Y3, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 40(R8), Y1
+	VBROADCASTSS 40(R9), Y1
 	VCVTDQ2PS    Y5, Y5
 	VFMADD132PS  384(AX), Y1, Y5
+	VMOVUPS      Y5, 256(R8)
 	VBROADCASTSS bits2<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y5, Y1
@@ -1003,9 +1103,10 @@ word66:
 	VMAXPS       Y10, Y5, Y1
 	VMINPS       Y5, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 44(R8), Y1
+	VBROADCASTSS 44(R9), Y1
 	VCVTDQ2PS    Y7, Y7
 	VFMADD132PS  384(AX), Y1, Y7
+	VMOVUPS      Y7, 384(R8)
 	VBROADCASTSS bits3<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y7, Y1
@@ -1019,9 +1120,10 @@ word66:
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      160(AX), Y3
 	VMOVUPS      288(AX), Y5
-	VBROADCASTSS 32(R8), Y7
+	VBROADCASTSS 32(R9), Y7
 	VCVTDQ2PS    Y2, Y2
 	VFMADD132PS  416(AX), Y7, Y2
+	VMOVUPS      Y2, 32(R8)
 	VBROADCASTSS bits0<>+0(SB), Y9
 	VPADDD       Y0, Y9, Y9
 	VCMPPS       $0x01, Y3, Y2, Y7
@@ -1029,9 +1131,10 @@ word66:
 	VMAXPS       Y3, Y2, Y7
 	VMINPS       Y2, Y3, Y3
 	VMINPS       Y7, Y5, Y5
-	VBROADCASTSS 36(R8), Y2
+	VBROADCASTSS 36(R9), Y2
 	VCVTDQ2PS    Y4, Y4
 	VFMADD132PS  416(AX), Y2, Y4
+	VMOVUPS      Y4, 160(R8)
 	VBROADCASTSS bits1<>+0(SB), Y7
 	VPADDD       Y0, Y7, Y7
 	VCMPPS       $0x01, Y3, Y4, Y2
@@ -1039,9 +1142,10 @@ word66:
 	VMAXPS       Y3, Y4, Y2
 	VMINPS       Y4, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 40(R8), Y2
+	VBROADCASTSS 40(R9), Y2
 	VCVTDQ2PS    Y6, Y6
 	VFMADD132PS  416(AX), Y2, Y6
+	VMOVUPS      Y6, 288(R8)
 	VBROADCASTSS bits2<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y6, Y2
@@ -1049,9 +1153,10 @@ word66:
 	VMAXPS       Y3, Y6, Y2
 	VMINPS       Y6, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 44(R8), Y2
+	VBROADCASTSS 44(R9), Y2
 	VCVTDQ2PS    Y8, Y8
 	VFMADD132PS  416(AX), Y2, Y8
+	VMOVUPS      Y8, 416(R8)
 	VBROADCASTSS bits3<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y8, Y2
@@ -1064,59 +1169,61 @@ word66:
 	VMOVUPS      Y5, 288(AX)
 	VBROADCASTSS bits4<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
-	VBROADCASTSS 16(R8), Y1
-	VBROADCASTSS 16(R8), Y2
-	VBROADCASTSS 20(R8), Y3
-	VBROADCASTSS 20(R8), Y4
-	VBROADCASTSS 24(R8), Y5
-	VBROADCASTSS 24(R8), Y6
-	VBROADCASTSS 28(R8), Y7
-	VBROADCASTSS 28(R8), Y8
+	ADDQ         $0x00000200, R8
+	VBROADCASTSS 16(R9), Y1
+	VBROADCASTSS 16(R9), Y2
+	VBROADCASTSS 20(R9), Y3
+	VBROADCASTSS 20(R9), Y4
+	VBROADCASTSS 24(R9), Y5
+	VBROADCASTSS 24(R9), Y6
+	VBROADCASTSS 28(R9), Y7
+	VBROADCASTSS 28(R9), Y8
 	VBROADCASTSS bits10001<>+0(SB), Y9
-	MOVQ         CX, R9
-	MOVQ         R8, R10
+	MOVQ         CX, R10
+	MOVQ         R9, R11
 
-word67:
-	VMOVUPS      (R9), Y10
-	VMOVUPS      32(R9), Y11
-	VBROADCASTSS 80(R10), Y12
+word73:
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS 80(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y13
 	VPMADDWD     Y9, Y13, Y13
 	VPADDD       Y13, Y1, Y1
 	VPMADDUBSW   Y12, Y11, Y12
 	VPMADDWD     Y9, Y12, Y12
 	VPADDD       Y12, Y2, Y2
-	VBROADCASTSS 84(R10), Y12
+	VBROADCASTSS 84(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y13
 	VPMADDWD     Y9, Y13, Y13
 	VPADDD       Y13, Y3, Y3
 	VPMADDUBSW   Y12, Y11, Y12
 	VPMADDWD     Y9, Y12, Y12
 	VPADDD       Y12, Y4, Y4
-	VBROADCASTSS 88(R10), Y12
+	VBROADCASTSS 88(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y13
 	VPMADDWD     Y9, Y13, Y13
 	VPADDD       Y13, Y5, Y5
 	VPMADDUBSW   Y12, Y11, Y12
 	VPMADDWD     Y9, Y12, Y12
 	VPADDD       Y12, Y6, Y6
-	VBROADCASTSS 92(R10), Y12
+	VBROADCASTSS 92(R11), Y12
 	VPMADDUBSW   Y12, Y10, Y10
 	VPMADDWD     Y9, Y10, Y10
 	VPADDD       Y10, Y7, Y7
 	VPMADDUBSW   Y12, Y11, Y10
 	VPMADDWD     Y9, Y10, Y10
 	VPADDD       Y10, Y8, Y8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x20, R10
-	CMPQ         R9, BX
-	JCS          word67
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x20, R11
+	CMPQ         R10, BX
+	JCS          word73
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
-	VBROADCASTSS 48(R8), Y12
+	VBROADCASTSS 48(R9), Y12
 	VCVTDQ2PS    Y1, Y1
 	VFMADD132PS  384(AX), Y12, Y1
+	VMOVUPS      Y1, (R8)
 	VBROADCASTSS bits0<>+0(SB), Y13
 	VPADDD       Y0, Y13, Y13
 	VCMPPS       $0x01, Y10, Y1, Y12
@@ -1124,9 +1231,10 @@ word67:
 	VMAXPS       Y10, Y1, Y12
 	VMINPS       Y1, Y10, Y10
 	VMINPS       Y12, Y11, Y11
-	VBROADCASTSS 52(R8), Y1
+	VBROADCASTSS 52(R9), Y1
 	VCVTDQ2PS    Y3, Y3
 	VFMADD132PS  384(AX), Y1, Y3
+	VMOVUPS      Y3, 128(R8)
 	VBROADCASTSS bits1<>+0(SB), Y12
 	VPADDD       Y0, Y12, Y12
 	VCMPPS       $0x01, Y10, Y3, Y1
@@ -1134,9 +1242,10 @@ word67:
 	VMAXPS       Y10, Y3, Y1
 	VMINPS       Y3, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 56(R8), Y1
+	VBROADCASTSS 56(R9), Y1
 	VCVTDQ2PS    Y5, Y5
 	VFMADD132PS  384(AX), Y1, Y5
+	VMOVUPS      Y5, 256(R8)
 	VBROADCASTSS bits2<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y5, Y1
@@ -1144,9 +1253,10 @@ word67:
 	VMAXPS       Y10, Y5, Y1
 	VMINPS       Y5, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 60(R8), Y1
+	VBROADCASTSS 60(R9), Y1
 	VCVTDQ2PS    Y7, Y7
 	VFMADD132PS  384(AX), Y1, Y7
+	VMOVUPS      Y7, 384(R8)
 	VBROADCASTSS bits3<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y7, Y1
@@ -1160,9 +1270,10 @@ word67:
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      160(AX), Y3
 	VMOVUPS      288(AX), Y5
-	VBROADCASTSS 48(R8), Y7
+	VBROADCASTSS 48(R9), Y7
 	VCVTDQ2PS    Y2, Y2
 	VFMADD132PS  416(AX), Y7, Y2
+	VMOVUPS      Y2, 32(R8)
 	VBROADCASTSS bits0<>+0(SB), Y9
 	VPADDD       Y0, Y9, Y9
 	VCMPPS       $0x01, Y3, Y2, Y7
@@ -1170,9 +1281,10 @@ word67:
 	VMAXPS       Y3, Y2, Y7
 	VMINPS       Y2, Y3, Y3
 	VMINPS       Y7, Y5, Y5
-	VBROADCASTSS 52(R8), Y2
+	VBROADCASTSS 52(R9), Y2
 	VCVTDQ2PS    Y4, Y4
 	VFMADD132PS  416(AX), Y2, Y4
+	VMOVUPS      Y4, 160(R8)
 	VBROADCASTSS bits1<>+0(SB), Y7
 	VPADDD       Y0, Y7, Y7
 	VCMPPS       $0x01, Y3, Y4, Y2
@@ -1180,9 +1292,10 @@ word67:
 	VMAXPS       Y3, Y4, Y2
 	VMINPS       Y4, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 56(R8), Y2
+	VBROADCASTSS 56(R9), Y2
 	VCVTDQ2PS    Y6, Y6
 	VFMADD132PS  416(AX), Y2, Y6
+	VMOVUPS      Y6, 288(R8)
 	VBROADCASTSS bits2<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y6, Y2
@@ -1190,9 +1303,10 @@ word67:
 	VMAXPS       Y3, Y6, Y2
 	VMINPS       Y6, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 60(R8), Y2
+	VBROADCASTSS 60(R9), Y2
 	VCVTDQ2PS    Y8, Y8
 	VFMADD132PS  416(AX), Y2, Y8
+	VMOVUPS      Y8, 416(R8)
 	VBROADCASTSS bits3<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y8, Y2
@@ -1205,95 +1319,123 @@ word67:
 	VMOVUPS      Y5, 288(AX)
 	VBROADCASTSS bits4<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
-	LEAQ         64(R8)(DX*1), R8
-	CMPQ         R8, SI
-	JCS          group65
+	ADDQ         $0x00000200, R8
+	LEAQ         64(R9)(DX*1), R9
+	CMPQ         R9, SI
+	JCS          group71
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
-	VMOVUPS      128(BX), Y0
-	VBROADCASTSS slack+72(FP), Y1
-	VADDPS       256(BX), Y1, Y1
-	VBROADCASTSS epsilon+64(FP), Y4
-	VMULPS       Y4, Y0, Y2
-	VSUBPS       Y2, Y0, Y3
-	VBROADCASTSS bitsd800000<>+0(SB), Y5
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       256(AX), Y3, Y5
+	VBROADCASTSS bitsd800000<>+0(SB), Y2
+	VBROADCASTSS slack+96(FP), Y1
+	MOVL         reach+100(FP), R8
+	CMPQ         R8, $0x00
+	JEQ          else74
+	VMOVUPS      384(BX), Y0
+	VBROADCASTSS reach+100(FP), Y3
+	VFMADD231PS  128(BX), Y3, Y2
+	JMP          done75
+
+else74:
+	VMOVUPS 256(BX), Y0
+	VADDPS  128(BX), Y1, Y1
+
+done75:
+	VBROADCASTSS epsilon+88(FP), Y5
+	VMULPS       Y5, Y0, Y3
+	VSUBPS       Y3, Y0, Y4
+	VSUBPS       Y2, Y4, Y4
+	VMOVUPS      Y4, 640(AX)
+	VMOVUPS      Y1, 768(AX)
+	VMOVUPS      256(AX), Y4
+	VADDPS       640(AX), Y4, Y4
 	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
-	VMOVUPS      Y6, 256(AX)
-	VADDPS       128(AX), Y3, Y5
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y3, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y4
+	VSUBPS       768(AX), Y4, Y4
+	VMOVUPS      Y4, 256(AX)
+	VMOVUPS      128(AX), Y4
+	VADDPS       640(AX), Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y6
+	VSUBPS       768(AX), Y6, Y6
 	VMOVUPS      Y6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y5
-	VBROADCASTSS bitse000000<>+0(SB), Y2
-	VADDPS       Y2, Y5, Y5
+	VBROADCASTSS bits40c00000<>+0(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VFMADD231PS  Y3, Y2, Y4
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y4, Y4
-	VFMADD231PS  Y4, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y0, Y5, Y5
+	VMULPS       Y2, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y4
+	VSQRTPS      Y4, Y2
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y0, Y4, Y4
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y5, Y6
-	VMOVUPS      Y6, 384(AX)
+	VFMADD231PS  Y0, Y4, Y2
+	VMOVUPS      Y2, 384(AX)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
-	VMOVUPS      160(BX), Y0
-	VBROADCASTSS slack+72(FP), Y1
-	VADDPS       288(BX), Y1, Y1
-	VBROADCASTSS epsilon+64(FP), Y4
-	VMULPS       Y4, Y0, Y2
-	VSUBPS       Y2, Y0, Y3
-	VBROADCASTSS bitsd800000<>+0(SB), Y5
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       288(AX), Y3, Y5
+	VBROADCASTSS bitsd800000<>+0(SB), Y2
+	VBROADCASTSS slack+96(FP), Y1
+	MOVL         reach+100(FP), R8
+	CMPQ         R8, $0x00
+	JEQ          else76
+	VMOVUPS      416(BX), Y0
+	VBROADCASTSS reach+100(FP), Y3
+	VFMADD231PS  160(BX), Y3, Y2
+	JMP          done77
+
+else76:
+	VMOVUPS 288(BX), Y0
+	VADDPS  160(BX), Y1, Y1
+
+done77:
+	VBROADCASTSS epsilon+88(FP), Y5
+	VMULPS       Y5, Y0, Y3
+	VSUBPS       Y3, Y0, Y4
+	VSUBPS       Y2, Y4, Y4
+	VMOVUPS      Y4, 672(AX)
+	VMOVUPS      Y1, 800(AX)
+	VMOVUPS      288(AX), Y4
+	VADDPS       672(AX), Y4, Y4
 	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
-	VMOVUPS      Y6, 288(AX)
-	VADDPS       160(AX), Y3, Y5
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y3, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y4
+	VSUBPS       800(AX), Y4, Y4
+	VMOVUPS      Y4, 288(AX)
+	VMOVUPS      160(AX), Y4
+	VADDPS       672(AX), Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y6
+	VSUBPS       800(AX), Y6, Y6
 	VMOVUPS      Y6, 160(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y5
-	VBROADCASTSS bitse000000<>+0(SB), Y2
-	VADDPS       Y2, Y5, Y5
+	VBROADCASTSS bits40c00000<>+0(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VFMADD231PS  Y3, Y2, Y4
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y4, Y4
-	VFMADD231PS  Y4, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y0, Y5, Y5
+	VMULPS       Y2, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y4
+	VSQRTPS      Y4, Y2
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y0, Y4, Y4
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y5, Y6
-	VMOVUPS      Y6, 416(AX)
+	VFMADD231PS  Y0, Y4, Y2
+	VMOVUPS      Y2, 416(AX)
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop63
+	JLT          loop69
 
-done64:
+done70:
 	VZEROUPPER
 	RET
-
-DATA bits7f800000<>+0(SB)/8, $0x000000007f800000
-GLOBL bits7f800000<>(SB), RODATA|NOPTR, $8
 
 DATA bitsc0000000<>+0(SB)/8, $0x00000000c0000000
 GLOBL bitsc0000000<>(SB), RODATA|NOPTR, $8
@@ -1303,9 +1445,6 @@ GLOBL bits10001<>(SB), RODATA|NOPTR, $8
 
 DATA bits0<>+0(SB)/8, $0x0000000000000000
 GLOBL bits0<>(SB), RODATA|NOPTR, $8
-
-DATA bits1<>+0(SB)/8, $0x0000000000000001
-GLOBL bits1<>(SB), RODATA|NOPTR, $8
 
 DATA bits2<>+0(SB)/8, $0x0000000000000002
 GLOBL bits2<>(SB), RODATA|NOPTR, $8
@@ -1322,8 +1461,8 @@ GLOBL bitsd800000<>(SB), RODATA|NOPTR, $8
 DATA bits40c00000<>+0(SB)/8, $0x0000000040c00000
 GLOBL bits40c00000<>(SB), RODATA|NOPTR, $8
 
-DATA bitse000000<>+0(SB)/8, $0x000000000e000000
-GLOBL bitse000000<>(SB), RODATA|NOPTR, $8
+DATA bits40000000<>+0(SB)/8, $0x0000000040000000
+GLOBL bits40000000<>(SB), RODATA|NOPTR, $8
 
 DATA bits40a00000<>+0(SB)/8, $0x0000000040a00000
 GLOBL bits40a00000<>(SB), RODATA|NOPTR, $8
@@ -1334,21 +1473,23 @@ GLOBL bits59800000<>(SB), RODATA|NOPTR, $8
 DATA bits800000<>+0(SB)/8, $0x0000000000800000
 GLOBL bits800000<>(SB), RODATA|NOPTR, $8
 
-// func scanFloatsAVX2(found *byte, panel []uint32, tile []uint32, words int, epsilon float32)
+// func scanFloatsAVX2(found *byte, scores []float32, panel []uint32, tile []uint32, words int, epsilon float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·scanFloatsAVX2(SB), NOSPLIT, $0-68
+TEXT ·scanFloatsAVX2(SB), NOSPLIT, $0-92
 	MOVQ found+0(FP), AX
-	MOVQ panel_base+8(FP), CX
-	MOVQ words+56(FP), DX
-	MOVQ tile_base+32(FP), SI
-	MOVQ tile_len+40(FP), BX
+	MOVQ panel_base+32(FP), CX
+	MOVQ words+80(FP), DX
+	MOVQ tile_base+56(FP), SI
+	MOVQ tile_len+64(FP), BX
 	LEAQ (SI)(BX*4), SI
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done69
+	JGE  done79
 
-loop68:
+loop78:
+	MOVQ         scores_base+8(FP), R8
+	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VBROADCASTSS bitsc0000000<>+0(SB), Y1
@@ -1364,10 +1505,10 @@ loop68:
 	VMOVUPS      Y0, 160(AX)
 	VMOVUPS      Y0, 288(AX)
 	VMOVUPS      Y1, 416(AX)
-	MOVQ         tile_base+32(FP), R8
+	MOVQ         tile_base+56(FP), R9
 	VXORPS       Y0, Y0, Y0
 
-group70:
+group80:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -1376,33 +1517,34 @@ group70:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	MOVQ   CX, R9
-	MOVQ   R8, R10
+	MOVQ   CX, R10
+	MOVQ   R9, R11
 
-word71:
-	VMOVUPS      (R9), Y9
-	VMOVUPS      32(R9), Y10
-	VBROADCASTSS 64(R10), Y11
+word81:
+	VMOVUPS      (R10), Y9
+	VMOVUPS      32(R10), Y10
+	VBROADCASTSS 64(R11), Y11
 	VFMADD231PS  Y11, Y9, Y1
 	VFMADD231PS  Y11, Y10, Y2
-	VBROADCASTSS 68(R10), Y11
+	VBROADCASTSS 68(R11), Y11
 	VFMADD231PS  Y11, Y9, Y3
 	VFMADD231PS  Y11, Y10, Y4
-	VBROADCASTSS 72(R10), Y11
+	VBROADCASTSS 72(R11), Y11
 	VFMADD231PS  Y11, Y9, Y5
 	VFMADD231PS  Y11, Y10, Y6
-	VBROADCASTSS 76(R10), Y11
+	VBROADCASTSS 76(R11), Y11
 	VFMADD231PS  Y11, Y9, Y7
 	VFMADD231PS  Y11, Y10, Y8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x20, R10
-	CMPQ         R9, BX
-	JCS          word71
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x20, R11
+	CMPQ         R10, BX
+	JCS          word81
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
-	VBROADCASTSS 32(R8), Y12
+	VBROADCASTSS 32(R9), Y12
 	VFMADD132PS  384(AX), Y12, Y1
+	VMOVUPS      Y1, (R8)
 	VBROADCASTSS bits0<>+0(SB), Y13
 	VPADDD       Y0, Y13, Y13
 	VCMPPS       $0x01, Y10, Y1, Y12
@@ -1410,8 +1552,9 @@ word71:
 	VMAXPS       Y10, Y1, Y12
 	VMINPS       Y1, Y10, Y10
 	VMINPS       Y12, Y11, Y11
-	VBROADCASTSS 36(R8), Y1
+	VBROADCASTSS 36(R9), Y1
 	VFMADD132PS  384(AX), Y1, Y3
+	VMOVUPS      Y3, 128(R8)
 	VBROADCASTSS bits1<>+0(SB), Y12
 	VPADDD       Y0, Y12, Y12
 	VCMPPS       $0x01, Y10, Y3, Y1
@@ -1419,8 +1562,9 @@ word71:
 	VMAXPS       Y10, Y3, Y1
 	VMINPS       Y3, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 40(R8), Y1
+	VBROADCASTSS 40(R9), Y1
 	VFMADD132PS  384(AX), Y1, Y5
+	VMOVUPS      Y5, 256(R8)
 	VBROADCASTSS bits2<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y5, Y1
@@ -1428,8 +1572,9 @@ word71:
 	VMAXPS       Y10, Y5, Y1
 	VMINPS       Y5, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 44(R8), Y1
+	VBROADCASTSS 44(R9), Y1
 	VFMADD132PS  384(AX), Y1, Y7
+	VMOVUPS      Y7, 384(R8)
 	VBROADCASTSS bits3<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y7, Y1
@@ -1443,8 +1588,9 @@ word71:
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      160(AX), Y3
 	VMOVUPS      288(AX), Y5
-	VBROADCASTSS 32(R8), Y7
+	VBROADCASTSS 32(R9), Y7
 	VFMADD132PS  416(AX), Y7, Y2
+	VMOVUPS      Y2, 32(R8)
 	VBROADCASTSS bits0<>+0(SB), Y9
 	VPADDD       Y0, Y9, Y9
 	VCMPPS       $0x01, Y3, Y2, Y7
@@ -1452,8 +1598,9 @@ word71:
 	VMAXPS       Y3, Y2, Y7
 	VMINPS       Y2, Y3, Y3
 	VMINPS       Y7, Y5, Y5
-	VBROADCASTSS 36(R8), Y2
+	VBROADCASTSS 36(R9), Y2
 	VFMADD132PS  416(AX), Y2, Y4
+	VMOVUPS      Y4, 160(R8)
 	VBROADCASTSS bits1<>+0(SB), Y7
 	VPADDD       Y0, Y7, Y7
 	VCMPPS       $0x01, Y3, Y4, Y2
@@ -1461,8 +1608,9 @@ word71:
 	VMAXPS       Y3, Y4, Y2
 	VMINPS       Y4, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 40(R8), Y2
+	VBROADCASTSS 40(R9), Y2
 	VFMADD132PS  416(AX), Y2, Y6
+	VMOVUPS      Y6, 288(R8)
 	VBROADCASTSS bits2<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y6, Y2
@@ -1470,8 +1618,9 @@ word71:
 	VMAXPS       Y3, Y6, Y2
 	VMINPS       Y6, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 44(R8), Y2
+	VBROADCASTSS 44(R9), Y2
 	VFMADD132PS  416(AX), Y2, Y8
+	VMOVUPS      Y8, 416(R8)
 	VBROADCASTSS bits3<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y8, Y2
@@ -1484,6 +1633,7 @@ word71:
 	VMOVUPS      Y5, 288(AX)
 	VBROADCASTSS bits4<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
+	ADDQ         $0x00000200, R8
 	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y3, Y3, Y3
@@ -1492,33 +1642,34 @@ word71:
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	VXORPS       Y8, Y8, Y8
-	MOVQ         CX, R9
-	MOVQ         R8, R10
+	MOVQ         CX, R10
+	MOVQ         R9, R11
 
-word72:
-	VMOVUPS      (R9), Y9
-	VMOVUPS      32(R9), Y10
-	VBROADCASTSS 80(R10), Y11
+word82:
+	VMOVUPS      (R10), Y9
+	VMOVUPS      32(R10), Y10
+	VBROADCASTSS 80(R11), Y11
 	VFMADD231PS  Y11, Y9, Y1
 	VFMADD231PS  Y11, Y10, Y2
-	VBROADCASTSS 84(R10), Y11
+	VBROADCASTSS 84(R11), Y11
 	VFMADD231PS  Y11, Y9, Y3
 	VFMADD231PS  Y11, Y10, Y4
-	VBROADCASTSS 88(R10), Y11
+	VBROADCASTSS 88(R11), Y11
 	VFMADD231PS  Y11, Y9, Y5
 	VFMADD231PS  Y11, Y10, Y6
-	VBROADCASTSS 92(R10), Y11
+	VBROADCASTSS 92(R11), Y11
 	VFMADD231PS  Y11, Y9, Y7
 	VFMADD231PS  Y11, Y10, Y8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x20, R10
-	CMPQ         R9, BX
-	JCS          word72
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x20, R11
+	CMPQ         R10, BX
+	JCS          word82
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
-	VBROADCASTSS 48(R8), Y12
+	VBROADCASTSS 48(R9), Y12
 	VFMADD132PS  384(AX), Y12, Y1
+	VMOVUPS      Y1, (R8)
 	VBROADCASTSS bits0<>+0(SB), Y13
 	VPADDD       Y0, Y13, Y13
 	VCMPPS       $0x01, Y10, Y1, Y12
@@ -1526,8 +1677,9 @@ word72:
 	VMAXPS       Y10, Y1, Y12
 	VMINPS       Y1, Y10, Y10
 	VMINPS       Y12, Y11, Y11
-	VBROADCASTSS 52(R8), Y1
+	VBROADCASTSS 52(R9), Y1
 	VFMADD132PS  384(AX), Y1, Y3
+	VMOVUPS      Y3, 128(R8)
 	VBROADCASTSS bits1<>+0(SB), Y12
 	VPADDD       Y0, Y12, Y12
 	VCMPPS       $0x01, Y10, Y3, Y1
@@ -1535,8 +1687,9 @@ word72:
 	VMAXPS       Y10, Y3, Y1
 	VMINPS       Y3, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 56(R8), Y1
+	VBROADCASTSS 56(R9), Y1
 	VFMADD132PS  384(AX), Y1, Y5
+	VMOVUPS      Y5, 256(R8)
 	VBROADCASTSS bits2<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y5, Y1
@@ -1544,8 +1697,9 @@ word72:
 	VMAXPS       Y10, Y5, Y1
 	VMINPS       Y5, Y10, Y10
 	VMINPS       Y1, Y11, Y11
-	VBROADCASTSS 60(R8), Y1
+	VBROADCASTSS 60(R9), Y1
 	VFMADD132PS  384(AX), Y1, Y7
+	VMOVUPS      Y7, 384(R8)
 	VBROADCASTSS bits3<>+0(SB), Y3
 	VPADDD       Y0, Y3, Y3
 	VCMPPS       $0x01, Y10, Y7, Y1
@@ -1559,8 +1713,9 @@ word72:
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      160(AX), Y3
 	VMOVUPS      288(AX), Y5
-	VBROADCASTSS 48(R8), Y7
+	VBROADCASTSS 48(R9), Y7
 	VFMADD132PS  416(AX), Y7, Y2
+	VMOVUPS      Y2, 32(R8)
 	VBROADCASTSS bits0<>+0(SB), Y9
 	VPADDD       Y0, Y9, Y9
 	VCMPPS       $0x01, Y3, Y2, Y7
@@ -1568,8 +1723,9 @@ word72:
 	VMAXPS       Y3, Y2, Y7
 	VMINPS       Y2, Y3, Y3
 	VMINPS       Y7, Y5, Y5
-	VBROADCASTSS 52(R8), Y2
+	VBROADCASTSS 52(R9), Y2
 	VFMADD132PS  416(AX), Y2, Y4
+	VMOVUPS      Y4, 160(R8)
 	VBROADCASTSS bits1<>+0(SB), Y7
 	VPADDD       Y0, Y7, Y7
 	VCMPPS       $0x01, Y3, Y4, Y2
@@ -1577,8 +1733,9 @@ word72:
 	VMAXPS       Y3, Y4, Y2
 	VMINPS       Y4, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 56(R8), Y2
+	VBROADCASTSS 56(R9), Y2
 	VFMADD132PS  416(AX), Y2, Y6
+	VMOVUPS      Y6, 288(R8)
 	VBROADCASTSS bits2<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y6, Y2
@@ -1586,8 +1743,9 @@ word72:
 	VMAXPS       Y3, Y6, Y2
 	VMINPS       Y6, Y3, Y3
 	VMINPS       Y2, Y5, Y5
-	VBROADCASTSS 60(R8), Y2
+	VBROADCASTSS 60(R9), Y2
 	VFMADD132PS  416(AX), Y2, Y8
+	VMOVUPS      Y8, 416(R8)
 	VBROADCASTSS bits3<>+0(SB), Y4
 	VPADDD       Y0, Y4, Y4
 	VCMPPS       $0x01, Y3, Y8, Y2
@@ -1600,117 +1758,126 @@ word72:
 	VMOVUPS      Y5, 288(AX)
 	VBROADCASTSS bits4<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
-	LEAQ         64(R8)(DX*1), R8
-	CMPQ         R8, SI
-	JCS          group70
+	ADDQ         $0x00000200, R8
+	LEAQ         64(R9)(DX*1), R9
+	CMPQ         R9, SI
+	JCS          group80
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done74
+	JGE          done84
 
-loop73:
-	VMOVUPS     (CX)(BX*4), Y2
-	VFMADD231PS Y2, Y2, Y0
+loop83:
+	VMOVUPS     (CX)(BX*4), Y3
+	VFMADD231PS Y3, Y3, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop73
+	JLT         loop83
 
-done74:
-	VBROADCASTSS epsilon+64(FP), Y4
-	VMULPS       Y4, Y0, Y2
-	VSUBPS       Y2, Y0, Y3
-	VBROADCASTSS bitsd800000<>+0(SB), Y5
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       256(AX), Y3, Y5
+done84:
+	VBROADCASTSS epsilon+88(FP), Y5
+	VMULPS       Y5, Y0, Y3
+	VSUBPS       Y3, Y0, Y4
+	VSUBPS       Y2, Y4, Y4
+	VMOVUPS      Y4, 640(AX)
+	VMOVUPS      Y1, 768(AX)
+	VMOVUPS      256(AX), Y4
+	VADDPS       640(AX), Y4, Y4
 	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
-	VMOVUPS      Y6, 256(AX)
-	VADDPS       128(AX), Y3, Y5
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y3, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y4
+	VSUBPS       768(AX), Y4, Y4
+	VMOVUPS      Y4, 256(AX)
+	VMOVUPS      128(AX), Y4
+	VADDPS       640(AX), Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y6
+	VSUBPS       768(AX), Y6, Y6
 	VMOVUPS      Y6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y5
-	VBROADCASTSS bitse000000<>+0(SB), Y2
-	VADDPS       Y2, Y5, Y5
+	VBROADCASTSS bits40c00000<>+0(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VFMADD231PS  Y3, Y2, Y4
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y4, Y4
-	VFMADD231PS  Y4, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y0, Y5, Y5
+	VMULPS       Y2, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y4
+	VSQRTPS      Y4, Y2
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y0, Y4, Y4
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y5, Y6
-	VMOVUPS      Y6, 384(AX)
+	VFMADD231PS  Y0, Y4, Y2
+	VMOVUPS      Y2, 384(AX)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done76
+	JGE          done86
 
-loop75:
-	VMOVUPS     32(CX)(BX*4), Y2
-	VFMADD231PS Y2, Y2, Y0
+loop85:
+	VMOVUPS     32(CX)(BX*4), Y3
+	VFMADD231PS Y3, Y3, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop75
+	JLT         loop85
 
-done76:
-	VBROADCASTSS epsilon+64(FP), Y4
-	VMULPS       Y4, Y0, Y2
-	VSUBPS       Y2, Y0, Y3
-	VBROADCASTSS bitsd800000<>+0(SB), Y5
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       288(AX), Y3, Y5
+done86:
+	VBROADCASTSS epsilon+88(FP), Y5
+	VMULPS       Y5, Y0, Y3
+	VSUBPS       Y3, Y0, Y4
+	VSUBPS       Y2, Y4, Y4
+	VMOVUPS      Y4, 672(AX)
+	VMOVUPS      Y1, 800(AX)
+	VMOVUPS      288(AX), Y4
+	VADDPS       672(AX), Y4, Y4
 	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
-	VMOVUPS      Y6, 288(AX)
-	VADDPS       160(AX), Y3, Y5
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y3, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VSUBPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y4
+	VSUBPS       800(AX), Y4, Y4
+	VMOVUPS      Y4, 288(AX)
+	VMOVUPS      160(AX), Y4
+	VADDPS       672(AX), Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y6, Y4, Y4
+	VSQRTPS      Y4, Y6
+	VSUBPS       800(AX), Y6, Y6
 	VMOVUPS      Y6, 160(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y5
-	VBROADCASTSS bitse000000<>+0(SB), Y2
-	VADDPS       Y2, Y5, Y5
+	VBROADCASTSS bits40c00000<>+0(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VFMADD231PS  Y3, Y2, Y4
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y4, Y4
-	VFMADD231PS  Y4, Y5, Y5
-	VSQRTPS      Y5, Y6
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y0, Y5, Y5
+	VMULPS       Y2, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y4
+	VSQRTPS      Y4, Y2
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y0, Y4, Y4
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y5, Y6
-	VMOVUPS      Y6, 416(AX)
+	VFMADD231PS  Y0, Y4, Y2
+	VMOVUPS      Y2, 416(AX)
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop68
+	JLT          loop78
 
-done69:
+done79:
 	VZEROUPPER
 	RET
 
-// func widen32AVX512(dst []float64, src []float32, rows []int32, dims int, transform []float64, factors []float64)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, CMOV, MMX+
-TEXT ·widen32AVX512(SB), NOSPLIT, $0-128
+// func widen32AVX512(dst []float64, src []float32, rows []int32, ahead []int32, dims int, transform []float64, factors []float64)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·widen32AVX512(SB), NOSPLIT, $0-152
 	MOVQ         dst_base+0(FP), AX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	MOVQ         dims+72(FP), CX
+	MOVQ         dims+96(FP), CX
 	MOVQ         CX, DX
 	MOVQ         CX, BX
 	IMUL3Q       $0x04, DX, DX
@@ -1721,129 +1888,125 @@ TEXT ·widen32AVX512(SB), NOSPLIT, $0-128
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y1
 	VPMOVD2M     Y1, K1
-	MOVQ         transform_len+88(FP), BX
+	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else77
+	JEQ          else87
 	MOVQ         rows_base+48(FP), BX
-	MOVQ         rows_len+56(FP), SI
-	XORL         DI, DI
-	CMPQ         DI, SI
-	JGE          done80
+	MOVQ         ahead_base+72(FP), SI
+	MOVQ         src_base+24(FP), DI
+	MOVQ         rows_len+56(FP), R8
+	XORL         R9, R9
+	CMPQ         R9, R8
+	JGE          done90
 
-loop79:
-	LEAQ         8(DI), R8
-	CMPQ         R8, SI
-	CMOVQGE      DI, R8
-	MOVQ         src_base+24(FP), R9
-	MOVLQSX      (BX)(DI*4), R10
+loop89:
+	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
-	ADDQ         R9, R10
-	MOVLQSX      (BX)(R8*4), R8
-	IMULQ        DX, R8
-	ADDQ         R9, R8
-	MOVQ         transform_base+80(FP), R9
-	MOVQ         factors_len+112(FP), R11
-	CMPQ         R11, $0x00
-	JEQ          else81
-	MOVLQSX      (BX)(DI*4), R11
-	MOVQ         factors_base+104(FP), R12
-	VBROADCASTSD (R12)(R11*8), Z0
+	ADDQ         DI, R10
+	MOVLQSX      (SI)(R9*4), R11
+	IMULQ        DX, R11
+	ADDQ         DI, R11
+	MOVQ         transform_base+104(FP), R12
+	MOVQ         factors_len+136(FP), R13
+	CMPQ         R13, $0x00
+	JEQ          else91
+	MOVLQSX      (BX)(R9*4), R13
+	MOVQ         factors_base+128(FP), R14
+	VBROADCASTSD (R14)(R13*8), Z0
 
-else81:
-	XORL R11, R11
-	CMPQ R11, CX
-	JGE  done84
+else91:
+	XORL R13, R13
+	CMPQ R13, CX
+	JGE  done94
 
-loop83:
-	PREFETCHT0 (R8)(R11*4)
-	VCVTPS2PD  (R10)(R11*4), Z1
+loop93:
+	PREFETCHT0 (R11)(R13*4)
+	VCVTPS2PD  (R10)(R13*4), Z1
 	VSUBPD     Z1, Z1, Z2
 	VCMPPD     $0x03, Z2, Z2, K2
-	VBLENDMPD  (R9), Z1, K2, Z1
-	VSUBPD     64(R9), Z1, Z1
-	VMULPD     128(R9), Z1, Z1
+	VBLENDMPD  (R12), Z1, K2, Z1
+	VSUBPD     64(R12), Z1, Z1
+	VMULPD     128(R12), Z1, Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPD    Z1, (AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x000000c0, R9
-	ADDQ       $0x00000008, R11
-	CMPQ       R11, CX
-	JLT        loop83
+	ADDQ       $0x000000c0, R12
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, CX
+	JLT        loop93
 
-done84:
-	PREFETCHT0  -1(R8)(DX*1)
+done94:
+	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z1
 	VSUBPD      Z1, Z1, Z2
 	VCMPPD      $0x03, Z2, Z2, K2
-	VBLENDMPD   (R9), Z1, K2, Z1
-	VSUBPD      64(R9), Z1, Z1
-	VMULPD      128(R9), Z1, Z1
+	VBLENDMPD   (R12), Z1, K2, Z1
+	VSUBPD      64(R12), Z1, Z1
+	VMULPD      128(R12), Z1, Z1
 	VMULPD      Z0, Z1, Z1
 	VMOVUPD     Z1, (AX)
 	ADDQ        $0x40, AX
-	ADDQ        $0x000000c0, R9
-	ADDQ        $0x00000001, DI
-	CMPQ        DI, SI
-	JLT         loop79
+	ADDQ        $0x000000c0, R12
+	ADDQ        $0x00000001, R9
+	CMPQ        R9, R8
+	JLT         loop89
 
-done80:
-	JMP done78
+done90:
+	JMP done88
 
-else77:
+else87:
 	MOVQ rows_base+48(FP), BX
-	MOVQ rows_len+56(FP), SI
-	XORL DI, DI
-	CMPQ DI, SI
-	JGE  done86
+	MOVQ ahead_base+72(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ rows_len+56(FP), R8
+	XORL R9, R9
+	CMPQ R9, R8
+	JGE  done96
 
-loop85:
-	LEAQ    8(DI), R8
-	CMPQ    R8, SI
-	CMOVQGE DI, R8
-	MOVQ    src_base+24(FP), R9
-	MOVLQSX (BX)(DI*4), R10
+loop95:
+	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
-	ADDQ    R9, R10
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	ADDQ    R9, R8
-	XORL    R9, R9
-	CMPQ    R9, CX
-	JGE     done88
+	ADDQ    DI, R10
+	MOVLQSX (SI)(R9*4), R11
+	IMULQ   DX, R11
+	ADDQ    DI, R11
+	XORL    R12, R12
+	CMPQ    R12, CX
+	JGE     done98
 
-loop87:
-	PREFETCHT0 (R8)(R9*4)
-	VCVTPS2PD  (R10)(R9*4), Z0
+loop97:
+	PREFETCHT0 (R11)(R12*4)
+	VCVTPS2PD  (R10)(R12*4), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x00000008, R9
-	CMPQ       R9, CX
-	JLT        loop87
+	ADDQ       $0x00000008, R12
+	CMPQ       R12, CX
+	JLT        loop97
 
-done88:
-	PREFETCHT0  -1(R8)(DX*1)
+done98:
+	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z0
 	VMOVUPD     Z0, (AX)
 	ADDQ        $0x40, AX
-	ADDQ        $0x00000001, DI
-	CMPQ        DI, SI
-	JLT         loop85
+	ADDQ        $0x00000001, R9
+	CMPQ        R9, R8
+	JLT         loop95
 
-done86:
-done78:
+done96:
+done88:
 	VZEROUPPER
 	RET
 
-// func centre32AVX512(dst []float32, src []float32, rows []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, CMOV, MMX+
-TEXT ·centre32AVX512(SB), NOSPLIT, $0-160
-	MOVQ         centre_base+128(FP), AX
-	VBROADCASTSD zoom+152(FP), Z0
+// func centre32AVX512(dst []float32, src []float32, rows []int32, ahead []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·centre32AVX512(SB), NOSPLIT, $0-184
+	MOVQ         centre_base+152(FP), AX
+	VBROADCASTSD zoom+176(FP), Z0
 	VBROADCASTSD bitsc270000000000000<>+0(SB), Z1
 	VBROADCASTSD bits4270000000000000<>+0(SB), Z2
 	MOVQ         dst_base+0(FP), CX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
-	MOVQ         dims+72(FP), DX
+	MOVQ         dims+96(FP), DX
 	MOVQ         DX, BX
 	MOVQ         DX, SI
 	IMUL3Q       $0x04, BX, BX
@@ -1854,68 +2017,66 @@ TEXT ·centre32AVX512(SB), NOSPLIT, $0-160
 	NEGQ         SI
 	VMOVUPS      32(DI)(SI*4), Y4
 	VPMOVD2M     Y4, K1
-	MOVQ         transform_len+88(FP), SI
+	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else89
+	JEQ          else99
 	MOVQ         rows_base+48(FP), SI
-	MOVQ         rows_len+56(FP), DI
-	XORL         R8, R8
-	CMPQ         R8, DI
-	JGE          done92
+	MOVQ         ahead_base+72(FP), DI
+	MOVQ         src_base+24(FP), R8
+	MOVQ         rows_len+56(FP), R9
+	XORL         R10, R10
+	CMPQ         R10, R9
+	JGE          done102
 
-loop91:
-	LEAQ         8(R8), R9
-	CMPQ         R9, DI
-	CMOVQGE      R8, R9
-	MOVQ         src_base+24(FP), R10
-	MOVLQSX      (SI)(R8*4), R11
+loop101:
+	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
-	ADDQ         R10, R11
-	MOVLQSX      (SI)(R9*4), R9
-	IMULQ        BX, R9
-	ADDQ         R10, R9
-	MOVQ         transform_base+80(FP), R10
-	MOVQ         factors_len+112(FP), R12
-	CMPQ         R12, $0x00
-	JEQ          else93
-	MOVLQSX      (SI)(R8*4), R12
-	MOVQ         factors_base+104(FP), R13
-	VBROADCASTSD (R13)(R12*8), Z3
+	ADDQ         R8, R11
+	MOVLQSX      (DI)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	MOVQ         transform_base+104(FP), R13
+	MOVQ         factors_len+136(FP), R14
+	CMPQ         R14, $0x00
+	JEQ          else103
+	MOVLQSX      (SI)(R10*4), R14
+	MOVQ         factors_base+128(FP), R15
+	VBROADCASTSD (R15)(R14*8), Z3
 
-else93:
-	XORL R12, R12
-	CMPQ R12, DX
-	JGE  done96
+else103:
+	XORL R14, R14
+	CMPQ R14, DX
+	JGE  done106
 
-loop95:
-	PREFETCHT0 (R9)(R12*4)
-	VCVTPS2PD  (R11)(R12*4), Z4
+loop105:
+	PREFETCHT0 (R12)(R14*4)
+	VCVTPS2PD  (R11)(R14*4), Z4
 	VSUBPD     Z4, Z4, Z5
 	VCMPPD     $0x03, Z5, Z5, K2
-	VBLENDMPD  (R10), Z4, K2, Z4
-	VSUBPD     64(R10), Z4, Z4
-	VMULPD     128(R10), Z4, Z4
+	VBLENDMPD  (R13), Z4, K2, Z4
+	VSUBPD     64(R13), Z4, Z4
+	VMULPD     128(R13), Z4, Z4
 	VMULPD     Z3, Z4, Z4
-	VSUBPD     (AX)(R12*8), Z4, Z4
+	VSUBPD     (AX)(R14*8), Z4, Z4
 	VMULPD     Z0, Z4, Z4
 	VMAXPD     Z1, Z4, Z4
 	VMINPD     Z2, Z4, Z4
 	VCVTPD2PS  Z4, Y4
 	VMOVUPS    Y4, (CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x000000c0, R10
-	ADDQ       $0x00000008, R12
-	CMPQ       R12, DX
-	JLT        loop95
+	ADDQ       $0x000000c0, R13
+	ADDQ       $0x00000008, R14
+	CMPQ       R14, DX
+	JLT        loop105
 
-done96:
-	PREFETCHT0  -1(R9)(BX*1)
+done106:
+	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z4
 	VSUBPD      Z4, Z4, Z5
 	VCMPPD      $0x03, Z5, Z5, K2
-	VBLENDMPD   (R10), Z4, K2, Z4
-	VSUBPD      64(R10), Z4, Z4
-	VMULPD      128(R10), Z4, Z4
+	VBLENDMPD   (R13), Z4, K2, Z4
+	VSUBPD      64(R13), Z4, Z4
+	VMULPD      128(R13), Z4, Z4
 	VMULPD      Z3, Z4, Z4
 	VSUBPD      (AX)(DX*8), Z4, Z4
 	VMULPD      Z0, Z4, Z4
@@ -1924,52 +2085,50 @@ done96:
 	VCVTPD2PS   Z4, Y4
 	VMOVUPS     Y4, (CX)
 	ADDQ        $0x20, CX
-	ADDQ        $0x000000c0, R10
-	ADDQ        $0x00000001, R8
-	CMPQ        R8, DI
-	JLT         loop91
+	ADDQ        $0x000000c0, R13
+	ADDQ        $0x00000001, R10
+	CMPQ        R10, R9
+	JLT         loop101
 
-done92:
-	JMP done90
+done102:
+	JMP done100
 
-else89:
+else99:
 	MOVQ rows_base+48(FP), SI
-	MOVQ rows_len+56(FP), DI
-	XORL R8, R8
-	CMPQ R8, DI
-	JGE  done98
+	MOVQ ahead_base+72(FP), DI
+	MOVQ src_base+24(FP), R8
+	MOVQ rows_len+56(FP), R9
+	XORL R10, R10
+	CMPQ R10, R9
+	JGE  done108
 
-loop97:
-	LEAQ    8(R8), R9
-	CMPQ    R9, DI
-	CMOVQGE R8, R9
-	MOVQ    src_base+24(FP), R10
-	MOVLQSX (SI)(R8*4), R11
+loop107:
+	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
-	ADDQ    R10, R11
-	MOVLQSX (SI)(R9*4), R9
-	IMULQ   BX, R9
-	ADDQ    R10, R9
-	XORL    R10, R10
-	CMPQ    R10, DX
-	JGE     done100
+	ADDQ    R8, R11
+	MOVLQSX (DI)(R10*4), R12
+	IMULQ   BX, R12
+	ADDQ    R8, R12
+	XORL    R13, R13
+	CMPQ    R13, DX
+	JGE     done110
 
-loop99:
-	PREFETCHT0 (R9)(R10*4)
-	VCVTPS2PD  (R11)(R10*4), Z3
-	VSUBPD     (AX)(R10*8), Z3, Z3
+loop109:
+	PREFETCHT0 (R12)(R13*4)
+	VCVTPS2PD  (R11)(R13*4), Z3
+	VSUBPD     (AX)(R13*8), Z3, Z3
 	VMULPD     Z0, Z3, Z3
 	VMAXPD     Z1, Z3, Z3
 	VMINPD     Z2, Z3, Z3
 	VCVTPD2PS  Z3, Y3
 	VMOVUPS    Y3, (CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x00000008, R10
-	CMPQ       R10, DX
-	JLT        loop99
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, DX
+	JLT        loop109
 
-done100:
-	PREFETCHT0  -1(R9)(BX*1)
+done110:
+	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z3
 	VSUBPD      (AX)(DX*8), Z3, Z3
 	VMULPD      Z0, Z3, Z3
@@ -1978,21 +2137,21 @@ done100:
 	VCVTPD2PS   Z3, Y3
 	VMOVUPS     Y3, (CX)
 	ADDQ        $0x20, CX
-	ADDQ        $0x00000001, R8
-	CMPQ        R8, DI
-	JLT         loop97
+	ADDQ        $0x00000001, R10
+	CMPQ        R10, R9
+	JLT         loop107
 
-done98:
-done90:
+done108:
+done100:
 	VZEROUPPER
 	RET
 
-// func widen64AVX512(dst []float64, src []float64, rows []int32, dims int, transform []float64, factors []float64)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, CMOV, MMX+
-TEXT ·widen64AVX512(SB), NOSPLIT, $0-128
+// func widen64AVX512(dst []float64, src []float64, rows []int32, ahead []int32, dims int, transform []float64, factors []float64)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·widen64AVX512(SB), NOSPLIT, $0-152
 	MOVQ         dst_base+0(FP), AX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	MOVQ         dims+72(FP), CX
+	MOVQ         dims+96(FP), CX
 	MOVQ         CX, DX
 	MOVQ         CX, BX
 	IMUL3Q       $0x08, DX, DX
@@ -2003,129 +2162,125 @@ TEXT ·widen64AVX512(SB), NOSPLIT, $0-128
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y1
 	VPMOVD2M     Y1, K1
-	MOVQ         transform_len+88(FP), BX
+	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else101
+	JEQ          else111
 	MOVQ         rows_base+48(FP), BX
-	MOVQ         rows_len+56(FP), SI
-	XORL         DI, DI
-	CMPQ         DI, SI
-	JGE          done104
+	MOVQ         ahead_base+72(FP), SI
+	MOVQ         src_base+24(FP), DI
+	MOVQ         rows_len+56(FP), R8
+	XORL         R9, R9
+	CMPQ         R9, R8
+	JGE          done114
 
-loop103:
-	LEAQ         8(DI), R8
-	CMPQ         R8, SI
-	CMOVQGE      DI, R8
-	MOVQ         src_base+24(FP), R9
-	MOVLQSX      (BX)(DI*4), R10
+loop113:
+	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
-	ADDQ         R9, R10
-	MOVLQSX      (BX)(R8*4), R8
-	IMULQ        DX, R8
-	ADDQ         R9, R8
-	MOVQ         transform_base+80(FP), R9
-	MOVQ         factors_len+112(FP), R11
-	CMPQ         R11, $0x00
-	JEQ          else105
-	MOVLQSX      (BX)(DI*4), R11
-	MOVQ         factors_base+104(FP), R12
-	VBROADCASTSD (R12)(R11*8), Z0
+	ADDQ         DI, R10
+	MOVLQSX      (SI)(R9*4), R11
+	IMULQ        DX, R11
+	ADDQ         DI, R11
+	MOVQ         transform_base+104(FP), R12
+	MOVQ         factors_len+136(FP), R13
+	CMPQ         R13, $0x00
+	JEQ          else115
+	MOVLQSX      (BX)(R9*4), R13
+	MOVQ         factors_base+128(FP), R14
+	VBROADCASTSD (R14)(R13*8), Z0
 
-else105:
-	XORL R11, R11
-	CMPQ R11, CX
-	JGE  done108
+else115:
+	XORL R13, R13
+	CMPQ R13, CX
+	JGE  done118
 
-loop107:
-	PREFETCHT0 (R8)(R11*8)
-	VMOVUPD    (R10)(R11*8), Z1
+loop117:
+	PREFETCHT0 (R11)(R13*8)
+	VMOVUPD    (R10)(R13*8), Z1
 	VSUBPD     Z1, Z1, Z2
 	VCMPPD     $0x03, Z2, Z2, K2
-	VBLENDMPD  (R9), Z1, K2, Z1
-	VSUBPD     64(R9), Z1, Z1
-	VMULPD     128(R9), Z1, Z1
+	VBLENDMPD  (R12), Z1, K2, Z1
+	VSUBPD     64(R12), Z1, Z1
+	VMULPD     128(R12), Z1, Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPD    Z1, (AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x000000c0, R9
-	ADDQ       $0x00000008, R11
-	CMPQ       R11, CX
-	JLT        loop107
+	ADDQ       $0x000000c0, R12
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, CX
+	JLT        loop117
 
-done108:
-	PREFETCHT0 -1(R8)(DX*1)
+done118:
+	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z1
 	VSUBPD     Z1, Z1, Z2
 	VCMPPD     $0x03, Z2, Z2, K2
-	VBLENDMPD  (R9), Z1, K2, Z1
-	VSUBPD     64(R9), Z1, Z1
-	VMULPD     128(R9), Z1, Z1
+	VBLENDMPD  (R12), Z1, K2, Z1
+	VSUBPD     64(R12), Z1, Z1
+	VMULPD     128(R12), Z1, Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPD    Z1, (AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x000000c0, R9
-	ADDQ       $0x00000001, DI
-	CMPQ       DI, SI
-	JLT        loop103
+	ADDQ       $0x000000c0, R12
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLT        loop113
 
-done104:
-	JMP done102
+done114:
+	JMP done112
 
-else101:
+else111:
 	MOVQ rows_base+48(FP), BX
-	MOVQ rows_len+56(FP), SI
-	XORL DI, DI
-	CMPQ DI, SI
-	JGE  done110
+	MOVQ ahead_base+72(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ rows_len+56(FP), R8
+	XORL R9, R9
+	CMPQ R9, R8
+	JGE  done120
 
-loop109:
-	LEAQ    8(DI), R8
-	CMPQ    R8, SI
-	CMOVQGE DI, R8
-	MOVQ    src_base+24(FP), R9
-	MOVLQSX (BX)(DI*4), R10
+loop119:
+	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
-	ADDQ    R9, R10
-	MOVLQSX (BX)(R8*4), R8
-	IMULQ   DX, R8
-	ADDQ    R9, R8
-	XORL    R9, R9
-	CMPQ    R9, CX
-	JGE     done112
+	ADDQ    DI, R10
+	MOVLQSX (SI)(R9*4), R11
+	IMULQ   DX, R11
+	ADDQ    DI, R11
+	XORL    R12, R12
+	CMPQ    R12, CX
+	JGE     done122
 
-loop111:
-	PREFETCHT0 (R8)(R9*8)
-	VMOVUPD    (R10)(R9*8), Z0
+loop121:
+	PREFETCHT0 (R11)(R12*8)
+	VMOVUPD    (R10)(R12*8), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x00000008, R9
-	CMPQ       R9, CX
-	JLT        loop111
+	ADDQ       $0x00000008, R12
+	CMPQ       R12, CX
+	JLT        loop121
 
-done112:
-	PREFETCHT0 -1(R8)(DX*1)
+done122:
+	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
-	ADDQ       $0x00000001, DI
-	CMPQ       DI, SI
-	JLT        loop109
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLT        loop119
 
-done110:
-done102:
+done120:
+done112:
 	VZEROUPPER
 	RET
 
-// func centre64AVX512(dst []float32, src []float64, rows []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, CMOV, MMX+
-TEXT ·centre64AVX512(SB), NOSPLIT, $0-160
-	MOVQ         centre_base+128(FP), AX
-	VBROADCASTSD zoom+152(FP), Z0
+// func centre64AVX512(dst []float32, src []float64, rows []int32, ahead []int32, dims int, transform []float64, factors []float64, centre []float64, zoom float64)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·centre64AVX512(SB), NOSPLIT, $0-184
+	MOVQ         centre_base+152(FP), AX
+	VBROADCASTSD zoom+176(FP), Z0
 	VBROADCASTSD bitsc270000000000000<>+0(SB), Z1
 	VBROADCASTSD bits4270000000000000<>+0(SB), Z2
 	MOVQ         dst_base+0(FP), CX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
-	MOVQ         dims+72(FP), DX
+	MOVQ         dims+96(FP), DX
 	MOVQ         DX, BX
 	MOVQ         DX, SI
 	IMUL3Q       $0x08, BX, BX
@@ -2136,68 +2291,66 @@ TEXT ·centre64AVX512(SB), NOSPLIT, $0-160
 	NEGQ         SI
 	VMOVUPS      32(DI)(SI*4), Y4
 	VPMOVD2M     Y4, K1
-	MOVQ         transform_len+88(FP), SI
+	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else113
+	JEQ          else123
 	MOVQ         rows_base+48(FP), SI
-	MOVQ         rows_len+56(FP), DI
-	XORL         R8, R8
-	CMPQ         R8, DI
-	JGE          done116
+	MOVQ         ahead_base+72(FP), DI
+	MOVQ         src_base+24(FP), R8
+	MOVQ         rows_len+56(FP), R9
+	XORL         R10, R10
+	CMPQ         R10, R9
+	JGE          done126
 
-loop115:
-	LEAQ         8(R8), R9
-	CMPQ         R9, DI
-	CMOVQGE      R8, R9
-	MOVQ         src_base+24(FP), R10
-	MOVLQSX      (SI)(R8*4), R11
+loop125:
+	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
-	ADDQ         R10, R11
-	MOVLQSX      (SI)(R9*4), R9
-	IMULQ        BX, R9
-	ADDQ         R10, R9
-	MOVQ         transform_base+80(FP), R10
-	MOVQ         factors_len+112(FP), R12
-	CMPQ         R12, $0x00
-	JEQ          else117
-	MOVLQSX      (SI)(R8*4), R12
-	MOVQ         factors_base+104(FP), R13
-	VBROADCASTSD (R13)(R12*8), Z3
+	ADDQ         R8, R11
+	MOVLQSX      (DI)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	MOVQ         transform_base+104(FP), R13
+	MOVQ         factors_len+136(FP), R14
+	CMPQ         R14, $0x00
+	JEQ          else127
+	MOVLQSX      (SI)(R10*4), R14
+	MOVQ         factors_base+128(FP), R15
+	VBROADCASTSD (R15)(R14*8), Z3
 
-else117:
-	XORL R12, R12
-	CMPQ R12, DX
-	JGE  done120
+else127:
+	XORL R14, R14
+	CMPQ R14, DX
+	JGE  done130
 
-loop119:
-	PREFETCHT0 (R9)(R12*8)
-	VMOVUPD    (R11)(R12*8), Z4
+loop129:
+	PREFETCHT0 (R12)(R14*8)
+	VMOVUPD    (R11)(R14*8), Z4
 	VSUBPD     Z4, Z4, Z5
 	VCMPPD     $0x03, Z5, Z5, K2
-	VBLENDMPD  (R10), Z4, K2, Z4
-	VSUBPD     64(R10), Z4, Z4
-	VMULPD     128(R10), Z4, Z4
+	VBLENDMPD  (R13), Z4, K2, Z4
+	VSUBPD     64(R13), Z4, Z4
+	VMULPD     128(R13), Z4, Z4
 	VMULPD     Z3, Z4, Z4
-	VSUBPD     (AX)(R12*8), Z4, Z4
+	VSUBPD     (AX)(R14*8), Z4, Z4
 	VMULPD     Z0, Z4, Z4
 	VMAXPD     Z1, Z4, Z4
 	VMINPD     Z2, Z4, Z4
 	VCVTPD2PS  Z4, Y4
 	VMOVUPS    Y4, (CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x000000c0, R10
-	ADDQ       $0x00000008, R12
-	CMPQ       R12, DX
-	JLT        loop119
+	ADDQ       $0x000000c0, R13
+	ADDQ       $0x00000008, R14
+	CMPQ       R14, DX
+	JLT        loop129
 
-done120:
-	PREFETCHT0 -1(R9)(BX*1)
+done130:
+	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z4
 	VSUBPD     Z4, Z4, Z5
 	VCMPPD     $0x03, Z5, Z5, K2
-	VBLENDMPD  (R10), Z4, K2, Z4
-	VSUBPD     64(R10), Z4, Z4
-	VMULPD     128(R10), Z4, Z4
+	VBLENDMPD  (R13), Z4, K2, Z4
+	VSUBPD     64(R13), Z4, Z4
+	VMULPD     128(R13), Z4, Z4
 	VMULPD     Z3, Z4, Z4
 	VSUBPD     (AX)(DX*8), Z4, Z4
 	VMULPD     Z0, Z4, Z4
@@ -2206,52 +2359,50 @@ done120:
 	VCVTPD2PS  Z4, Y4
 	VMOVUPS    Y4, (CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x000000c0, R10
-	ADDQ       $0x00000001, R8
-	CMPQ       R8, DI
-	JLT        loop115
+	ADDQ       $0x000000c0, R13
+	ADDQ       $0x00000001, R10
+	CMPQ       R10, R9
+	JLT        loop125
 
-done116:
-	JMP done114
+done126:
+	JMP done124
 
-else113:
+else123:
 	MOVQ rows_base+48(FP), SI
-	MOVQ rows_len+56(FP), DI
-	XORL R8, R8
-	CMPQ R8, DI
-	JGE  done122
+	MOVQ ahead_base+72(FP), DI
+	MOVQ src_base+24(FP), R8
+	MOVQ rows_len+56(FP), R9
+	XORL R10, R10
+	CMPQ R10, R9
+	JGE  done132
 
-loop121:
-	LEAQ    8(R8), R9
-	CMPQ    R9, DI
-	CMOVQGE R8, R9
-	MOVQ    src_base+24(FP), R10
-	MOVLQSX (SI)(R8*4), R11
+loop131:
+	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
-	ADDQ    R10, R11
-	MOVLQSX (SI)(R9*4), R9
-	IMULQ   BX, R9
-	ADDQ    R10, R9
-	XORL    R10, R10
-	CMPQ    R10, DX
-	JGE     done124
+	ADDQ    R8, R11
+	MOVLQSX (DI)(R10*4), R12
+	IMULQ   BX, R12
+	ADDQ    R8, R12
+	XORL    R13, R13
+	CMPQ    R13, DX
+	JGE     done134
 
-loop123:
-	PREFETCHT0 (R9)(R10*8)
-	VMOVUPD    (R11)(R10*8), Z3
-	VSUBPD     (AX)(R10*8), Z3, Z3
+loop133:
+	PREFETCHT0 (R12)(R13*8)
+	VMOVUPD    (R11)(R13*8), Z3
+	VSUBPD     (AX)(R13*8), Z3, Z3
 	VMULPD     Z0, Z3, Z3
 	VMAXPD     Z1, Z3, Z3
 	VMINPD     Z2, Z3, Z3
 	VCVTPD2PS  Z3, Y3
 	VMOVUPS    Y3, (CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x00000008, R10
-	CMPQ       R10, DX
-	JLT        loop123
+	ADDQ       $0x00000008, R13
+	CMPQ       R13, DX
+	JLT        loop133
 
-done124:
-	PREFETCHT0 -1(R9)(BX*1)
+done134:
+	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z3
 	VSUBPD     (AX)(DX*8), Z3, Z3
 	VMULPD     Z0, Z3, Z3
@@ -2260,12 +2411,12 @@ done124:
 	VCVTPD2PS  Z3, Y3
 	VMOVUPS    Y3, (CX)
 	ADDQ       $0x20, CX
-	ADDQ       $0x00000001, R8
-	CMPQ       R8, DI
-	JLT        loop121
+	ADDQ       $0x00000001, R10
+	CMPQ       R10, R9
+	JLT        loop131
 
-done122:
-done114:
+done132:
+done124:
 	VZEROUPPER
 	RET
 
@@ -2282,9 +2433,9 @@ TEXT ·distancesAVX512(SB), NOSPLIT, $0-128
 	MOVQ dst_len+8(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done126
+	JGE  done136
 
-loop125:
+loop135:
 	MOVLQSX (DX)(R9*4), R10
 	IMULQ   DI, R10
 	ADDQ    CX, R10
@@ -2294,18 +2445,18 @@ loop125:
 	VXORPS  Z0, Z0, Z0
 	XORL    R12, R12
 	CMPQ    R12, DI
-	JGE     done128
+	JGE     done138
 
-loop127:
+loop137:
 	VMOVUPS (R10)(R12*1), Z1
 	VSUBPD  (R11)(R12*1), Z1, Z1
 	VMULPD  Z1, Z1, Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    $0x00000040, R12
 	CMPQ    R12, DI
-	JLT     loop127
+	JLT     loop137
 
-done128:
+done138:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2315,9 +2466,9 @@ done128:
 	VMOVSD        X0, (AX)(R9*8)
 	ADDQ          $0x00000001, R9
 	CMPQ          R9, R8
-	JLT           loop125
+	JLT           loop135
 
-done126:
+done136:
 	VZEROUPPER
 	RET
 
@@ -2335,13 +2486,13 @@ TEXT ·peelAVX512(SB), NOSPLIT, $0-120
 	VXORPS       Z2, Z2, Z2
 	MOVQ         from_len+64(FP), DI
 	CMPQ         DI, $0x00
-	JEQ          else129
+	JEQ          else139
 	MOVQ         to_len+88(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done132
+	JGE          done142
 
-loop131:
+loop141:
 	MOVLQSX (BX)(R8*4), R9
 	IMULQ   SI, R9
 	ADDQ    AX, R9
@@ -2350,9 +2501,9 @@ loop131:
 	ADDQ    AX, R10
 	XORL    R11, R11
 	CMPQ    R11, SI
-	JGE     done134
+	JGE     done144
 
-loop133:
+loop143:
 	VMOVUPS (CX)(R11*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
@@ -2368,32 +2519,32 @@ loop133:
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R11
 	CMPQ    R11, SI
-	JLT     loop133
+	JLT     loop143
 
-done134:
+done144:
 	ADDQ SI, CX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop131
+	JLT  loop141
 
-done132:
-	JMP done130
+done142:
+	JMP done140
 
-else129:
+else139:
 	MOVQ to_len+88(FP), DX
 	XORL DI, DI
 	CMPQ DI, DX
-	JGE  done136
+	JGE  done146
 
-loop135:
+loop145:
 	MOVLQSX (BX)(DI*4), R8
 	IMULQ   SI, R8
 	ADDQ    AX, R8
 	XORL    R9, R9
 	CMPQ    R9, SI
-	JGE     done138
+	JGE     done148
 
-loop137:
+loop147:
 	VMOVUPS (CX)(R9*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
@@ -2406,16 +2557,16 @@ loop137:
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R9
 	CMPQ    R9, SI
-	JLT     loop137
+	JLT     loop147
 
-done138:
+done148:
 	ADDQ SI, CX
 	ADDQ $0x00000001, DI
 	CMPQ DI, DX
-	JLT  loop135
+	JLT  loop145
 
-done136:
-done130:
+done146:
+done140:
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VMAXPD        Y0, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
@@ -2426,25 +2577,119 @@ done130:
 	VZEROUPPER
 	RET
 
-// func scanCodesAVX512(found *byte, panel []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·scanCodesAVX512(SB), NOSPLIT, $0-76
+// func contendersAVX512(found *byte, masks []uint32, scores []float32)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·contendersAVX512(SB), NOSPLIT, $0-56
 	MOVQ found+0(FP), AX
-	MOVQ panel_base+8(FP), CX
-	MOVQ words+56(FP), DX
-	MOVQ tile_base+32(FP), SI
-	MOVQ tile_len+40(FP), BX
+	MOVQ scores_len+40(FP), CX
+	SHLQ $0x02, CX
+	XORL DX, DX
+	CMPQ DX, $0x00000080
+	JGE  done150
+
+loop149:
+	VMOVUPS      384(AX)(DX*1), Z0
+	VADDPS       768(AX)(DX*1), Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VBROADCASTSS bits3f800020<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS bits3f7fffc0<>+0(SB), Z1
+	VFNMADD231PS 640(AX)(DX*1), Z1, Z0
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	VMOVUPS      448(AX)(DX*1), Z3
+	VADDPS       832(AX)(DX*1), Z3, Z3
+	VMULPS       Z3, Z3, Z3
+	VBROADCASTSS bits3f800020<>+0(SB), Z2
+	VMULPS       Z2, Z3, Z3
+	VBROADCASTSS bits3f7fffc0<>+0(SB), Z2
+	VFNMADD231PS 704(AX)(DX*1), Z2, Z3
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	MOVQ         masks_base+8(FP), BX
+	MOVQ         scores_base+32(FP), SI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	XORL         DI, DI
+	CMPQ         DI, CX
+	JGE          done152
+
+loop151:
+	MOVQ         CX, R8
+	MOVQ         $0x00001000, R9
+	VBROADCASTSS bits1<>+0(SB), Z6
+	SUBQ         DI, R8
+	CMPQ         R8, R9
+	CMOVQGT      R9, R8
+	VBROADCASTSS bitsffffffff<>+0(SB), Z2
+	VBROADCASTSS bitsffffffff<>+0(SB), Z5
+	XORL         R9, R9
+	CMPQ         R9, R8
+	JGE          done154
+
+loop153:
+	VMOVUPS (SI)(R9*1), Z7
+	VCMPPS  $0x01, Z7, Z0, K1
+	VPXORD  Z6, Z2, K1, Z2
+	VMINPS  Z7, Z1, K1, Z1
+	VMOVUPS 64(SI)(R9*1), Z7
+	VCMPPS  $0x01, Z7, Z3, K1
+	VPXORD  Z6, Z5, K1, Z5
+	VMINPS  Z7, Z4, K1, Z4
+	VPADDD  Z6, Z6, Z6
+	ADDQ    $0x00000080, R9
+	CMPQ    R9, R8
+	JLT     loop153
+
+done154:
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z5, 64(BX)
+	ADDQ    R8, SI
+	ADDQ    $0x00000080, BX
+	ADDQ    $0x00001000, DI
+	CMPQ    DI, CX
+	JLT     loop151
+
+done152:
+	VADDPS  640(AX)(DX*1), Z1, Z1
+	VXORPS  Z0, Z0, Z0
+	VMAXPS  Z0, Z1, Z1
+	VSQRTPS Z1, Z0
+	VSUBPS  768(AX)(DX*1), Z0, Z0
+	VMOVUPS Z0, 512(AX)(DX*1)
+	VADDPS  704(AX)(DX*1), Z4, Z4
+	VXORPS  Z0, Z0, Z0
+	VMAXPS  Z0, Z4, Z4
+	VSQRTPS Z4, Z0
+	VSUBPS  832(AX)(DX*1), Z0, Z0
+	VMOVUPS Z0, 576(AX)(DX*1)
+	ADDQ    $0x00000080, DX
+	CMPQ    DX, $0x00000080
+	JLT     loop149
+
+done150:
+	VZEROUPPER
+	RET
+
+// func scanCodesAVX512(found *byte, scores []float32, panel []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32, reach float32)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·scanCodesAVX512(SB), NOSPLIT, $0-104
+	MOVQ found+0(FP), AX
+	MOVQ panel_base+32(FP), CX
+	MOVQ words+80(FP), DX
+	MOVQ tile_base+56(FP), SI
+	MOVQ tile_len+64(FP), BX
 	LEAQ (SI)(BX*4), SI
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done140
+	JGE  done156
 
-loop139:
+loop155:
+	MOVQ         scores_base+8(FP), R8
+	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	VBROADCASTSS bitsc0000000<>+0(SB), Z1
-	VBROADCASTSS step+68(FP), Z2
+	VBROADCASTSS step+92(FP), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       (BX), Z1, Z1
 	VXORPS       Z2, Z2, Z2
@@ -2454,7 +2699,7 @@ loop139:
 	VMOVUPS      Z1, 384(AX)
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	VBROADCASTSS bitsc0000000<>+0(SB), Z1
-	VBROADCASTSS step+68(FP), Z2
+	VBROADCASTSS step+92(FP), Z2
 	VMULPS       Z2, Z1, Z1
 	VMULPS       64(BX), Z1, Z1
 	VXORPS       Z2, Z2, Z2
@@ -2462,122 +2707,130 @@ loop139:
 	VMOVUPS      Z0, 192(AX)
 	VMOVUPS      Z0, 320(AX)
 	VMOVUPS      Z1, 448(AX)
-	MOVQ         tile_base+32(FP), R8
+	MOVQ         tile_base+56(FP), R9
 	VXORPS       Z0, Z0, Z0
 
-group141:
-	VBROADCASTSS (R8), Z1
-	VBROADCASTSS (R8), Z2
-	VBROADCASTSS 4(R8), Z3
-	VBROADCASTSS 4(R8), Z4
-	VBROADCASTSS 8(R8), Z5
-	VBROADCASTSS 8(R8), Z6
-	VBROADCASTSS 12(R8), Z7
-	VBROADCASTSS 12(R8), Z8
-	VBROADCASTSS 16(R8), Z9
-	VBROADCASTSS 16(R8), Z10
-	VBROADCASTSS 20(R8), Z11
-	VBROADCASTSS 20(R8), Z12
-	VBROADCASTSS 24(R8), Z13
-	VBROADCASTSS 24(R8), Z14
-	VBROADCASTSS 28(R8), Z15
-	VBROADCASTSS 28(R8), Z16
-	MOVQ         CX, R9
-	MOVQ         R8, R10
+group157:
+	VBROADCASTSS (R9), Z1
+	VBROADCASTSS (R9), Z2
+	VBROADCASTSS 4(R9), Z3
+	VBROADCASTSS 4(R9), Z4
+	VBROADCASTSS 8(R9), Z5
+	VBROADCASTSS 8(R9), Z6
+	VBROADCASTSS 12(R9), Z7
+	VBROADCASTSS 12(R9), Z8
+	VBROADCASTSS 16(R9), Z9
+	VBROADCASTSS 16(R9), Z10
+	VBROADCASTSS 20(R9), Z11
+	VBROADCASTSS 20(R9), Z12
+	VBROADCASTSS 24(R9), Z13
+	VBROADCASTSS 24(R9), Z14
+	VBROADCASTSS 28(R9), Z15
+	VBROADCASTSS 28(R9), Z16
+	MOVQ         CX, R10
+	MOVQ         R9, R11
 
-word142:
-	VMOVUPS      (R9), Z17
-	VMOVUPS      64(R9), Z18
-	VBROADCASTSS 64(R10), Z19
+word158:
+	VMOVUPS      (R10), Z17
+	VMOVUPS      64(R10), Z18
+	VBROADCASTSS 64(R11), Z19
 	VPDPBUSD     Z19, Z17, Z1
 	VPDPBUSD     Z19, Z18, Z2
-	VBROADCASTSS 68(R10), Z19
+	VBROADCASTSS 68(R11), Z19
 	VPDPBUSD     Z19, Z17, Z3
 	VPDPBUSD     Z19, Z18, Z4
-	VBROADCASTSS 72(R10), Z19
+	VBROADCASTSS 72(R11), Z19
 	VPDPBUSD     Z19, Z17, Z5
 	VPDPBUSD     Z19, Z18, Z6
-	VBROADCASTSS 76(R10), Z19
+	VBROADCASTSS 76(R11), Z19
 	VPDPBUSD     Z19, Z17, Z7
 	VPDPBUSD     Z19, Z18, Z8
-	VBROADCASTSS 80(R10), Z19
+	VBROADCASTSS 80(R11), Z19
 	VPDPBUSD     Z19, Z17, Z9
 	VPDPBUSD     Z19, Z18, Z10
-	VBROADCASTSS 84(R10), Z19
+	VBROADCASTSS 84(R11), Z19
 	VPDPBUSD     Z19, Z17, Z11
 	VPDPBUSD     Z19, Z18, Z12
-	VBROADCASTSS 88(R10), Z19
+	VBROADCASTSS 88(R11), Z19
 	VPDPBUSD     Z19, Z17, Z13
 	VPDPBUSD     Z19, Z18, Z14
-	VBROADCASTSS 92(R10), Z19
+	VBROADCASTSS 92(R11), Z19
 	VPDPBUSD     Z19, Z17, Z15
 	VPDPBUSD     Z19, Z18, Z16
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x20, R10
-	CMPQ         R9, BX
-	JCS          word142
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x20, R11
+	CMPQ         R10, BX
+	JCS          word158
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
-	VBROADCASTSS 32(R8), Z20
+	VBROADCASTSS 32(R9), Z20
 	VCVTDQ2PS    Z1, Z1
 	VFMADD132PS  384(AX), Z20, Z1
+	VMOVUPS      Z1, (R8)
 	VCMPPS       $0x01, Z18, Z1, K1
 	VPADDD.BCST  bits0<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z1, Z20
 	VMINPS       Z1, Z18, Z18
 	VMINPS       Z20, Z19, Z19
-	VBROADCASTSS 36(R8), Z1
+	VBROADCASTSS 36(R9), Z1
 	VCVTDQ2PS    Z3, Z3
 	VFMADD132PS  384(AX), Z1, Z3
+	VMOVUPS      Z3, 128(R8)
 	VCMPPS       $0x01, Z18, Z3, K1
 	VPADDD.BCST  bits1<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z3, Z1
 	VMINPS       Z3, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 40(R8), Z1
+	VBROADCASTSS 40(R9), Z1
 	VCVTDQ2PS    Z5, Z5
 	VFMADD132PS  384(AX), Z1, Z5
+	VMOVUPS      Z5, 256(R8)
 	VCMPPS       $0x01, Z18, Z5, K1
 	VPADDD.BCST  bits2<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z5, Z1
 	VMINPS       Z5, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 44(R8), Z1
+	VBROADCASTSS 44(R9), Z1
 	VCVTDQ2PS    Z7, Z7
 	VFMADD132PS  384(AX), Z1, Z7
+	VMOVUPS      Z7, 384(R8)
 	VCMPPS       $0x01, Z18, Z7, K1
 	VPADDD.BCST  bits3<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z7, Z1
 	VMINPS       Z7, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 48(R8), Z1
+	VBROADCASTSS 48(R9), Z1
 	VCVTDQ2PS    Z9, Z9
 	VFMADD132PS  384(AX), Z1, Z9
+	VMOVUPS      Z9, 512(R8)
 	VCMPPS       $0x01, Z18, Z9, K1
 	VPADDD.BCST  bits4<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z9, Z1
 	VMINPS       Z9, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 52(R8), Z1
+	VBROADCASTSS 52(R9), Z1
 	VCVTDQ2PS    Z11, Z11
 	VFMADD132PS  384(AX), Z1, Z11
+	VMOVUPS      Z11, 640(R8)
 	VCMPPS       $0x01, Z18, Z11, K1
 	VPADDD.BCST  bits5<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z11, Z1
 	VMINPS       Z11, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 56(R8), Z1
+	VBROADCASTSS 56(R9), Z1
 	VCVTDQ2PS    Z13, Z13
 	VFMADD132PS  384(AX), Z1, Z13
+	VMOVUPS      Z13, 768(R8)
 	VCMPPS       $0x01, Z18, Z13, K1
 	VPADDD.BCST  bits6<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z13, Z1
 	VMINPS       Z13, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 60(R8), Z1
+	VBROADCASTSS 60(R9), Z1
 	VCVTDQ2PS    Z15, Z15
 	VFMADD132PS  384(AX), Z1, Z15
+	VMOVUPS      Z15, 896(R8)
 	VCMPPS       $0x01, Z18, Z15, K1
 	VPADDD.BCST  bits7<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z15, Z1
@@ -2589,65 +2842,73 @@ word142:
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      192(AX), Z3
 	VMOVUPS      320(AX), Z5
-	VBROADCASTSS 32(R8), Z7
+	VBROADCASTSS 32(R9), Z7
 	VCVTDQ2PS    Z2, Z2
 	VFMADD132PS  448(AX), Z7, Z2
+	VMOVUPS      Z2, 64(R8)
 	VCMPPS       $0x01, Z3, Z2, K1
 	VPADDD.BCST  bits0<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z2, Z7
 	VMINPS       Z2, Z3, Z3
 	VMINPS       Z7, Z5, Z5
-	VBROADCASTSS 36(R8), Z2
+	VBROADCASTSS 36(R9), Z2
 	VCVTDQ2PS    Z4, Z4
 	VFMADD132PS  448(AX), Z2, Z4
+	VMOVUPS      Z4, 192(R8)
 	VCMPPS       $0x01, Z3, Z4, K1
 	VPADDD.BCST  bits1<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z4, Z2
 	VMINPS       Z4, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 40(R8), Z2
+	VBROADCASTSS 40(R9), Z2
 	VCVTDQ2PS    Z6, Z6
 	VFMADD132PS  448(AX), Z2, Z6
+	VMOVUPS      Z6, 320(R8)
 	VCMPPS       $0x01, Z3, Z6, K1
 	VPADDD.BCST  bits2<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z6, Z2
 	VMINPS       Z6, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 44(R8), Z2
+	VBROADCASTSS 44(R9), Z2
 	VCVTDQ2PS    Z8, Z8
 	VFMADD132PS  448(AX), Z2, Z8
+	VMOVUPS      Z8, 448(R8)
 	VCMPPS       $0x01, Z3, Z8, K1
 	VPADDD.BCST  bits3<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z8, Z2
 	VMINPS       Z8, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 48(R8), Z2
+	VBROADCASTSS 48(R9), Z2
 	VCVTDQ2PS    Z10, Z10
 	VFMADD132PS  448(AX), Z2, Z10
+	VMOVUPS      Z10, 576(R8)
 	VCMPPS       $0x01, Z3, Z10, K1
 	VPADDD.BCST  bits4<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z10, Z2
 	VMINPS       Z10, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 52(R8), Z2
+	VBROADCASTSS 52(R9), Z2
 	VCVTDQ2PS    Z12, Z12
 	VFMADD132PS  448(AX), Z2, Z12
+	VMOVUPS      Z12, 704(R8)
 	VCMPPS       $0x01, Z3, Z12, K1
 	VPADDD.BCST  bits5<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z12, Z2
 	VMINPS       Z12, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 56(R8), Z2
+	VBROADCASTSS 56(R9), Z2
 	VCVTDQ2PS    Z14, Z14
 	VFMADD132PS  448(AX), Z2, Z14
+	VMOVUPS      Z14, 832(R8)
 	VCMPPS       $0x01, Z3, Z14, K1
 	VPADDD.BCST  bits6<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z14, Z2
 	VMINPS       Z14, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 60(R8), Z2
+	VBROADCASTSS 60(R9), Z2
 	VCVTDQ2PS    Z16, Z16
 	VFMADD132PS  448(AX), Z2, Z16
+	VMOVUPS      Z16, 960(R8)
 	VCMPPS       $0x01, Z3, Z16, K1
 	VPADDD.BCST  bits7<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z16, Z2
@@ -2658,90 +2919,121 @@ word142:
 	VMOVUPS      Z5, 320(AX)
 	VBROADCASTSS bits8<>+0(SB), Z1
 	VPADDD       Z1, Z0, Z0
-	LEAQ         64(R8)(DX*1), R8
-	CMPQ         R8, SI
-	JCS          group141
+	ADDQ         $0x00000400, R8
+	LEAQ         64(R9)(DX*1), R9
+	CMPQ         R9, SI
+	JCS          group157
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
-	VMOVUPS      128(BX), Z0
-	VBROADCASTSS slack+72(FP), Z1
-	VADDPS       256(BX), Z1, Z1
-	VBROADCASTSS epsilon+64(FP), Z4
-	VMULPS       Z4, Z0, Z2
-	VSUBPS       Z2, Z0, Z3
-	VBROADCASTSS bitsd800000<>+0(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VADDPS       256(AX), Z3, Z5
+	VBROADCASTSS bitsd800000<>+0(SB), Z2
+	VBROADCASTSS slack+96(FP), Z1
+	MOVL         reach+100(FP), R8
+	CMPQ         R8, $0x00
+	JEQ          else159
+	VMOVUPS      384(BX), Z0
+	VBROADCASTSS reach+100(FP), Z3
+	VFMADD231PS  128(BX), Z3, Z2
+	JMP          done160
+
+else159:
+	VMOVUPS 256(BX), Z0
+	VADDPS  128(BX), Z1, Z1
+
+done160:
+	VBROADCASTSS epsilon+88(FP), Z5
+	VMULPS       Z5, Z0, Z3
+	VSUBPS       Z3, Z0, Z4
+	VSUBPS       Z2, Z4, Z4
+	VMOVUPS      Z4, 640(AX)
+	VMOVUPS      Z1, 768(AX)
+	VMOVUPS      256(AX), Z4
+	VADDPS       640(AX), Z4, Z4
 	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
-	VMOVUPS      Z6, 256(AX)
-	VADDPS       128(AX), Z3, Z5
-	VXORPS       Z3, Z3, Z3
-	VMAXPS       Z3, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z4
+	VSUBPS       768(AX), Z4, Z4
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      128(AX), Z4
+	VADDPS       640(AX), Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z6
+	VSUBPS       768(AX), Z6, Z6
 	VMOVUPS      Z6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z5
-	VBROADCASTSS bitse000000<>+0(SB), Z2
-	VADDPS       Z2, Z5, Z5
+	VBROADCASTSS bits40c00000<>+0(SB), Z6
+	VFMADD231PS  Z6, Z3, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z2, Z4
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z4, Z4
-	VFMADD231PS  Z4, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VADDPS       Z1, Z6, Z6
-	VADDPS       Z0, Z5, Z5
+	VMULPS       Z2, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z4
+	VSQRTPS      Z4, Z2
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z0, Z4, Z4
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z5, Z5
+	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z5, Z6
-	VMOVUPS      Z6, 384(AX)
+	VFMADD231PS  Z0, Z4, Z2
+	VMOVUPS      Z2, 384(AX)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
-	VMOVUPS      192(BX), Z0
-	VBROADCASTSS slack+72(FP), Z1
-	VADDPS       320(BX), Z1, Z1
-	VBROADCASTSS epsilon+64(FP), Z4
-	VMULPS       Z4, Z0, Z2
-	VSUBPS       Z2, Z0, Z3
-	VBROADCASTSS bitsd800000<>+0(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VADDPS       320(AX), Z3, Z5
+	VBROADCASTSS bitsd800000<>+0(SB), Z2
+	VBROADCASTSS slack+96(FP), Z1
+	MOVL         reach+100(FP), R8
+	CMPQ         R8, $0x00
+	JEQ          else161
+	VMOVUPS      448(BX), Z0
+	VBROADCASTSS reach+100(FP), Z3
+	VFMADD231PS  192(BX), Z3, Z2
+	JMP          done162
+
+else161:
+	VMOVUPS 320(BX), Z0
+	VADDPS  192(BX), Z1, Z1
+
+done162:
+	VBROADCASTSS epsilon+88(FP), Z5
+	VMULPS       Z5, Z0, Z3
+	VSUBPS       Z3, Z0, Z4
+	VSUBPS       Z2, Z4, Z4
+	VMOVUPS      Z4, 704(AX)
+	VMOVUPS      Z1, 832(AX)
+	VMOVUPS      320(AX), Z4
+	VADDPS       704(AX), Z4, Z4
 	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
-	VMOVUPS      Z6, 320(AX)
-	VADDPS       192(AX), Z3, Z5
-	VXORPS       Z3, Z3, Z3
-	VMAXPS       Z3, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z4
+	VSUBPS       832(AX), Z4, Z4
+	VMOVUPS      Z4, 320(AX)
+	VMOVUPS      192(AX), Z4
+	VADDPS       704(AX), Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z6
+	VSUBPS       832(AX), Z6, Z6
 	VMOVUPS      Z6, 192(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z5
-	VBROADCASTSS bitse000000<>+0(SB), Z2
-	VADDPS       Z2, Z5, Z5
+	VBROADCASTSS bits40c00000<>+0(SB), Z6
+	VFMADD231PS  Z6, Z3, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z2, Z4
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z4, Z4
-	VFMADD231PS  Z4, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VADDPS       Z1, Z6, Z6
-	VADDPS       Z0, Z5, Z5
+	VMULPS       Z2, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z4
+	VSQRTPS      Z4, Z2
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z0, Z4, Z4
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z5, Z5
+	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z5, Z6
-	VMOVUPS      Z6, 448(AX)
+	VFMADD231PS  Z0, Z4, Z2
+	VMOVUPS      Z2, 448(AX)
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop139
+	JLT          loop155
 
-done140:
+done156:
 	VZEROUPPER
 	RET
 
@@ -2757,21 +3049,23 @@ GLOBL bits7<>(SB), RODATA|NOPTR, $8
 DATA bits8<>+0(SB)/8, $0x0000000000000008
 GLOBL bits8<>(SB), RODATA|NOPTR, $8
 
-// func scanFloatsAVX512(found *byte, panel []uint32, tile []uint32, words int, epsilon float32)
+// func scanFloatsAVX512(found *byte, scores []float32, panel []uint32, tile []uint32, words int, epsilon float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·scanFloatsAVX512(SB), NOSPLIT, $0-68
+TEXT ·scanFloatsAVX512(SB), NOSPLIT, $0-92
 	MOVQ found+0(FP), AX
-	MOVQ panel_base+8(FP), CX
-	MOVQ words+56(FP), DX
-	MOVQ tile_base+32(FP), SI
-	MOVQ tile_len+40(FP), BX
+	MOVQ panel_base+32(FP), CX
+	MOVQ words+80(FP), DX
+	MOVQ tile_base+56(FP), SI
+	MOVQ tile_len+64(FP), BX
 	LEAQ (SI)(BX*4), SI
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done144
+	JGE  done164
 
-loop143:
+loop163:
+	MOVQ         scores_base+8(FP), R8
+	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	VBROADCASTSS bitsc0000000<>+0(SB), Z1
@@ -2787,10 +3081,10 @@ loop143:
 	VMOVUPS      Z0, 192(AX)
 	VMOVUPS      Z0, 320(AX)
 	VMOVUPS      Z1, 448(AX)
-	MOVQ         tile_base+32(FP), R8
+	MOVQ         tile_base+56(FP), R9
 	VXORPS       Z0, Z0, Z0
 
-group145:
+group165:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -2807,94 +3101,102 @@ group145:
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 	VXORPS Z16, Z16, Z16
-	MOVQ   CX, R9
-	MOVQ   R8, R10
+	MOVQ   CX, R10
+	MOVQ   R9, R11
 
-word146:
-	VMOVUPS      (R9), Z17
-	VMOVUPS      64(R9), Z18
-	VBROADCASTSS 64(R10), Z19
+word166:
+	VMOVUPS      (R10), Z17
+	VMOVUPS      64(R10), Z18
+	VBROADCASTSS 64(R11), Z19
 	VFMADD231PS  Z19, Z17, Z1
 	VFMADD231PS  Z19, Z18, Z2
-	VBROADCASTSS 68(R10), Z19
+	VBROADCASTSS 68(R11), Z19
 	VFMADD231PS  Z19, Z17, Z3
 	VFMADD231PS  Z19, Z18, Z4
-	VBROADCASTSS 72(R10), Z19
+	VBROADCASTSS 72(R11), Z19
 	VFMADD231PS  Z19, Z17, Z5
 	VFMADD231PS  Z19, Z18, Z6
-	VBROADCASTSS 76(R10), Z19
+	VBROADCASTSS 76(R11), Z19
 	VFMADD231PS  Z19, Z17, Z7
 	VFMADD231PS  Z19, Z18, Z8
-	VBROADCASTSS 80(R10), Z19
+	VBROADCASTSS 80(R11), Z19
 	VFMADD231PS  Z19, Z17, Z9
 	VFMADD231PS  Z19, Z18, Z10
-	VBROADCASTSS 84(R10), Z19
+	VBROADCASTSS 84(R11), Z19
 	VFMADD231PS  Z19, Z17, Z11
 	VFMADD231PS  Z19, Z18, Z12
-	VBROADCASTSS 88(R10), Z19
+	VBROADCASTSS 88(R11), Z19
 	VFMADD231PS  Z19, Z17, Z13
 	VFMADD231PS  Z19, Z18, Z14
-	VBROADCASTSS 92(R10), Z19
+	VBROADCASTSS 92(R11), Z19
 	VFMADD231PS  Z19, Z17, Z15
 	VFMADD231PS  Z19, Z18, Z16
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x20, R10
-	CMPQ         R9, BX
-	JCS          word146
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x20, R11
+	CMPQ         R10, BX
+	JCS          word166
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
-	VBROADCASTSS 32(R8), Z20
+	VBROADCASTSS 32(R9), Z20
 	VFMADD132PS  384(AX), Z20, Z1
+	VMOVUPS      Z1, (R8)
 	VCMPPS       $0x01, Z18, Z1, K1
 	VPADDD.BCST  bits0<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z1, Z20
 	VMINPS       Z1, Z18, Z18
 	VMINPS       Z20, Z19, Z19
-	VBROADCASTSS 36(R8), Z1
+	VBROADCASTSS 36(R9), Z1
 	VFMADD132PS  384(AX), Z1, Z3
+	VMOVUPS      Z3, 128(R8)
 	VCMPPS       $0x01, Z18, Z3, K1
 	VPADDD.BCST  bits1<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z3, Z1
 	VMINPS       Z3, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 40(R8), Z1
+	VBROADCASTSS 40(R9), Z1
 	VFMADD132PS  384(AX), Z1, Z5
+	VMOVUPS      Z5, 256(R8)
 	VCMPPS       $0x01, Z18, Z5, K1
 	VPADDD.BCST  bits2<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z5, Z1
 	VMINPS       Z5, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 44(R8), Z1
+	VBROADCASTSS 44(R9), Z1
 	VFMADD132PS  384(AX), Z1, Z7
+	VMOVUPS      Z7, 384(R8)
 	VCMPPS       $0x01, Z18, Z7, K1
 	VPADDD.BCST  bits3<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z7, Z1
 	VMINPS       Z7, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 48(R8), Z1
+	VBROADCASTSS 48(R9), Z1
 	VFMADD132PS  384(AX), Z1, Z9
+	VMOVUPS      Z9, 512(R8)
 	VCMPPS       $0x01, Z18, Z9, K1
 	VPADDD.BCST  bits4<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z9, Z1
 	VMINPS       Z9, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 52(R8), Z1
+	VBROADCASTSS 52(R9), Z1
 	VFMADD132PS  384(AX), Z1, Z11
+	VMOVUPS      Z11, 640(R8)
 	VCMPPS       $0x01, Z18, Z11, K1
 	VPADDD.BCST  bits5<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z11, Z1
 	VMINPS       Z11, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 56(R8), Z1
+	VBROADCASTSS 56(R9), Z1
 	VFMADD132PS  384(AX), Z1, Z13
+	VMOVUPS      Z13, 768(R8)
 	VCMPPS       $0x01, Z18, Z13, K1
 	VPADDD.BCST  bits6<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z13, Z1
 	VMINPS       Z13, Z18, Z18
 	VMINPS       Z1, Z19, Z19
-	VBROADCASTSS 60(R8), Z1
+	VBROADCASTSS 60(R9), Z1
 	VFMADD132PS  384(AX), Z1, Z15
+	VMOVUPS      Z15, 896(R8)
 	VCMPPS       $0x01, Z18, Z15, K1
 	VPADDD.BCST  bits7<>+0(SB), Z0, K1, Z17
 	VMAXPS       Z18, Z15, Z1
@@ -2906,57 +3208,65 @@ word146:
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      192(AX), Z3
 	VMOVUPS      320(AX), Z5
-	VBROADCASTSS 32(R8), Z7
+	VBROADCASTSS 32(R9), Z7
 	VFMADD132PS  448(AX), Z7, Z2
+	VMOVUPS      Z2, 64(R8)
 	VCMPPS       $0x01, Z3, Z2, K1
 	VPADDD.BCST  bits0<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z2, Z7
 	VMINPS       Z2, Z3, Z3
 	VMINPS       Z7, Z5, Z5
-	VBROADCASTSS 36(R8), Z2
+	VBROADCASTSS 36(R9), Z2
 	VFMADD132PS  448(AX), Z2, Z4
+	VMOVUPS      Z4, 192(R8)
 	VCMPPS       $0x01, Z3, Z4, K1
 	VPADDD.BCST  bits1<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z4, Z2
 	VMINPS       Z4, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 40(R8), Z2
+	VBROADCASTSS 40(R9), Z2
 	VFMADD132PS  448(AX), Z2, Z6
+	VMOVUPS      Z6, 320(R8)
 	VCMPPS       $0x01, Z3, Z6, K1
 	VPADDD.BCST  bits2<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z6, Z2
 	VMINPS       Z6, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 44(R8), Z2
+	VBROADCASTSS 44(R9), Z2
 	VFMADD132PS  448(AX), Z2, Z8
+	VMOVUPS      Z8, 448(R8)
 	VCMPPS       $0x01, Z3, Z8, K1
 	VPADDD.BCST  bits3<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z8, Z2
 	VMINPS       Z8, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 48(R8), Z2
+	VBROADCASTSS 48(R9), Z2
 	VFMADD132PS  448(AX), Z2, Z10
+	VMOVUPS      Z10, 576(R8)
 	VCMPPS       $0x01, Z3, Z10, K1
 	VPADDD.BCST  bits4<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z10, Z2
 	VMINPS       Z10, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 52(R8), Z2
+	VBROADCASTSS 52(R9), Z2
 	VFMADD132PS  448(AX), Z2, Z12
+	VMOVUPS      Z12, 704(R8)
 	VCMPPS       $0x01, Z3, Z12, K1
 	VPADDD.BCST  bits5<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z12, Z2
 	VMINPS       Z12, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 56(R8), Z2
+	VBROADCASTSS 56(R9), Z2
 	VFMADD132PS  448(AX), Z2, Z14
+	VMOVUPS      Z14, 832(R8)
 	VCMPPS       $0x01, Z3, Z14, K1
 	VPADDD.BCST  bits6<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z14, Z2
 	VMINPS       Z14, Z3, Z3
 	VMINPS       Z2, Z5, Z5
-	VBROADCASTSS 60(R8), Z2
+	VBROADCASTSS 60(R9), Z2
 	VFMADD132PS  448(AX), Z2, Z16
+	VMOVUPS      Z16, 960(R8)
 	VCMPPS       $0x01, Z3, Z16, K1
 	VPADDD.BCST  bits7<>+0(SB), Z0, K1, Z1
 	VMAXPS       Z3, Z16, Z2
@@ -2967,108 +3277,117 @@ word146:
 	VMOVUPS      Z5, 320(AX)
 	VBROADCASTSS bits8<>+0(SB), Z1
 	VPADDD       Z1, Z0, Z0
-	LEAQ         64(R8)(DX*1), R8
-	CMPQ         R8, SI
-	JCS          group145
+	ADDQ         $0x00000400, R8
+	LEAQ         64(R9)(DX*1), R9
+	CMPQ         R9, SI
+	JCS          group165
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done148
+	JGE          done168
 
-loop147:
-	VMOVUPS     (CX)(BX*4), Z2
-	VFMADD231PS Z2, Z2, Z0
+loop167:
+	VMOVUPS     (CX)(BX*4), Z3
+	VFMADD231PS Z3, Z3, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop147
+	JLT         loop167
 
-done148:
-	VBROADCASTSS epsilon+64(FP), Z4
-	VMULPS       Z4, Z0, Z2
-	VSUBPS       Z2, Z0, Z3
-	VBROADCASTSS bitsd800000<>+0(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VADDPS       256(AX), Z3, Z5
+done168:
+	VBROADCASTSS epsilon+88(FP), Z5
+	VMULPS       Z5, Z0, Z3
+	VSUBPS       Z3, Z0, Z4
+	VSUBPS       Z2, Z4, Z4
+	VMOVUPS      Z4, 640(AX)
+	VMOVUPS      Z1, 768(AX)
+	VMOVUPS      256(AX), Z4
+	VADDPS       640(AX), Z4, Z4
 	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
-	VMOVUPS      Z6, 256(AX)
-	VADDPS       128(AX), Z3, Z5
-	VXORPS       Z3, Z3, Z3
-	VMAXPS       Z3, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z4
+	VSUBPS       768(AX), Z4, Z4
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      128(AX), Z4
+	VADDPS       640(AX), Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z6
+	VSUBPS       768(AX), Z6, Z6
 	VMOVUPS      Z6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z5
-	VBROADCASTSS bitse000000<>+0(SB), Z2
-	VADDPS       Z2, Z5, Z5
+	VBROADCASTSS bits40c00000<>+0(SB), Z6
+	VFMADD231PS  Z6, Z3, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z2, Z4
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z4, Z4
-	VFMADD231PS  Z4, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VADDPS       Z1, Z6, Z6
-	VADDPS       Z0, Z5, Z5
+	VMULPS       Z2, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z4
+	VSQRTPS      Z4, Z2
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z0, Z4, Z4
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z5, Z5
+	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z5, Z6
-	VMOVUPS      Z6, 384(AX)
+	VFMADD231PS  Z0, Z4, Z2
+	VMOVUPS      Z2, 384(AX)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done150
+	JGE          done170
 
-loop149:
-	VMOVUPS     64(CX)(BX*4), Z2
-	VFMADD231PS Z2, Z2, Z0
+loop169:
+	VMOVUPS     64(CX)(BX*4), Z3
+	VFMADD231PS Z3, Z3, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop149
+	JLT         loop169
 
-done150:
-	VBROADCASTSS epsilon+64(FP), Z4
-	VMULPS       Z4, Z0, Z2
-	VSUBPS       Z2, Z0, Z3
-	VBROADCASTSS bitsd800000<>+0(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VADDPS       320(AX), Z3, Z5
+done170:
+	VBROADCASTSS epsilon+88(FP), Z5
+	VMULPS       Z5, Z0, Z3
+	VSUBPS       Z3, Z0, Z4
+	VSUBPS       Z2, Z4, Z4
+	VMOVUPS      Z4, 704(AX)
+	VMOVUPS      Z1, 832(AX)
+	VMOVUPS      320(AX), Z4
+	VADDPS       704(AX), Z4, Z4
 	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
-	VMOVUPS      Z6, 320(AX)
-	VADDPS       192(AX), Z3, Z5
-	VXORPS       Z3, Z3, Z3
-	VMAXPS       Z3, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VSUBPS       Z1, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z4
+	VSUBPS       832(AX), Z4, Z4
+	VMOVUPS      Z4, 320(AX)
+	VMOVUPS      192(AX), Z4
+	VADDPS       704(AX), Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z6
+	VSUBPS       832(AX), Z6, Z6
 	VMOVUPS      Z6, 192(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z5
-	VBROADCASTSS bitse000000<>+0(SB), Z2
-	VADDPS       Z2, Z5, Z5
+	VBROADCASTSS bits40c00000<>+0(SB), Z6
+	VFMADD231PS  Z6, Z3, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z2, Z4
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z4, Z4
-	VFMADD231PS  Z4, Z5, Z5
-	VSQRTPS      Z5, Z6
-	VADDPS       Z1, Z6, Z6
-	VADDPS       Z0, Z5, Z5
+	VMULPS       Z2, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z4
+	VSQRTPS      Z4, Z2
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z0, Z4, Z4
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z5, Z5
+	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z5, Z6
-	VMOVUPS      Z6, 448(AX)
+	VFMADD231PS  Z0, Z4, Z2
+	VMOVUPS      Z2, 448(AX)
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop143
+	JLT          loop163
 
-done144:
+done164:
 	VZEROUPPER
 	RET
 
@@ -3084,34 +3403,34 @@ TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
 	VXORPS       Y2, Y2, Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done152
+	JGE          done172
 
-loop151:
+loop171:
 	VPAND   (AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y1, Y1
 	VPAND   32(AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x00000010, BX
 	CMPQ    BX, DX
-	JLT     loop151
+	JLT     loop171
 
-done152:
+done172:
 	LEAQ (AX)(DX*4), AX
 	SUBQ DX, CX
 	XORL DX, DX
 	CMPQ DX, CX
-	JGE  done154
+	JGE  done174
 
-loop153:
+loop173:
 	VMOVD   (AX)(DX*4), X4
 	VPAND   Y4, Y0, Y4
 	VPMAXUD Y4, Y1, Y1
 	VPSHUFD $0xb1, Y0, Y0
 	ADDQ    $0x00000001, DX
 	CMPQ    DX, CX
-	JLT     loop153
+	JLT     loop173
 
-done154:
+done174:
 	VPMAXUD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X0
 	VPMAXUD      X0, X1, X1
@@ -3130,7 +3449,7 @@ TEXT ·quantizeAVX2(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
 	MOVQ         stride+48(FP), DX
-	LEAQ         27(DX), BX
+	LEAQ         31(DX), BX
 	ANDQ         $-16, BX
 	MOVQ         src_len+32(FP), SI
 	LEAQ         (CX)(SI*4), SI
@@ -3144,18 +3463,28 @@ row:
 	CMPQ         CX, SI
 	JCC          finished
 	VBROADCASTSS bits2b800000<>+0(SB), Y3
+	VXORPS       Y4, Y4, Y4
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done156
+	JGE          done176
 
-loop155:
-	VANDPS  (CX)(DI*4), Y1, Y4
-	VPMAXUD Y4, Y3, Y3
+loop175:
+	VANDPS  (CX)(DI*4), Y1, Y5
+	VPMAXUD Y5, Y3, Y3
+	VMULPS  Y5, Y5, Y5
+	VADDPS  Y5, Y4, Y4
 	ADDQ    $0x00000008, DI
 	CMPQ    DI, DX
-	JLT     loop155
+	JLT     loop175
 
-done156:
+done176:
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPS       X5, X4, X4
+	VPSHUFD      $0x4e, X4, X5
+	VADDPS       X5, X4, X4
+	VPSHUFD      $0xb1, X4, X5
+	VADDPS       X5, X4, X4
+	VMOVSS       X4, 12(AX)(DX*1)
 	VEXTRACTF128 $0x01, Y3, X4
 	VPMAXUD      X4, X3, X3
 	VPSHUFD      $0x4e, X3, X4
@@ -3169,9 +3498,9 @@ done156:
 	VDIVPS       Y3, Y0, Y3
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done158
+	JGE          done178
 
-loop157:
+loop177:
 	VMOVUPS      (CX)(DI*4), Y7
 	VMULPS       Y3, Y7, Y8
 	VCVTPS2DQ    Y8, Y8
@@ -3188,9 +3517,9 @@ loop157:
 	VMOVQ        X9, (AX)(DI*1)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, DX
-	JLT          loop157
+	JLT          loop177
 
-done158:
+done178:
 	VEXTRACTF128 $0x01, Y5, X3
 	VPADDD       X3, X5, X5
 	VPSHUFD      $0x4e, X5, X3
@@ -3207,13 +3536,13 @@ done158:
 	VCVTDQ2PS    X5, X5
 	VMULSS       X4, X5, X5
 	VMULSS       X4, X5, X5
-	VMOVSS       X5, 4(AX)(DX*1)
+	VMOVSS       X5, 8(AX)(DX*1)
 	VSQRTSS      X6, X6, X6
 	VSQRTSS      X5, X5, X5
 	VMULSS       bits3f810000<>+0(SB), X6, X6
 	VFMADD231SS  bits34800000<>+0(SB), X5, X6
 	VADDSS       bits21800000<>+0(SB), X6, X6
-	VMOVSS       X6, 8(AX)(DX*1)
+	VMOVSS       X6, 4(AX)(DX*1)
 	ADDQ         BX, AX
 	LEAQ         (CX)(DX*4), CX
 	JMP          row
@@ -3247,9 +3576,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-88
 	SHLQ $0x02, AX
 	XORL CX, CX
 	CMPQ CX, $0x20
-	JGE  done160
+	JGE  done180
 
-loop159:
+loop179:
 	MOVQ    rows_base+56(FP), DX
 	MOVQ    src_base+24(FP), BX
 	MOVLQSX (DX)(CX*4), SI
@@ -3280,9 +3609,9 @@ loop159:
 	LEAQ    (BX)(CX*4), BX
 	XORL    R13, R13
 	CMPQ    R13, AX
-	JGE     done162
+	JGE     done182
 
-loop161:
+loop181:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -3306,14 +3635,14 @@ loop161:
 	ADDQ        $0x00000200, BX
 	ADDQ        $0x00000010, R13
 	CMPQ        R13, AX
-	JLT         loop161
+	JLT         loop181
 
-done162:
+done182:
 	ADDQ $0x00000008, CX
 	CMPQ CX, $0x20
-	JLT  loop159
+	JLT  loop179
 
-done160:
+done180:
 	VZEROUPPER
 	RET
 
@@ -3327,13 +3656,13 @@ TEXT ·growAVX2(SB), NOSPLIT, $0-72
 	MOVQ         drift_len+56(FP), BX
 	SUBQ         $0x08, BX
 	CMPQ         BX, $0x00
-	JEQ          else163
+	JEQ          else183
 	MOVQ         upper_len+8(FP), BX
 	XORL         SI, SI
 	CMPQ         SI, BX
-	JGE          done166
+	JGE          done186
 
-loop165:
+loop185:
 	VXORPS       Y1, Y1, Y1
 	VMOVUPS      (CX)(SI*4), Y2
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
@@ -3344,18 +3673,18 @@ loop165:
 	VMOVUPS      Y1, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	CMPQ         SI, BX
-	JLT          loop165
+	JLT          loop185
 
-done166:
-	JMP done164
+done186:
+	JMP done184
 
-else163:
+else183:
 	MOVQ upper_len+8(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
-	JGE  done168
+	JGE  done188
 
-loop167:
+loop187:
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS (CX)(SI*4), Y1
 	VPERMPS (DX), Y1, Y1
@@ -3364,18 +3693,15 @@ loop167:
 	VMOVUPS Y1, (AX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JLT     loop167
+	JLT     loop187
 
-done168:
-done164:
+done188:
+done184:
 	VZEROUPPER
 	RET
 
 DATA bits3f800002<>+0(SB)/8, $0x000000003f800002
 GLOBL bits3f800002<>(SB), RODATA|NOPTR, $8
-
-DATA bitsffffffff<>+0(SB)/8, $0x00000000ffffffff
-GLOBL bitsffffffff<>(SB), RODATA|NOPTR, $8
 
 // func shrinkAVX2(lower []float32, drift float32)
 // Requires: AVX
@@ -3387,9 +3713,9 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-28
 	MOVQ         lower_len+8(FP), CX
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done170
+	JGE          done190
 
-loop169:
+loop189:
 	VMOVUPS (AX)(DX*4), Y3
 	VSUBPS  Y0, Y3, Y3
 	VMAXPS  Y1, Y3, Y3
@@ -3397,14 +3723,56 @@ loop169:
 	VMOVUPS Y3, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JLT     loop169
+	JLT     loop189
 
-done170:
+done190:
 	VZEROUPPER
 	RET
 
 DATA bits3f7ffffc<>+0(SB)/8, $0x000000003f7ffffc
 GLOBL bits3f7ffffc<>(SB), RODATA|NOPTR, $8
+
+// func contestedAVX2(dst []int32, lower []float32, upper []float32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
+	MOVQ         lower_base+24(FP), AX
+	MOVQ         upper_base+48(FP), CX
+	MOVQ         upper_len+56(FP), DX
+	MOVQ         lower_len+32(FP), BX
+	MOVQ         dst_base+0(FP), SI
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS bits8<>+0(SB), Y1
+	LEAQ         setBits<>+0(SB), DI
+	XORL         R8, R8
+	XORL         R9, R9
+	CMPQ         R9, DX
+	JGE          done192
+
+loop191:
+	VMOVUPS (AX)(R9*4), Y2
+	MOVQ    R9, R10
+
+plane:
+	VMINPS    (AX)(R10*4), Y2, Y2
+	ADDQ      DX, R10
+	CMPQ      R10, BX
+	JLT       plane
+	VCMPPS    $0x02, (CX)(R9*4), Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPMOVZXBD (DI)(R10*8), Y2
+	VPADDD    Y0, Y2, Y2
+	VMOVUPS   Y2, (SI)(R8*4)
+	POPCNTQ   R10, R10
+	ADDQ      R10, R8
+	VPADDD    Y1, Y0, Y0
+	ADDQ      $0x00000008, R9
+	CMPQ      R9, DX
+	JLT       loop191
+
+done192:
+	MOVQ R8, ret+72(FP)
+	VZEROUPPER
+	RET
 
 DATA setBits<>+0(SB)/8, $0x0000000000000000
 DATA setBits<>+8(SB)/8, $0x0000000000000000
@@ -3664,44 +4032,38 @@ DATA setBits<>+2032(SB)/8, $0x0007060504030201
 DATA setBits<>+2040(SB)/8, $0x0706050403020100
 GLOBL setBits<>(SB), RODATA|NOPTR, $2048
 
-// func contestedAVX2(dst []int32, lower []float32, upper []float32) int
+// func changedAVX2(dst []int32, before []int32, after []int32) int
 // Requires: AVX, AVX2, POPCNT
-TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         lower_base+24(FP), CX
-	MOVQ         upper_base+48(FP), DX
-	MOVQ         upper_len+56(FP), BX
-	MOVQ         lower_len+32(FP), SI
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS bits8<>+0(SB), Y1
-	LEAQ         setBits<>+0(SB), DI
+TEXT ·changedAVX2(SB), NOSPLIT, $0-80
+	MOVQ         before_base+24(FP), AX
+	MOVQ         after_base+48(FP), CX
+	VBROADCASTSS bitsffffffff<>+0(SB), Y0
+	MOVQ         after_len+56(FP), DX
+	MOVQ         dst_base+0(FP), BX
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits8<>+0(SB), Y2
+	LEAQ         setBits<>+0(SB), SI
+	XORL         DI, DI
 	XORL         R8, R8
-	XORL         R9, R9
-	CMPQ         R9, BX
-	JGE          done172
+	CMPQ         R8, DX
+	JGE          done194
 
-loop171:
-	VMOVUPS (CX)(R9*4), Y2
-	MOVQ    R9, R10
+loop193:
+	VMOVUPS   (AX)(R8*4), Y3
+	VPCMPEQD  (CX)(R8*4), Y3, Y3
+	VPXOR     Y0, Y3, Y3
+	VMOVMSKPS Y3, R9
+	VPMOVZXBD (SI)(R9*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (BX)(DI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $0x00000008, R8
+	CMPQ      R8, DX
+	JLT       loop193
 
-plane:
-	VMINPS    (CX)(R10*4), Y2, Y2
-	ADDQ      BX, R10
-	CMPQ      R10, SI
-	JLT       plane
-	VCMPPS    $0x02, (DX)(R9*4), Y2, Y2
-	VMOVMSKPS Y2, R10
-	VPMOVZXBD (DI)(R10*8), Y2
-	VPADDD    Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	POPCNTQ   R10, R10
-	ADDQ      R10, R8
-	VPADDD    Y1, Y0, Y0
-	ADDQ      $0x00000008, R9
-	CMPQ      R9, BX
-	JLT       loop171
-
-done172:
-	MOVQ R8, ret+72(FP)
+done194:
+	MOVQ DI, ret+72(FP)
 	VZEROUPPER
 	RET

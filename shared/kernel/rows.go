@@ -40,9 +40,9 @@ func stepsAt(column int) int { return column/lanes*3*lanes + column%lanes }
 func (r *Rows) Widen(dst []float64, rows []int32) {
 	dst = dst[:len(rows)*Stride(r.Dims)]
 	if r.F64 != nil {
-		active.widen64(dst, r.F64, rows, r.Dims, r.Transform, r.Factors)
+		active.widen64(dst, r.F64, rows, ahead(rows, 8*r.Dims), r.Dims, r.Transform, r.Factors)
 	} else {
-		active.widen32(dst, r.F32, rows, r.Dims, r.Transform, r.Factors)
+		active.widen32(dst, r.F32, rows, ahead(rows, 4*r.Dims), r.Dims, r.Transform, r.Factors)
 	}
 }
 
@@ -50,10 +50,17 @@ func (r *Rows) Widen(dst []float64, rows []int32) {
 func (r *Rows) Centre(dst []float32, rows []int32, centre []float64, zoom float64) {
 	dst, centre = dst[:len(rows)*Stride(r.Dims)], centre[:Stride(r.Dims)]
 	if r.F64 != nil {
-		active.centre64(dst, r.F64, rows, r.Dims, r.Transform, r.Factors, centre, zoom)
+		active.centre64(dst, r.F64, rows, ahead(rows, 8*r.Dims), r.Dims, r.Transform, r.Factors, centre, zoom)
 	} else {
-		active.centre32(dst, r.F32, rows, r.Dims, r.Transform, r.Factors, centre, zoom)
+		active.centre32(dst, r.F32, rows, ahead(rows, 4*r.Dims), r.Dims, r.Transform, r.Factors, centre, zoom)
 	}
+}
+
+// ahead returns the rows to prefetch while rows are read: those a little further on in their slice's capacity,
+// where a caller that works through a long list in batches has the next ones.
+func ahead(rows []int32, rowBytes int) []int32 {
+	const bytes, fewest, most = 4096, 2, 96
+	return rows[:cap(rows)][min(max(bytes/rowBytes, fewest), most, cap(rows)-len(rows)):]
 }
 
 func canonical(x float64, row int32, column int, transform, factors []float64) float64 {
@@ -71,7 +78,7 @@ func canonical(x float64, row int32, column int, transform, factors []float64) f
 	return x
 }
 
-func widenGo[T float32 | float64](dst []float64, src []T, rows []int32, dims int, transform, factors []float64) {
+func widenGo[T float32 | float64](dst []float64, src []T, rows, _ []int32, dims int, transform, factors []float64) {
 	clear(dst)
 	for i, row := range rows {
 		out := dst[i*Stride(dims):]
@@ -82,7 +89,7 @@ func widenGo[T float32 | float64](dst []float64, src []T, rows []int32, dims int
 }
 
 func centreGo[T float32 | float64](
-	dst []float32, src []T, rows []int32, dims int, transform, factors, centre []float64, zoom float64,
+	dst []float32, src []T, rows, _ []int32, dims int, transform, factors, centre []float64, zoom float64,
 ) {
 	clear(dst)
 	for i, row := range rows {

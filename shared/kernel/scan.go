@@ -3,6 +3,9 @@ package kernel
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 // PanelRows is the number of rows that a scan takes at once, one in each lane.
@@ -16,23 +19,86 @@ type Found struct {
 	// Next is no more than the distance to any other.
 	Next  [PanelRows]float32
 	Upper [PanelRows]float32
+	// Rest is set by Contenders, and is no more than the distance to any centroid that is not one.
+	Rest [PanelRows]float32
+
+	// A centroid's lower bound is √(its score + base) - slack.
+	base, slack [PanelRows]float32
 }
 
-// PanelWords is the room that Scan needs for rows of dims values.
-func PanelWords(dims int) int { return PanelRows * Stride(dims) }
+// Scanner bounds the distances from a panel of rows to a tile. The zero Scanner is ready for use.
+type Scanner struct {
+	Found
+	// These have a line of PanelRows values for each word of a row, each centroid, and each 32 centroids.
+	panel  []uint32
+	scores []float32
+	masks  []uint32
 
-// Scan bounds the distances from PanelRows rows of src to the tile's centroids. Src holds the output of Quantize
-// if the tile holds codes, and otherwise that of Centre. The rows are first transposed into panel.
-func (t *Tile) Scan(found *Found, panel []uint32, src []byte, rows []int32) {
-	rows = rows[:PanelRows]
-	if t.coded {
-		words := t.words + trailerWords
-		active.pack(panel[:PanelRows*((words+3)&^3)], src, CodeBytes(4*t.words), rows, words)
-		active.scanCodes(found, panel, t.lines, t.words, t.epsilon, t.step, t.slack)
-	} else {
-		active.pack(panel[:PanelWords(t.words)], src, 4*Stride(t.words), rows, t.words)
-		active.scanFloats(found, panel, t.lines, t.words, t.epsilon)
+	count    int
+	hasMasks bool
+}
+
+// ScannerBytes is about the memory that a Scanner holds.
+func ScannerBytes(dims, centroids int) int { return 4 * PanelRows * (Stride(dims) + centroids) }
+
+// Scan takes PanelRows rows of src, which holds the output of Quantize if the tile holds codes, and otherwise
+// that of Centre. It first transposes them, so that each lane has one.
+func (s *Scanner) Scan(t *Tile, src []byte, rows []int32) {
+	lines := (t.words + trailerWords + 3) &^ 3 // pack writes four at a time
+	if len(s.panel) < PanelRows*lines {
+		s.panel = aligned[uint32](PanelRows * lines)
 	}
+	if cap(s.scores) < PanelRows*t.size {
+		s.scores, s.masks = aligned[float32](PanelRows*t.size), aligned[uint32](t.size+2*PanelRows)
+	}
+	s.scores, s.count, s.hasMasks = s.scores[:PanelRows*t.size], t.count, false
+	if t.coded {
+		active.pack(s.panel, src, CodeBytes(4*t.words), rows[:PanelRows], t.words+trailerWords)
+		active.scanCodes(&s.Found, s.scores, s.panel, t.lines, t.words, t.epsilon, t.step, t.slack, t.reach)
+	} else {
+		active.pack(s.panel, src, 4*Stride(t.words), rows[:PanelRows], t.words)
+		active.scanFloats(&s.Found, s.scores, s.panel, t.lines, t.words, t.epsilon)
+	}
+}
+
+// aligned returns values that start on a cache line.
+func aligned[T uint32 | float32](count int) []T {
+	return arrow.GetData[T](memory.DefaultAllocator.Allocate(4 * count))
+}
+
+// Contenders returns the centroids that may be as near to a lane's row as the one at Index, beside that one.
+// Bit i stands for centroid first+i, and first is a multiple of 64 below the tile's size.
+func (s *Scanner) Contenders(lane, first int) uint64 {
+	if !s.hasMasks {
+		active.contenders(&s.Found, s.masks, s.scores)
+		s.hasMasks = true
+	}
+	masks := s.masks[first/32*PanelRows+lane:]
+	// A shift by 64 or more, as by a negative number taken as unsigned, gives 0.
+	mask := (uint64(masks[PanelRows])<<32 | uint64(masks[0])) &^ (1 << uint(int(s.Index[lane])-first))
+	return mask & (1<<uint(s.count-first) - 1)
+}
+
+// contendersGo strikes out the centroids whose lower bound is clearly above Upper.
+func contendersGo(found *Found, masks []uint32, scores []float32) {
+	for i := range masks {
+		masks[i] = math.MaxUint32
+	}
+	for lane := range PanelRows {
+		reach, rest := found.Upper[lane]+found.slack[lane], float32(math.Inf(1))
+		limit := reach*reach*(1+0x1p-18) - found.base[lane]*(1-0x1p-18)
+		for c := range len(scores) / PanelRows {
+			if score := scores[c*PanelRows+lane]; score > limit {
+				masks[c/32*PanelRows+lane] ^= 1 << (c % 32)
+				rest = min(rest, score)
+			}
+		}
+		found.Rest[lane] = found.lowerBound(lane, rest)
+	}
+}
+
+func (f *Found) lowerBound(lane int, score float32) float32 {
+	return sqrt(max(score+f.base[lane], 0)) - f.slack[lane]
 }
 
 func packGo(panel []uint32, src []byte, rowBytes int, rows []int32, words int) {
@@ -56,6 +122,10 @@ func packGo(panel []uint32, src []byte, rowBytes int, rows []int32, words int) {
 // Codes. The three sums are of whole numbers and exact, so the same holds for the codes x̂ and ĉ with
 // ε = epsilon(0). By the triangle inequality, ‖x-c‖ is within ‖x-x̂‖ + ‖c-ĉ‖ of ‖x̂-ĉ‖.
 //
+// Codes near the centre. With the row's own norm in place of its code's, A estimates ‖x-ĉ‖², and is off by the
+// rounding of the floats' case and by 2|(x-x̂)·ĉ| ≤ 2‖x-x̂‖‖ĉ‖, which then joins tiny. That beats the triangle
+// inequality where the centroids are nearer to the centre than to the rows, as they are in noise.
+//
 // Lower bound. L = A - εS - tiny ≤ D². A scan gets it for free, by scaling both norms by 1-ε.
 //
 // Upper bound. D² ≤ L + 2εS + 2tiny, and ‖c‖² ≤ (‖x‖+D)² ≤ 2‖x‖² + 2D². Together,
@@ -71,37 +141,39 @@ const (
 func epsilon(terms int) float32 { return 1.01 * 0x1p-24 * float32(2*terms+64) }
 
 // scanGo is the part that both scans share. Product returns -2x·c for one lane and the tile's centroid at column.
-func scanGo(found *Found, lane int, tile []uint32, words int, epsilon, norm, slack float32, product func(column []uint32) float32) {
+func scanGo(
+	found *Found, scores []float32, lane int, tile []uint32, words int, epsilon, norm, margin, slack float32,
+	product func(column []uint32) float32,
+) {
 	best, second := float32(math.Inf(1)), float32(math.Inf(1))
 	layout := Tile{lines: tile, words: words}
 	for i := range len(tile) / (headLines + words) {
 		column := layout.column(i)
 		score := math.Float32frombits(column[lineBias*TileGroup]) + product(column)
+		scores[i*PanelRows+lane] = score
 		if score < best {
 			best, second, found.Index[lane] = score, best, int32(i)
 		} else if score < second {
 			second = score
 		}
 	}
-	base := norm*(1-epsilon) - tiny
-	low := max(best+base, 0)
-	high := (low + 6*epsilon*norm + 2*tiny) * (1 + 5*epsilon)
+	found.base[lane], found.slack[lane] = norm*(1-epsilon)-margin, slack
+	high := (max(best+found.base[lane], 0) + 6*epsilon*norm + 2*margin) * (1 + 5*epsilon)
 	if high+norm >= clamped {
 		high = float32(math.Inf(1))
 	}
-	found.Lower[lane] = sqrt(low) - slack
-	found.Next[lane] = sqrt(max(second+base, 0)) - slack
+	found.Lower[lane], found.Next[lane] = found.lowerBound(lane, best), found.lowerBound(lane, second)
 	found.Upper[lane] = sqrt(high) + slack
 }
 
-func scanFloatsGo(found *Found, panel, tile []uint32, words int, epsilon float32) {
+func scanFloatsGo(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32) {
 	for lane := range PanelRows {
 		var norm float32
 		for word := range words {
 			x := math.Float32frombits(panel[word*PanelRows+lane])
 			norm += x * x
 		}
-		scanGo(found, lane, tile, words, epsilon, norm, 0, func(column []uint32) float32 {
+		scanGo(found, scores, lane, tile, words, epsilon, norm, tiny, 0, func(column []uint32) float32 {
 			var dot float32
 			for word := range words {
 				dot += math.Float32frombits(panel[word*PanelRows+lane]) * math.Float32frombits(column[(headLines+word)*TileGroup])
@@ -111,10 +183,16 @@ func scanFloatsGo(found *Found, panel, tile []uint32, words int, epsilon float32
 	}
 }
 
-func scanCodesGo(found *Found, panel, tile []uint32, words int, epsilon, step, slack float32) {
+func scanCodesGo(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32) {
 	for lane := range PanelRows {
 		trailer := func(i int) float32 { return math.Float32frombits(panel[(words+i)*PanelRows+lane]) }
-		scanGo(found, lane, tile, words, epsilon, trailer(trailerNorm), trailer(trailerError)+slack, func(column []uint32) float32 {
+		norm, margin, slack := trailer(trailerCodeNorm), float32(tiny), slack
+		if reach > 0 {
+			norm, margin = trailer(trailerRowNorm), margin+reach*trailer(trailerError)
+		} else {
+			slack += trailer(trailerError)
+		}
+		scanGo(found, scores, lane, tile, words, epsilon, norm, margin, slack, func(column []uint32) float32 {
 			dot := int32(column[lineStart*TileGroup])
 			for word := range words {
 				x, c := panel[word*PanelRows+lane], column[(headLines+word)*TileGroup]

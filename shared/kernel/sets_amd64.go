@@ -11,8 +11,8 @@ func accelerated() []set {
 		levels:  63, // VPMADDUBSW saturates unless one operand has 7 bits
 		widen32: widen32AVX2, widen64: widen64AVX2, centre32: centre32AVX2, centre64: centre64AVX2,
 		distances: distancesAVX2, peel: peelAVX2, maxMasked: maxMaskedAVX2,
-		quantize: quantizeAVX2, pack: packAVX2, scanCodes: scanCodesAVX2, scanFloats: scanFloatsAVX2,
-		grow: growAVX2, shrink: shrinkAVX2, contested: contestedAVX2,
+		quantize: quantizeAVX2, pack: packAVX2, scanCodes: scanCodesAVX2, scanFloats: scanFloatsAVX2, contenders: contendersAVX2,
+		grow: growAVX2, shrink: shrinkAVX2, contested: contestedAVX2, changed: changedAVX2,
 	}
 	if !cpu.X86.HasAVX512VNNI || !cpu.X86.HasAVX512VL || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512BW {
 		return []set{avx2}
@@ -23,18 +23,18 @@ func accelerated() []set {
 	avx512.widen32, avx512.widen64 = widen32AVX512, widen64AVX512
 	avx512.centre32, avx512.centre64 = centre32AVX512, centre64AVX512
 	avx512.distances, avx512.peel = distancesAVX512, peelAVX512
-	avx512.scanCodes, avx512.scanFloats = scanCodesAVX512, scanFloatsAVX512
+	avx512.scanCodes, avx512.scanFloats, avx512.contenders = scanCodesAVX512, scanFloatsAVX512, contendersAVX512
 	return []set{avx512, avx2}
 }
 
-func widen32AVX2(dst []float64, src []float32, rows []int32, dims int, transform, factors []float64)
-func widen32AVX512(dst []float64, src []float32, rows []int32, dims int, transform, factors []float64)
-func widen64AVX2(dst, src []float64, rows []int32, dims int, transform, factors []float64)
-func widen64AVX512(dst, src []float64, rows []int32, dims int, transform, factors []float64)
-func centre32AVX2(dst, src []float32, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
-func centre32AVX512(dst, src []float32, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
-func centre64AVX2(dst []float32, src []float64, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
-func centre64AVX512(dst []float32, src []float64, rows []int32, dims int, transform, factors, centre []float64, zoom float64)
+func widen32AVX2(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
+func widen32AVX512(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
+func widen64AVX2(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
+func widen64AVX512(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
+func centre32AVX2(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+func centre32AVX512(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+func centre64AVX2(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+func centre64AVX512(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 func distancesAVX2(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 func distancesAVX512(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 func peelAVX2(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
@@ -42,10 +42,13 @@ func peelAVX512(limb []int64, rows []float64, stride int, from, to []int32, magi
 func maxMaskedAVX2(words []uint32, mask uint64) uint32
 func quantizeAVX2(dst []byte, src []float32, stride int, levels float32)
 func packAVX2(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
-func scanCodesAVX2(found *Found, panel, tile []uint32, words int, epsilon, step, slack float32)
-func scanCodesAVX512(found *Found, panel, tile []uint32, words int, epsilon, step, slack float32)
-func scanFloatsAVX2(found *Found, panel, tile []uint32, words int, epsilon float32)
-func scanFloatsAVX512(found *Found, panel, tile []uint32, words int, epsilon float32)
+func scanCodesAVX2(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
+func scanCodesAVX512(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
+func scanFloatsAVX2(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
+func scanFloatsAVX512(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
+func contendersAVX2(found *Found, masks []uint32, scores []float32)
+func contendersAVX512(found *Found, masks []uint32, scores []float32)
 func growAVX2(upper []float32, labels []int32, drift []float32)
 func shrinkAVX2(lower []float32, drift float32)
 func contestedAVX2(dst []int32, lower, upper []float32) int
+func changedAVX2(dst, before, after []int32) int

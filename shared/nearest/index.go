@@ -4,8 +4,9 @@
 // The centroids are cut into tiles of neighbours. Each row keeps an upper bound on the distance to its own
 // centroid, and for each tile a lower bound on the distance to the others in it (Yinyang k-means, Ding et al.,
 // 2015; with one tile it is Hamerly's algorithm, 2010). A row is settled while every lower bound exceeds the
-// upper. The tiles that contest it are scanned with 8-bit codes, then those that still do in float32, and the
-// last few by the canonical distance. Each stage only tightens true bounds, so all lead to the same label.
+// upper. The tiles that contest it are scanned by a filter, in 8 bits or in float32. If that leaves the row more
+// than one candidate, the canonical distance decides among those. Every bound is true, so every filter leads to
+// the same label.
 package nearest
 
 import (
@@ -21,9 +22,9 @@ import (
 // Frame is where the filters look from. They measure (x - centre) × zoom, so that neither a large offset nor
 // an odd scale of the data uses up their precision. A poor frame costs time, and nothing else.
 type Frame struct {
-	dims   int
-	centre []float64
-	zoom   float64
+	dims         int
+	centre       []float64
+	radius, zoom float64
 }
 
 // maxZoom keeps what underflows in a canonical distance, once zoomed, far below the filters' own slack.
@@ -32,7 +33,7 @@ const maxZoom = 400
 // NewFrame returns the frame for rows that lie about radius from centre. An empty centre is the origin.
 func NewFrame(dims int, centre []float64, radius float64) *Frame {
 	_, exponent := math.Frexp(radius)
-	f := &Frame{dims, make([]float64, kernel.Stride(dims)), math.Ldexp(1, min(max(-exponent, -maxZoom), maxZoom))}
+	f := &Frame{dims, make([]float64, kernel.Stride(dims)), radius, math.Ldexp(1, min(max(-exponent, -maxZoom), maxZoom))}
 	copy(f.centre[:dims], centre)
 	return f
 }
@@ -149,7 +150,7 @@ func newTileFilters(frame *Frame, centroids []float64, members []int32) tileFilt
 	return tileFilters{
 		codes: sync.OnceValue(func() *kernel.Tile {
 			tile := new(kernel.Tile)
-			tile.SetCodes(centred(frame.centre), frame.dims)
+			tile.SetCodes(centred(frame.centre), frame.dims, float32(frame.radius*frame.zoom))
 			return tile
 		}),
 		floats: sync.OnceValue(func() floatTile {

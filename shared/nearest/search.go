@@ -1,6 +1,7 @@
 package nearest
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -8,33 +9,42 @@ import (
 	"github.com/kmeans/kmeans/shared/kernel"
 )
 
-const (
-	// floatCost is the time of a float32 scan, in scans of codes.
-	floatCost = 4
-	// restFor is the number of searches for which codes that did not pay are left out.
-	restFor = 8
-)
-
 // Searcher is the working memory of one goroutine. The zero Searcher is ready for use.
+//
+// During a search a row's candidates are its label and its rivals, and the lower bounds cover all other centroids.
 type Searcher struct {
 	ix   *Index
 	rows *kernel.Rows
 	*State
+	scanner kernel.Scanner
+	ledger
 
-	open, contested, before, moved []int32
-	byHome                         [][]int32
-	// own bounds the distance from each row to its own centroid from below, and atHome to the others in the tile
-	// where it began the stage.
+	doubted, contested, before []int32
+	byHome                     [][]int32
+	// own bounds the distance from each row to its label from below, and atHome stands in for the lower bound of
+	// the tile in which it began the search.
 	own, atHome []float32
 
-	found     kernel.Found
-	batch     [kernel.PanelRows]int32
-	panel     []uint32
-	centred   []float32
-	wide      []float64
-	zeros     []int32
-	distances []float64
+	rivalry
+	batch   [kernel.PanelRows]int32
+	centred []float32
 }
+
+// ledger counts a search's work with codes, to tell whether they pay.
+type ledger struct {
+	coded bool
+	// scanned counts the distances that were bounded, and measured the canonical ones that were left to compute.
+	scanned, measured int
+}
+
+// Costs, in distances between codes.
+const (
+	floatCost     = 4  // a distance in float32
+	fetchCost     = 24 // reading a row for that
+	canonicalCost = 40
+	// restFor is the number of searches for which codes that did not pay are left out.
+	restFor = 8
+)
 
 // Search brings st.Labels up to date with ix. It returns the rows whose label changed, and their labels before,
 // in memory that the next search reuses.
@@ -45,170 +55,187 @@ func (s *Searcher) Search(ix *Index, rows *kernel.Rows, st *State) (moved, from 
 	s.prepare(ix, rows, st)
 	st.loosen(ix)
 	st.Labelling = ix.id
+	s.doubted = kernel.Contested(s.doubted, st.lower, st.upper)
+	copy(s.before, st.Labels)
 
-	doubted := kernel.Contested(s.moved, st.lower, st.upper)
-	before := s.before[:len(doubted)]
-	for i, row := range doubted {
-		before[i] = st.Labels[row]
+	s.chooseFilter()
+	if len(ix.tiles) == 1 {
+		s.scanHome(0, s.doubted, s.lower)
+	} else {
+		s.scanTiles()
 	}
+	s.decide()
 
-	open, codeScans := doubted, 0
-	if st.rest > 0 {
-		st.rest--
-	} else if len(st.codes) > 0 && len(open) > 0 {
-		s.quantize()
-		open, codeScans = s.stage(open, s.scanCodes)
+	moved = kernel.Changed(s.doubted, s.before, st.Labels)
+	for i, row := range moved {
+		s.before[i] = s.before[row]
 	}
-	open, floatScans := s.stage(open, s.scanFloats)
-	if codeScans >= len(st.upper) && codeScans+floatCost*floatScans > floatCost*codeScans {
-		st.rest = restFor
-	}
-	for _, row := range open {
-		s.settle(row)
-	}
-
-	count := 0
-	for i, row := range doubted {
-		was := before[i]
-		doubted[count], before[count] = row, was
-		if st.Labels[row] != was {
-			count++
-		}
-	}
-	return doubted[:count], before[:count]
+	return moved, s.before[:len(moved)]
 }
 
 func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 	s.ix, s.rows, s.State = ix, rows, st
-	n, stride := len(st.upper), kernel.Stride(rows.Dims)
-	for _, list := range []*[]int32{&s.open, &s.contested, &s.before, &s.moved} {
-		resize(list, n)
+	for _, list := range []*[]int32{&s.doubted, &s.contested, &s.before, &s.slots} {
+		resize(list, len(st.upper))
 	}
-	resize(&s.own, n)
-	resize(&s.atHome, n)
+	resize(&s.marks, len(st.upper)/64+1)
+	resize(&s.own, len(st.upper))
+	resize(&s.atHome, len(st.upper))
 	resize(&s.byHome, len(ix.tiles))
-	resize(&s.panel, kernel.PanelWords(rows.Dims))
-	resize(&s.centred, kernel.PanelRows*stride)
-	resize(&s.wide, stride)
+	resize(&s.centred, kernel.PanelRows*kernel.Stride(rows.Dims))
 }
 
 func resize[T any](slice *[]T, length int) { *slice = slices.Grow((*slice)[:0], length)[:length] }
 
-func (s *Searcher) quantize() {
-	if s.quantized {
-		return
+// chooseFilter starts with codes if the block has them and they have been paying.
+func (s *Searcher) chooseFilter() {
+	s.rest = max(s.rest-1, 0)
+	s.ledger = ledger{coded: len(s.codes) > 0 && s.rest == 0 && len(s.doubted) > 0}
+	switch {
+	case s.coded && !s.quantized:
+		s.quantize()
+	case s.coded && len(s.doubted) > len(s.upper)/4:
+		kernel.Touch(s.codes)
 	}
+}
+
+// audit goes over to float32 once that would have been cheaper. Heavy tails, one dominant column and tight
+// clusters far apart all make the codes too coarse, and all show here.
+func (s *Searcher) audit() {
+	if s.coded && s.scanned+canonicalCost*s.measured > floatCost*s.scanned+fetchCost*len(s.upper) {
+		s.coded, s.rest = false, restFor
+	}
+}
+
+func (s *Searcher) quantize() {
 	dims, frame := s.rows.Dims, s.ix.frame
 	size := kernel.CodeBytes(dims)
-	for rows := range slices.Chunk(Sequence(len(s.codes)/size), kernel.PanelRows/4) {
+	for rows := range Batches(Sequence(len(s.codes)/size), batchRows(dims, kernel.PanelRows)) {
 		s.rows.Centre(s.centred, rows, frame.centre, frame.zoom)
 		kernel.Quantize(s.codes[int(rows[0])*size:], s.centred[:len(rows)*kernel.Stride(dims)], dims)
 	}
 	s.quantized = true
 }
 
-// A scanner fills s.found for a tile and kernel.PanelRows rows.
-type scanner func(tile int, rows []int32)
+// batchRows is how many rows, up to most, stay in the first-level cache as float64.
+func batchRows(dims, most int) int { return min(max(2048/kernel.Stride(dims), 1), most) }
 
-func (s *Searcher) scanCodes(tile int, rows []int32) {
-	s.ix.filters[tile].codes().Scan(&s.found, s.panel, s.codes, rows)
-}
-
-func (s *Searcher) scanFloats(tile int, rows []int32) {
-	floats := s.ix.filters[tile].floats()
-	s.rows.Centre(s.centred, rows, floats.centre, s.ix.frame.zoom)
-	floats.Scan(&s.found, s.panel, arrow.GetBytes(s.centred), Sequence(kernel.PanelRows))
-}
-
-// panels scans rows, and calls use for each panel of them.
-func (s *Searcher) panels(scan scanner, tile int, rows []int32, use func(rows []int32)) {
-	for rows := range slices.Chunk(rows, kernel.PanelRows) {
-		full := rows
-		if len(rows) < kernel.PanelRows {
-			full = s.batch[:]
-			for i := copy(full, rows); i < len(full); i++ {
-				full[i] = rows[0]
-			}
-		}
-		scan(tile, full)
-		use(rows)
+// scan runs the filter on up to a panel of rows.
+func (s *Searcher) scan(tile int, rows []int32) {
+	if len(s.rivals) > 4*len(s.upper) {
+		s.decide()
 	}
-}
-
-// stage tightens the bounds of the open rows with one filter. It returns the rows that are open still,
-// and the number of times that it scanned a row against a tile.
-func (s *Searcher) stage(open []int32, scan scanner) (rest []int32, scans int) {
-	switch {
-	case len(open) == 0:
-		return nil, 0
-	case len(s.ix.tiles) == 1:
-		s.scanHome(scan, 0, open, s.lower)
-	default:
-		scans = s.scanTiles(open, scan)
+	s.scanned += len(rows) * len(s.ix.tiles[tile])
+	if !s.coded {
+		floats := s.ix.filters[tile].floats()
+		s.rows.Centre(s.centred, rows, floats.centre, s.ix.frame.zoom)
+		s.scanner.Scan(floats.Tile, arrow.GetBytes(s.centred), Sequence(kernel.PanelRows))
+		return
 	}
-	return kernel.Contested(s.open, s.lower, s.upper), scans + len(open)
+	if len(rows) < kernel.PanelRows {
+		clear(s.batch[copy(s.batch[:], rows):])
+		rows = s.batch[:]
+	}
+	s.scanner.Scan(s.ix.filters[tile].codes(), s.codes, rows)
 }
 
 // scanTiles takes each row's own tile first, as the upper bound from there often clears the other tiles.
-func (s *Searcher) scanTiles(open []int32, scan scanner) (scans int) {
-	for t := range s.byHome {
-		s.byHome[t] = s.byHome[t][:0]
+func (s *Searcher) scanTiles() {
+	byHome, tileOf, labels := s.byHome, s.ix.tileOf, s.Labels
+	for t := range byHome {
+		byHome[t] = byHome[t][:0]
 	}
-	for _, row := range open {
-		home := s.ix.tileOf[s.Labels[row]]
-		s.byHome[home] = append(s.byHome[home], row)
+	for _, row := range s.doubted {
+		home := tileOf[labels[row]]
+		byHome[home] = append(byHome[home], row)
 	}
-	for t, rows := range s.byHome {
-		s.scanHome(scan, t, rows, s.atHome)
+	for t, rows := range byHome {
 		plane := s.plane(t)
 		for _, row := range rows {
 			plane[row] = unknown // so that the tile is not scanned twice
 		}
+		s.scanHome(t, rows, s.atHome)
 	}
-	for t := range s.byHome {
-		rows := kernel.Contested(s.contested, s.plane(t), s.upper)
-		s.scanAway(scan, t, rows)
-		scans += len(rows)
+	for t := range byHome {
+		s.scanAway(t, kernel.Contested(s.contested, s.plane(t), s.upper))
 	}
-	for t, rows := range s.byHome {
-		plane := s.plane(t)
+	for t, rows := range byHome {
+		plane, atHome := s.plane(t), s.atHome
 		for _, row := range rows {
-			plane[row] = min(plane[row], s.atHome[row])
+			plane[row] = min(plane[row], atHome[row])
 		}
 	}
-	return scans
+}
+
+// bit is 1 or 0. The loops below note the odd rows in a mask and come back to them, as a branch would often be
+// mispredicted.
+func bit(set bool) uint32 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // scanHome gives each row the best centroid of its own tile, and puts the bound on the others there into next.
-func (s *Searcher) scanHome(scan scanner, tile int, rows []int32, next []float32) {
-	members, found, labels, upper, own := s.ix.tiles[tile], &s.found, s.Labels, s.upper, s.own
-	s.panels(scan, tile, rows, func(rows []int32) {
-		for i, row := range rows {
-			i %= kernel.PanelRows
-			labels[row], upper[row], own[row], next[row] = members[found.Index[i]], found.Upper[i], found.Lower[i], found.Next[i]
+func (s *Searcher) scanHome(tile int, rows []int32, next []float32) {
+	for rows := range Batches(rows, kernel.PanelRows) {
+		s.scan(tile, rows)
+		for crowded := s.adopt(s.ix.tiles[tile], rows, next); crowded != 0; crowded &= crowded - 1 {
+			lane := bits.TrailingZeros32(crowded)
+			next[rows[lane]] = s.addContenders(rows[lane], lane, s.ix.tiles[tile])
 		}
-	})
+	}
 }
 
-// scanAway gives a row the best centroid of another tile, if its upper bound is the lower.
-func (s *Searcher) scanAway(scan scanner, tile int, rows []int32) {
-	members, found, plane, upper := s.ix.tiles[tile], &s.found, s.plane(tile), s.upper
-	s.panels(scan, tile, rows, func(rows []int32) {
-		for i, row := range rows {
-			i %= kernel.PanelRows
-			if found.Upper[i] >= upper[row] {
-				plane[row] = found.Lower[i]
-				continue
+// adopt takes a scan's best for each row, and returns the lanes in which another may be as near.
+func (s *Searcher) adopt(members, rows []int32, next []float32) (crowded uint32) {
+	found, labels, upper, own := &s.scanner.Found, s.Labels[:len(next)], s.upper[:len(next)], s.own[:len(next)]
+	for lane := min(len(rows), kernel.PanelRows) - 1; lane >= 0; lane-- {
+		row, high, second := rows[lane], found.Upper[lane], found.Next[lane]
+		labels[row], upper[row], own[row], next[row] = members[found.Index[lane]], high, found.Lower[lane], second
+		crowded = crowded<<1 | bit(second <= high)
+	}
+	return crowded
+}
+
+// scanAway sets the rows' bounds for another tile, and takes from it the centroids that may be nearest.
+func (s *Searcher) scanAway(tile int, rows []int32) {
+	members, found, plane := s.ix.tiles[tile], &s.scanner.Found, s.plane(tile)
+	for rows := range Batches(rows, kernel.PanelRows) {
+		s.scan(tile, rows)
+		for near := s.bound(rows, plane); near != 0; near &= near - 1 {
+			lane := bits.TrailingZeros32(near) % kernel.PanelRows
+			row, loser, lower := rows[lane], members[found.Index[lane]], found.Lower[lane]
+			if found.Upper[lane] < s.upper[row] {
+				loser, s.Labels[row] = s.Labels[row], loser
+				lower, s.own[row], s.upper[row] = s.own[row], lower, found.Upper[lane]
 			}
-			s.relabel(row, members[found.Index[i]], s.own[row])
-			upper[row], s.own[row], plane[row] = found.Upper[i], found.Lower[i], found.Next[i]
+			if plane[row] = found.Next[lane]; plane[row] <= s.upper[row] {
+				plane[row] = s.addContenders(row, lane, members)
+			}
+			s.rivals = append(s.rivals, rival{row, loser, lower})
 		}
-	})
+	}
 }
 
-// relabel moves a row to a centroid. The one that it leaves, at least own away, joins its tile's lower bound.
-func (s *Searcher) relabel(row, to int32, own float32) {
-	left := &s.plane(int(s.ix.tileOf[s.Labels[row]]))[row]
-	*left = min(*left, own)
-	s.Labels[row] = to
+// bound takes a scan's lower bounds, and returns the lanes in which they contest the row's label.
+func (s *Searcher) bound(rows []int32, plane []float32) (near uint32) {
+	found, upper := &s.scanner.Found, s.upper[:len(plane)]
+	for lane := min(len(rows), kernel.PanelRows) - 1; lane >= 0; lane-- {
+		row, lower := rows[lane], found.Lower[lane]
+		plane[row] = lower
+		near = near<<1 | bit(lower <= upper[row])
+	}
+	return near
+}
+
+// addContenders makes rivals of the tile's centroids that the scan could not tell from its best.
+// It returns the bound on the rest.
+func (s *Searcher) addContenders(row int32, lane int, members []int32) float32 {
+	for first := 0; first < len(members); first += 64 {
+		for mask := s.scanner.Contenders(lane, first); mask != 0; mask &= mask - 1 {
+			s.rivals = append(s.rivals, rival{row, members[first+bits.TrailingZeros64(mask)], s.scanner.Next[lane]})
+		}
+	}
+	return s.scanner.Rest[lane]
 }

@@ -1,17 +1,20 @@
 package nearest
 
-import "sync"
+import (
+	"iter"
+	"sync"
+)
 
 const sharedSequence = 1 << 14
 
 var sequence = sync.OnceValue(func() []int32 { return count(sharedSequence) })
 
-// Sequence returns the row numbers 0 to n-1. The caller must not change them.
+// Sequence returns the row numbers 0 to n-1. The caller must not change them or append to them.
 func Sequence(n int) []int32 {
 	if n > sharedSequence {
 		return count(n)
 	}
-	return sequence()[:n:n]
+	return sequence()[:n]
 }
 
 func count(n int) []int32 {
@@ -20,4 +23,12 @@ func count(n int) []int32 {
 		numbers[i] = int32(i)
 	}
 	return numbers
+}
+
+// Batches is slices.Chunk, but leaves the later rows in each batch's capacity, from where the kernels prefetch.
+func Batches(rows []int32, size int) iter.Seq[[]int32] {
+	return func(yield func([]int32) bool) {
+		for at := 0; at < len(rows) && yield(rows[at:min(at+size, len(rows))]); at += size {
+		}
+	}
 }

@@ -41,9 +41,12 @@ type State struct {
 	rest int
 }
 
+// planeLength makes a plane an odd number of cache lines, so that a row's bounds do not all compete for one set.
+func planeLength(rows int) int { return roundUp(rows, 32) + 16 }
+
 // StateBytes is the memory that NewState needs. It is a multiple of 16.
 func (s Shape) StateBytes(rows int) int {
-	bytes := roundUp(rows, kernel.BoundLanes) * 4 * (2 + tileCount(s.Dims, s.K))
+	bytes := planeLength(rows) * 4 * (2 + tileCount(s.Dims, s.K))
 	if s.coded() {
 		bytes += rows * kernel.CodeBytes(s.Dims)
 	}
@@ -52,7 +55,7 @@ func (s Shape) StateBytes(rows int) int {
 
 // NewState lays out the state of a block in memory, whatever that holds. Only the usable rows will be searched.
 func (s Shape) NewState(memory []byte, rows int, usable []int32) *State {
-	plane := roundUp(rows, kernel.BoundLanes) * 4
+	plane := planeLength(rows) * 4
 	bounds := plane * (2 + tileCount(s.Dims, s.K))
 	st := &State{
 		Labels: arrow.GetData[int32](memory[:plane]),

@@ -2,9 +2,7 @@ package nearest
 
 import (
 	"cmp"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/kmeans/kmeans/shared/kernel"
 )
@@ -15,19 +13,16 @@ type tiling struct {
 	tileOf []int32
 }
 
-func tune(name string, v int) int {
-	if s, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return s
-	}
-	return v
-}
-
-var minTile, dimsPerTile, refinements = tune("MINTILE", 32), tune("DPT", 4), tune("REFINE", 2)
-
-// tileCount weighs pruning against its cost. More tiles prune more, but each costs a bound for every row, and
-// a transposition of the rows for every scan.
+// tileCount weighs pruning against its cost. More tiles prune more, but each costs every row a bound, and every
+// scan a transposition of its rows, which weighs the more the narrower they are.
 func tileCount(dims, k int) int {
-	return max(1, min(k/minTile, max(8, dims/dimsPerTile), 64))
+	const fewestNarrow, fewestWide, wide = 64, 32, 48 // centroids in a tile, and dimensions
+	size := fewestNarrow
+	if dims >= wide {
+		size = fewestWide
+	}
+	// The bounds take at most a quarter of a wide row's memory.
+	return max(1, min(k/size, max(8, dims/4), 64))
 }
 
 func newTiling(centroids []float64, dims int) *tiling {
@@ -40,6 +35,7 @@ func newTiling(centroids []float64, dims int) *tiling {
 
 // cut makes tiles of members, by halving them between two poles again and again.
 func (t *tiling) cut(centroids []float64, stride int, members []int32, tiles int) {
+	const refinements = 2
 	if tiles == 1 {
 		for _, c := range members {
 			t.tileOf[c] = int32(len(t.tiles))
@@ -69,8 +65,8 @@ func (t *tiling) cut(centroids []float64, stride int, members []int32, tiles int
 	t.cut(centroids, stride, members[half:], tiles-tiles/2)
 }
 
-// typical returns a centre for members that a few wild ones cannot drag away: the one nearest to the mean of
-// the half that lie closest to anchor.
+// typical returns a centre for members that a few wild ones cannot drag away: the mean of
+// those few that lie closest to anchor.
 func typical(centroids []float64, members []int32, anchor []float64) []float64 {
 	closest := slices.Clone(members)
 	sortBy(closest, distancesTo(anchor, centroids, closest))

@@ -1,8 +1,12 @@
 package pass
 
 import (
+	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/chance"
 )
+
+// Floats is a slice that is quick to encode.
+type Floats = bulk.Slice[float64]
 
 // Request asks one question of every row. Exactly one of its last six fields is set.
 type Request struct {

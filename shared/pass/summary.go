@@ -48,7 +48,7 @@ const (
 
 // Weight returns the weight of a cluster's rows. Assign tallies it only if the rows have weights.
 func (s *Summary) Weight(cluster int32) exact.Value {
-	if len(s.Tallies.Groups()) == 0 && len(s.Members) > 0 {
+	if len(s.Tallies.Groups) == 0 && len(s.Members) > 0 {
 		return exact.Value{High: float64(s.Members[cluster])}
 	}
 	return s.Tallies.Value(cluster, TallyWeight)

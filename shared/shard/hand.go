@@ -154,7 +154,7 @@ func (b *block) rest() {
 // batches yields rows a few at a time, with their canonical values, padded.
 func (h *hand) batches(b *block, rows []int32) iter.Seq2[[]int32, []float64] {
 	return func(yield func([]int32, []float64) bool) {
-		for rows := range slices.Chunk(rows, len(h.distances)) {
+		for rows := range nearest.Batches(rows, len(h.distances)) {
 			values := h.values[:len(rows)*kernel.Stride(h.dims)]
 			b.rows.Widen(values, rows)
 			if !yield(rows, values) {

@@ -72,5 +72,5 @@ func (t *table) modelBytes() int64 {
 // and the searcher's panels.
 func (t *table) handBytes() int64 {
 	rows := t.blockRows(true)
-	return int64(2*t.layout(rows, true, true).bytes+8*kernel.PanelWords(t.dims)) + writerBytes
+	return int64(2*t.layout(rows, true, true).bytes+3*kernel.ScannerBytes(t.dims, t.job.K/8)) + writerBytes
 }

@@ -2,8 +2,10 @@ package shard
 
 import (
 	"context"
+	"math"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/kmeans/kmeans/shared/chance"
@@ -48,6 +50,9 @@ type loader struct {
 	free  []byte
 	block *block
 	visit func(*block) error
+	// narrowing is set while the values of a wide shard have all been exact in float32, as most integers are.
+	// Such blocks are cached in half the memory.
+	narrowing bool
 }
 
 // load reads a shard, into the cache if there is room.
@@ -56,7 +61,7 @@ func (h *hand) load(ctx context.Context, s *held, visit func(*block) error) erro
 	if !h.job.OnePass {
 		size := func(rows int) int { return h.layout(rows, s.Wide, !h.job.Sampled).bytes }
 		if s.region = h.cache.Take(int(s.Rows)/rows*size(rows) + size(int(s.Rows)%rows)); s.region != nil {
-			l.free = s.region.Bytes()
+			l.free, l.narrowing = s.region.Bytes(), s.Wide
 		}
 	}
 	h.watch.Loading(s.number)
@@ -73,23 +78,49 @@ func (h *hand) load(ctx context.Context, s *held, visit func(*block) error) erro
 
 // Next implements dataset.Sink.
 func (l *loader) Next(first int64, rows int) (*dataset.Block, error) {
-	s := l.shard
-	layout := l.layout(rows, s.Wide, s.region != nil && !l.job.Sampled)
-	if s.region == nil {
+	if l.shard.region == nil || l.narrowing {
+		layout := l.layout(rows, l.shard.Wide, false)
 		l.block = l.newBlock(first, layout, l.spare(&l.blockMemory, layout.bytes), nil)
 	} else {
-		l.block, l.free = l.newBlock(first, layout, l.free, s.region), l.free[layout.bytes:]
-		s.blocks = append(s.blocks, l.block)
+		l.block = l.place(first, rows, l.shard.Wide)
 	}
 	return &l.block.Block, nil
 }
 
+// place adds a block to the shard's region.
+func (l *loader) place(first int64, rows int, wide bool) *block {
+	layout := l.layout(rows, wide, !l.job.Sampled)
+	b := l.newBlock(first, layout, l.free, l.shard.region)
+	l.shard.blocks, l.free = append(l.shard.blocks, b), l.free[layout.bytes:]
+	return b
+}
+
 // Done implements dataset.Sink.
 func (l *loader) Done(*dataset.Block) error {
-	if err := l.check(l.block); err != nil {
+	b := l.block
+	if l.narrowing {
+		narrow := arrow.GetData[float32](l.free)[:len(b.F64)]
+		l.narrowing = narrowExactly(narrow, b.F64)
+		kept := l.place(b.First, b.Rows, !l.narrowing)
+		copy(kept.F64, b.F64)
+		copy(kept.Weights, b.Weights)
+		b = kept
+	}
+	if err := l.check(b); err != nil {
 		return err
 	}
-	return l.visit(l.block)
+	return l.visit(b)
+}
+
+// narrowExactly sets dst to src, and reports whether that changed no number.
+func narrowExactly(dst []float32, src []float64) bool {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		if dst[i] = float32(x); float64(dst[i]) != x && !math.IsNaN(x) {
+			return false
+		}
+	}
+	return true
 }
 
 // prepareSample finds room for the round's sample of a loaded shard. Its rows are copied together, so that a
@@ -102,7 +133,7 @@ func (s *held) prepareSample(r *round) {
 	s.strata = *r.Sample
 	sizes, total := make([]int, len(s.blocks)), 0
 	for i, b := range s.blocks {
-		sizes[i] = r.layout(len(b.sampled(r.Sample)), s.Wide, true).bytes
+		sizes[i] = r.layout(len(b.sampled(r.Sample)), b.F64 != nil, true).bytes
 		total += sizes[i]
 	}
 	if s.sampleRegion = r.cache.Take(total); s.sampleRegion != nil {
@@ -126,7 +157,7 @@ func (h *hand) sampleOf(s *held, b *block) *block {
 		return b.sample
 	}
 	positions := b.sampled(h.Sample)
-	layout := h.layout(len(positions), s.Wide, b.sampleMemory != nil)
+	layout := h.layout(len(positions), b.F64 != nil, b.sampleMemory != nil)
 	var sample *block
 	if b.sampleMemory == nil {
 		sample = h.newBlock(b.First, layout, h.spare(&h.sampleMemory, layout.bytes), nil)
@@ -135,7 +166,7 @@ func (h *hand) sampleOf(s *held, b *block) *block {
 		b.sample = sample
 	}
 	sample.positions = positions
-	rowBytes := h.dims * valueBytes(s.Wide)
+	rowBytes := h.dims * valueBytes(layout.wide)
 	for i, position := range positions {
 		row := int(position - b.First)
 		copy(sample.memory[i*rowBytes:], b.memory[row*rowBytes:][:rowBytes])

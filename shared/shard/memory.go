@@ -2,7 +2,6 @@ package shard
 
 import (
 	"context"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -25,7 +24,10 @@ func InMemory(values, weights []float64, dims, k, threads int) pass.Runner {
 	t.hire(threads)
 	s := &held{Shard: plan.Shards[0], loaded: true}
 	t.shards[0] = s
-	narrow := asFloat32(values)
+	narrow := make([]float32, len(values))
+	if !narrowExactly(narrow, values) {
+		narrow = nil
+	}
 	step := min(t.blockRows(false), max(fewestRows, rows/(2*threads)+1))
 	for first := 0; first < rows; first += step {
 		n := min(step, rows-first)
@@ -42,18 +44,6 @@ func InMemory(values, weights []float64, dims, k, threads int) pass.Runner {
 		s.blocks = append(s.blocks, b)
 	}
 	return inMemory{t}
-}
-
-// asFloat32 returns values in half the memory, or nil if that would change any.
-func asFloat32(values []float64) []float32 {
-	if slices.ContainsFunc(values, func(x float64) bool { return float64(float32(x)) != x }) {
-		return nil
-	}
-	narrow := make([]float32, len(values))
-	for i, x := range values {
-		narrow[i] = float32(x)
-	}
-	return narrow
 }
 
 // Run implements pass.Runner.

@@ -23,7 +23,11 @@ func (h *hand) pick(b *block) {
 		}
 	case pass.ByChance:
 		for _, row := range h.usable(b) {
-			h.consider(b, row, 0, b.weight(row)/p.Seed.Uniform(b.position(row)))
+			// Most rows lose by so much that a product shows it, which is quicker than the quotient.
+			weight, uniform := b.weight(row), p.Seed.Uniform(b.position(row))
+			if h.worst == nil || 2*weight >= uniform*h.worst.Priority {
+				h.consider(b, row, 0, weight/uniform)
+			}
 		}
 	default:
 		h.search(b)

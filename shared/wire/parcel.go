@@ -78,7 +78,13 @@ func (c *Conn) Withdraw(parcel Parcel) {
 // It fails as Unavailable if a chunk does not come within the connection's patience.
 func (c *Conn) Fetch(ctx context.Context, parcel Parcel, value any) error {
 	data := parcel.Inline
-	if parcel.Holder != "" {
+	if parcel.Holder == c.id { // as in the embedded run
+		c.mu.RLock()
+		defer c.mu.RUnlock()
+		if data = (chunk{Size: parcel.Size, Length: parcel.Size}).of(c.offered[parcel.ID]); data == nil {
+			return ErrWithdrawn
+		}
+	} else if parcel.Holder != "" {
 		buf := buffers.Get().(*bytes.Buffer)
 		defer recycle(buf)
 		if err := c.pull(ctx, parcel, buf); err != nil {

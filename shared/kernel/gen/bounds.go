@@ -1,6 +1,8 @@
 package main
 
 import (
+	"sync"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -44,8 +46,8 @@ func shrink() {
 	finish()
 }
 
-func contested() {
-	// For each mask of eight lanes, the numbers of its set bits, one to a byte.
+// setBits returns a table that has, for each mask of eight lanes, the numbers of its set bits, one to a byte.
+var setBits = sync.OnceValue(func() Mem {
 	table := GLOBL("setBits", RODATA|NOPTR)
 	for mask := range 256 {
 		var numbers uint64
@@ -56,23 +58,18 @@ func contested() {
 		}
 		DATA(8*mask, U64(numbers))
 	}
+	return table
+})
 
-	TEXT("contestedAVX2", NOSPLIT, "func(dst []int32, lower, upper []float32) int")
-	dst, lower, upper, rows, size := base("dst"), base("lower"), base("upper"), length("upper"), length("lower")
-	setBits, count, first, eight := GP64(), GP64(), avx2.zero(), avx2.splat32(constant(8))
-	LEAQ(table, setBits)
+// list writes to dst the numbers of the rows whose lanes test sets, and returns how many they are.
+func list(rows reg.Register, test func(i reg.GPVirtual) reg.VecVirtual) {
+	dst, table, count, first, eight := base("dst"), GP64(), GP64(), avx2.zero(), avx2.splat32(constant(8))
+	LEAQ(setBits(), table)
 	XORL(count.As32(), count.As32())
 	loop(rows, 8, func(i reg.GPVirtual) {
-		least, plane := avx2.load(at(lower).Idx(i, 4)), copyOf(i)
-		Label("plane")
-		VMINPS(at(lower).Idx(plane, 4), least, least)
-		ADDQ(rows, plane)
-		CMPQ(plane, size)
-		JLT(LabelRef("plane"))
 		mask, numbers := GP64(), YMM()
-		VCMPPS(U8(atMost), at(upper).Idx(i, 4), least, least)
-		VMOVMSKPS(least, mask.As32())
-		VPMOVZXBD(at(setBits).Idx(mask, 8), numbers)
+		VMOVMSKPS(test(i), mask.As32())
+		VPMOVZXBD(at(table).Idx(mask, 8), numbers)
 		VPADDD(first, numbers, numbers)
 		VMOVUPS(numbers, at(dst).Idx(count, 4))
 		POPCNTQ(mask, mask)
@@ -81,4 +78,30 @@ func contested() {
 	})
 	Store(count, ReturnIndex(0))
 	finish()
+}
+
+func contested() {
+	TEXT("contestedAVX2", NOSPLIT, "func(dst []int32, lower, upper []float32) int")
+	lower, upper, rows, size := base("lower"), base("upper"), length("upper"), length("lower")
+	list(rows, func(i reg.GPVirtual) reg.VecVirtual {
+		least, plane := avx2.load(at(lower).Idx(i, 4)), copyOf(i)
+		Label("plane")
+		VMINPS(at(lower).Idx(plane, 4), least, least)
+		ADDQ(rows, plane)
+		CMPQ(plane, size)
+		JLT(LabelRef("plane"))
+		VCMPPS(U8(atMost), at(upper).Idx(i, 4), least, least)
+		return least
+	})
+}
+
+func changed() {
+	TEXT("changedAVX2", NOSPLIT, "func(dst, before, after []int32) int")
+	before, after, all := base("before"), base("after"), avx2.splat32(constant(1<<32-1))
+	list(length("after"), func(i reg.GPVirtual) reg.VecVirtual {
+		differs := avx2.load(at(before).Idx(i, 4))
+		VPCMPEQD(at(after).Idx(i, 4), differs, differs)
+		VPXOR(all, differs, differs)
+		return differs
+	})
 }

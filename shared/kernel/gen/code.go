@@ -9,15 +9,16 @@ import (
 // The words that follow a row's code.
 const (
 	trailerStep = iota
-	trailerNorm
 	trailerError
+	trailerCodeNorm
+	trailerRowNorm
 )
 
 func quantize() {
 	TEXT("quantizeAVX2", NOSPLIT, "func(dst []byte, src []float32, stride int, levels float32)")
 	dst, src, stride := base("dst"), base("src"), integer("stride")
 	codeBytes, end := GP64(), GP64()
-	LEAQ(at(stride).Offset(12+15), codeBytes)
+	LEAQ(at(stride).Offset(16+15), codeBytes)
 	ANDQ(I8(-16), codeBytes)
 	LEAQ(at(src).Idx(length("src"), 4), end)
 	levels, unsigned, offset := avx2.splat32(argument("levels")), avx2.splat32(constant(1<<31-1)), avx2.splat32(single(1))
@@ -27,12 +28,15 @@ func quantize() {
 	Label("row")
 	CMPQ(src, end)
 	JCC(LabelRef("finished"))
-	peak := avx2.splat32(single(0x1p-40))
+	peak, norm := avx2.splat32(single(0x1p-40)), avx2.zero()
 	loop(stride, 8, func(j reg.GPVirtual) {
 		x := YMM()
 		VANDPS(at(src).Idx(j, 4), unsigned, x)
 		VPMAXUD(x, peak, peak)
+		VMULPS(x, x, x)
+		VADDPS(x, norm, norm)
 	})
+	VMOVSS(fold(norm, 4, VADDPS), at(dst).Idx(stride, 1).Offset(4*trailerRowNorm))
 	peak = avx2.splat32(fold(peak, 4, VPMAXUD))
 	step, inverse, squares, residuals := YMM(), YMM(), avx2.zero(), avx2.zero()
 	VDIVPS(levels, peak, step)
@@ -67,7 +71,7 @@ func writeTrailer(trailer Mem, step, norm, bound reg.Register) {
 	VCVTDQ2PS(norm, norm)
 	VMULSS(step, norm, norm)
 	VMULSS(step, norm, norm)
-	VMOVSS(norm, trailer.Offset(4*trailerNorm))
+	VMOVSS(norm, trailer.Offset(4*trailerCodeNorm))
 	VSQRTSS(bound, bound, bound)
 	VSQRTSS(norm, norm, norm)
 	VMULSS(single(1+0x1p-7), bound, bound)

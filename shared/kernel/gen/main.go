@@ -29,6 +29,7 @@ func main() {
 		}
 		set.distances()
 		set.peel()
+		set.contenders()
 		scanKernel{isa: set, coded: true}.emit()
 		scanKernel{isa: set}.emit()
 	}
@@ -38,6 +39,7 @@ func main() {
 	grow()
 	shrink()
 	contested()
+	changed()
 	Generate()
 }
 

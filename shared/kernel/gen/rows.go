@@ -13,8 +13,6 @@ const (
 	unordered = 3 // predicates of VCMPPS and VCMPPD
 	lessThan  = 1
 	atMost    = 2
-	// lookahead is how many rows ahead in the list to prefetch.
-	lookahead = 8
 )
 
 // rowsKernel is widen or centre, for source values of size bytes.
@@ -29,7 +27,7 @@ type rowsKernel struct {
 }
 
 func (k rowsKernel) emit() {
-	const shared = "rows []int32, dims int, transform, factors []float64"
+	const shared = "rows, ahead []int32, dims int, transform, factors []float64"
 	bits := 8 * k.size
 	if k.centred {
 		TEXT(fmt.Sprint("centre", bits, k.name), NOSPLIT,
@@ -84,14 +82,9 @@ func (k *rowsKernel) makeMasks(count reg.GPVirtual) {
 }
 
 func (k rowsKernel) rows(whole, rowBytes reg.Register, transformed bool) {
-	list, count := base("rows"), length("rows")
-	loop(count, 1, func(i reg.GPVirtual) {
-		ahead := GP64()
-		LEAQ(at(i).Offset(lookahead), ahead)
-		CMPQ(ahead, count)
-		CMOVQGE(i, ahead)
-		src := base("src")
-		row, next := rowAt(src, at(list).Idx(i, 4), rowBytes), rowAt(src, at(list).Idx(ahead, 4), rowBytes)
+	list, ahead, src := base("rows"), base("ahead"), base("src")
+	loop(length("rows"), 1, func(i reg.GPVirtual) {
+		row, next := rowAt(src, at(list).Idx(i, 4), rowBytes), rowAt(src, at(ahead).Idx(i, 4), rowBytes)
 		var steps reg.Register
 		if transformed {
 			steps = base("transform")

@@ -23,6 +23,9 @@ const (
 	foundLower
 	foundNext
 	foundUpper
+	foundRest
+	foundBase
+	foundSlack
 )
 
 // scanKernel keeps two vectors of rows against several centroids in registers.
@@ -30,20 +33,22 @@ type scanKernel struct {
 	isa
 	coded bool
 
-	found, panel, trailer, words reg.Register
+	found, scores, panel, trailer, words reg.Register
 }
 
 func (k scanKernel) emit() {
 	if k.coded {
-		TEXT("scanCodes"+k.name, NOSPLIT, "func(found *byte, panel, tile []uint32, words int, epsilon, step, slack float32)")
+		TEXT("scanCodes"+k.name, NOSPLIT, "func(found *byte, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)")
 	} else {
-		TEXT("scanFloats"+k.name, NOSPLIT, "func(found *byte, panel, tile []uint32, words int, epsilon float32)")
+		TEXT("scanFloats"+k.name, NOSPLIT, "func(found *byte, scores []float32, panel, tile []uint32, words int, epsilon float32)")
 	}
 	k.found, k.panel, k.words, k.trailer = integer("found"), base("panel"), integer("words"), GP64()
 	end := base("tile")
 	LEAQ(at(end).Idx(length("tile"), 4), end)
 	SHLQ(U8(5), k.words) // now the size of a group's values; a panel's is four times that
-	loop(U32(panelLine), 2*k.bytes, func(reg.GPVirtual) {
+	loop(U32(panelLine), 2*k.bytes, func(rows reg.GPVirtual) {
+		k.scores = base("scores")
+		ADDQ(rows, k.scores)
 		LEAQ(at(k.panel).Idx(k.words, 4), k.trailer)
 		k.begin(0)
 		k.begin(k.bytes)
@@ -129,6 +134,7 @@ func (k scanKernel) keepBest(dots [][2]reg.VecVirtual, biases Mem, index reg.Vec
 				VCVTDQ2PS(score, score)
 			}
 			VFMADD132PS(found.Offset(foundUpper), spare, score)
+			VMOVUPS(score, at(k.scores).Offset(c*panelLine+r*k.bytes))
 			if k.isa == avx512 {
 				better := K()
 				VCMPPS(U8(lessThan), best, score, better)
@@ -148,14 +154,24 @@ func (k scanKernel) keepBest(dots [][2]reg.VecVirtual, biases Mem, index reg.Vec
 		VMOVUPS(second, found.Offset(foundNext))
 	}
 	VPADDD(k.splat32(constant(uint64(len(dots)))), index, index)
+	ADDQ(U32(len(dots)*panelLine), k.scores)
 }
 
 // bound turns one vector of rows' scores into bounds, as scanGo does.
 func (k scanKernel) bound(rows int) {
 	found, norm, slack := at(k.found).Offset(rows), k.zero(), k.zero()
+	margin := k.splat32(single(tiny))
 	if k.coded {
-		VMOVUPS(at(k.trailer).Offset(trailerNorm*panelLine+rows), norm)
-		VADDPS(at(k.trailer).Offset(trailerError*panelLine+rows), k.splat32(argument("slack")), slack)
+		trailer, reach := at(k.trailer).Offset(rows), GP64()
+		VBROADCASTSS(argument("slack"), slack)
+		MOVL(argument("reach"), reach.As32())
+		branch(reach, func() {
+			VMOVUPS(trailer.Offset(trailerRowNorm*panelLine), norm)
+			VFMADD231PS(trailer.Offset(trailerError*panelLine), k.splat32(argument("reach")), margin)
+		}, func() {
+			VMOVUPS(trailer.Offset(trailerCodeNorm*panelLine), norm)
+			VADDPS(trailer.Offset(trailerError*panelLine), slack, slack)
+		})
 	} else {
 		loop(k.words, tileLine, func(word reg.GPVirtual) {
 			x := k.load(at(k.panel).Idx(word, 4).Offset(rows))
@@ -166,17 +182,16 @@ func (k scanKernel) bound(rows int) {
 	epsilon := k.splat32(argument("epsilon"))
 	VMULPS(epsilon, norm, share)
 	VSUBPS(share, norm, base)
-	VSUBPS(k.splat32(single(tiny)), base, base)
+	VSUBPS(margin, base, base)
+	VMOVUPS(base, found.Offset(foundBase))
+	VMOVUPS(slack, found.Offset(foundSlack))
 	high, root := k.vector(), k.vector()
 	for _, field := range []int{foundNext, foundLower} {
-		VADDPS(found.Offset(field), base, high)
-		VMAXPS(k.zero(), high, high)
-		VSQRTPS(high, root)
-		VSUBPS(slack, root, root)
-		VMOVUPS(root, found.Offset(field))
+		VMOVUPS(found.Offset(field), high)
+		k.lowerBound(found, field, high)
 	}
 	VFMADD231PS(k.splat32(single(6)), share, high)
-	VADDPS(k.splat32(single(2*tiny)), high, high)
+	VFMADD231PS(k.splat32(single(2)), margin, high)
 	VMULPS(k.splat32(single(5)), epsilon, epsilon)
 	VFMADD231PS(epsilon, high, high)
 	VSQRTPS(high, root)
@@ -186,4 +201,77 @@ func (k scanKernel) bound(rows int) {
 	VMULPS(k.splat32(single(0x1p52)), high, high)
 	VFMADD231PS(k.splat32(single(0x1p-126)), high, root)
 	VMOVUPS(root, found.Offset(foundUpper))
+}
+
+// lowerBound stores the bound that a score gives, and leaves the bound's square, without the slack, in score.
+func (s isa) lowerBound(found Mem, field int, score reg.Register) {
+	root := s.vector()
+	VADDPS(found.Offset(foundBase), score, score)
+	VMAXPS(s.zero(), score, score)
+	VSQRTPS(score, root)
+	VSUBPS(found.Offset(foundSlack), root, root)
+	VMOVUPS(root, found.Offset(field))
+}
+
+func (s isa) contenders() {
+	TEXT("contenders"+s.name, NOSPLIT, "func(found *byte, masks []uint32, scores []float32)")
+	found, size := integer("found"), length("scores")
+	SHLQ(U8(2), size)
+	type lanes struct{ limit, rest, mask reg.VecVirtual }
+	loop(U32(panelLine), 2*s.bytes, func(rows reg.GPVirtual) {
+		var both [2]lanes
+		for r := range both {
+			fields, limit := at(found).Idx(rows, 1).Offset(r*s.bytes), s.vector()
+			VMOVUPS(fields.Offset(foundUpper), limit)
+			VADDPS(fields.Offset(foundSlack), limit, limit)
+			VMULPS(limit, limit, limit)
+			VMULPS(s.splat32(single(1+0x1p-18)), limit, limit)
+			VFNMADD231PS(fields.Offset(foundBase), s.splat32(single(1-0x1p-18)), limit)
+			both[r] = lanes{limit, s.splat32(single(float32(math.Inf(1)))), s.vector()}
+		}
+		masks, scores := base("masks"), base("scores")
+		ADDQ(rows, masks)
+		ADDQ(rows, scores)
+		loop(size, 32*panelLine, func(done reg.GPVirtual) {
+			count, full, bit := copyOf(size), copyOf(U32(32*panelLine)), s.splat32(constant(1))
+			SUBQ(done, count)
+			CMPQ(count, full)
+			CMOVQGT(full, count)
+			for _, l := range both {
+				VBROADCASTSS(constant(1<<32-1), l.mask)
+			}
+			loop(count, panelLine, func(centroid reg.GPVirtual) {
+				for r, l := range both {
+					s.strike(s.load(at(scores).Idx(centroid, 1).Offset(r*s.bytes)), l.limit, l.rest, l.mask, bit)
+				}
+				VPADDD(bit, bit, bit)
+			})
+			for r, l := range both {
+				VMOVUPS(l.mask, at(masks).Offset(r*s.bytes))
+			}
+			ADDQ(count, scores)
+			ADDQ(U32(panelLine), masks)
+		})
+		for r, l := range both {
+			s.lowerBound(at(found).Idx(rows, 1).Offset(r*s.bytes), foundRest, l.rest)
+		}
+	})
+	finish()
+}
+
+// strike clears bit in the masks of the lanes whose score is over the limit, and keeps the least such score in rest.
+func (s isa) strike(score, limit, rest, mask, bit reg.VecVirtual) {
+	if s == avx512 {
+		over := K()
+		VCMPPS(U8(lessThan), score, limit, over)
+		VPXORD(bit, mask, over, mask)
+		VMINPS(score, rest, over, rest)
+		return
+	}
+	over, spare := YMM(), YMM()
+	VCMPPS(U8(lessThan), score, limit, over)
+	VPAND(bit, over, spare)
+	VPXOR(spare, mask, mask)
+	VMINPS(score, rest, spare)
+	VBLENDVPS(over, spare, rest, rest)
 }

@@ -1,0 +1,37 @@
+package coordinator
+
+import (
+	"testing"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/result"
+)
+
+func FuzzCheckpoint(f *testing.F) {
+	fit := cluster.Fit{Centroids: cluster.Matrix{Values: []float64{0.1, 2, 3, 4}, Dims: 2}, History: []result.Iteration{{Shift: 0.3}}}
+	saved := checkpoint{Trials: 1, Best: []outcome{{Fit: fit, Sizes: []int64{1, 2}}}, Current: &fit, Earlier: &earlier{
+		Places: fit.Centroids, Live: 1, IDs: []int32{0, 4}, Sizes: []int64{5, 6}, Absent: []int{0, 1},
+	}}
+	data, err := cbor.Marshal(saved)
+	require.NoError(f, err)
+	decoded, err := decodeCheckpoint(data)
+	require.NoError(f, err)
+	require.Equal(f, saved, decoded)
+
+	f.Add(data)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		c, err := decodeCheckpoint(data)
+		if err != nil {
+			return
+		}
+		for _, best := range c.Best {
+			require.Len(t, best.Fit.Centroids.Row(len(best.Sizes)-1), best.Fit.Centroids.Dims)
+		}
+		if c.Earlier != nil {
+			require.Equal(t, c.Earlier.Live, c.Earlier.live().Len())
+		}
+	})
+}

@@ -1,0 +1,186 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// eachSet runs a test with every set that this CPU has, and the same random numbers.
+func eachSet(t *testing.T, test func(t *testing.T, rng *rand.Rand)) {
+	defer func(name string) { require.NoError(t, Use(name)) }(Name())
+	for _, name := range Names() {
+		require.NoError(t, Use(name))
+		t.Run(name, func(t *testing.T) { test(t, rand.New(rand.NewPCG(7, 7))) })
+	}
+}
+
+func numbers(n int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+func normals(rng *rand.Rand, n int) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = rng.NormFloat64()
+	}
+	return values
+}
+
+func choices(rng *rand.Rand, n, below int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(rng.IntN(below))
+	}
+	return rows
+}
+
+// fenced returns a copy of values that ends at a page which may not be touched.
+func fenced[T float32 | float64 | int32 | int64 | uint8](t *testing.T, values []T) []T {
+	page, size := unix.Getpagesize(), len(arrow.GetBytes(values))
+	end := (size/page + 1) * page
+	memory, err := unix.Mmap(-1, 0, end+page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = unix.Munmap(memory) })
+	require.NoError(t, unix.Mprotect(memory[end:], unix.PROT_NONE))
+	copied := arrow.GetData[T](memory[end-size : end : end])
+	copy(copied, values)
+	return copied
+}
+
+func sameBits[T float32 | float64](t *testing.T, want, got []T) {
+	t.Helper()
+	require.Equal(t, arrow.GetBytes(want), arrow.GetBytes(got), "want %v\ngot %v", want, got)
+}
+
+func TestUseRefusesAnUnknownSet(t *testing.T) {
+	require.ErrorContains(t, Use("mmx"), "generic")
+}
+
+func TestRowsMatchTheirTwinsAtEveryTail(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		const count = 5
+		for dims := 1; dims <= 35; dims++ {
+			for variant := range 6 {
+				values, rows := normals(rng, count*dims), fenced(t, append(choices(rng, 6, count), count-1))
+				values[0] *= 1e30
+				r := Rows{Dims: dims}
+				if variant >= 2 {
+					values[rng.IntN(len(values))] = []float64{math.NaN(), math.Inf(-1)}[dims%2]
+					r.Transform = NewTransform(dims, normals(rng, dims), normals(rng, dims), normals(rng, dims))
+				}
+				if variant >= 4 {
+					r.Factors = fenced(t, normals(rng, count))
+				}
+				size, centre := len(rows)*Stride(dims), append(normals(rng, dims), make([]float64, lanes)...)
+				wantWide, wantCentred := make([]float64, size), make([]float32, size)
+				if variant%2 == 0 {
+					r.F64 = fenced(t, values)
+					widenGo(wantWide, r.F64, rows, nil, dims, r.Transform, r.Factors)
+					centreGo(wantCentred, r.F64, rows, nil, dims, r.Transform, r.Factors, centre, 4)
+				} else {
+					r.F32 = fenced(t, make([]float32, len(values)))
+					for i, x := range values {
+						r.F32[i] = float32(x)
+					}
+					widenGo(wantWide, r.F32, rows, nil, dims, r.Transform, r.Factors)
+					centreGo(wantCentred, r.F32, rows, nil, dims, r.Transform, r.Factors, centre, 4)
+				}
+				wide, narrow := fenced(t, slices.Repeat([]float64{9}, size)), fenced(t, slices.Repeat([]float32{9}, size))
+				r.Widen(wide, rows)
+				r.Centre(narrow, rows, centre, 4)
+				require.Equal(t, wantWide, wide, "dims %d, variant %d", dims, variant) // padding may be -0
+				require.Equal(t, wantCentred, narrow, "dims %d, variant %d", dims, variant)
+			}
+		}
+	})
+}
+
+func TestDistancesHaveTheSameBitsEverywhere(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		for _, stride := range []int{8, 16, 24, 776} {
+			points, centroids := fenced(t, normals(rng, 3*stride)), fenced(t, normals(rng, 4*stride))
+			from, to := choices(rng, 20, 3), choices(rng, 20, 4)
+			want, got := make([]float64, 20), fenced(t, make([]float64, 20))
+			distancesGo(want, points, from, centroids, to, stride)
+			Distances(got, points, from, centroids, to, stride)
+			sameBits(t, want, got)
+		}
+		got := []float64{0}
+		Distances(got, []float64{1, 2, 3, 0, 0, 0, 0, 0}, []int32{0}, []float64{4, 6, 3, 0, 0, 0, 0, 12}, []int32{0}, 8)
+		require.Equal(t, []float64{169}, got)
+	})
+}
+
+func TestPeelMatchesItsTwin(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		for _, from := range [][]int32{nil, choices(rng, 9, 3)} {
+			const stride, unit = 24, 0x1p-20
+			wantRows, wantLimb, to := normals(rng, 9*stride), make([]int64, 3*stride), choices(rng, 9, 3)
+			rows, limb := fenced(t, wantRows), fenced(t, wantLimb)
+			want := peelGo(wantLimb, wantRows, stride, from, to, 0x1.8p52*unit)
+			require.Equal(t, want, Peel(limb, rows, stride, from, to, unit))
+			require.LessOrEqual(t, want, unit/2)
+			require.Equal(t, wantLimb, limb)
+			sameBits(t, wantRows, rows)
+		}
+	})
+}
+
+func TestMagnitudeSeesEveryPlace(t *testing.T) {
+	eachSet(t, func(t *testing.T, _ *rand.Rand) {
+		for n := 1; n < 40; n++ {
+			wide, narrow := fenced(t, make([]float64, n)), fenced(t, make([]float32, n))
+			require.Zero(t, Magnitude(wide))
+			for i := range n {
+				wide[i], narrow[i] = -math.Pi, -3
+				require.InDelta(t, math.Pi, Magnitude(wide), 1e-5)
+				require.GreaterOrEqual(t, Magnitude(wide), math.Pi)
+				require.InDelta(t, 3, Magnitude(narrow), 0)
+				wide[i], narrow[i] = math.SmallestNonzeroFloat64, float32(math.NaN())
+				require.Positive(t, Magnitude(wide))
+				require.True(t, math.IsNaN(Magnitude(narrow)))
+				wide[i], narrow[i] = 0, 0
+			}
+		}
+	})
+}
+
+func TestBoundsMatchTheirTwins(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		uniform := func(n int) []float32 {
+			values := make([]float32, n)
+			for i := range values {
+				values[i] = float32(rng.IntN(8)) / 7
+			}
+			return values
+		}
+		for _, k := range []int{8, 16, 104} {
+			const rows = 72
+			wantUpper, wantLower, labels, drift := uniform(rows), uniform(3*rows), choices(rng, rows, k), fenced(t, uniform(k))
+			wantUpper[3], wantUpper[4] = float32(math.Inf(-1)), float32(math.Inf(1))
+			upper, lower, want, got := fenced(t, wantUpper), fenced(t, wantLower), make([]int32, rows), fenced(t, make([]int32, rows))
+			require.Equal(t, want[:contestedGo(want, wantLower, wantUpper)], Contested(got, lower, upper))
+			require.Equal(t, want[:contestedGo(want, wantLower[:rows], wantUpper)], Contested(got, lower[:rows], upper))
+
+			growGo(wantUpper, labels, drift)
+			Grow(upper, labels, drift)
+			sameBits(t, wantUpper, upper)
+			shrinkGo(wantLower, 0.3)
+			Shrink(lower, 0.3)
+			sameBits(t, wantLower, lower)
+
+			before, after := choices(rng, rows, 2), choices(rng, rows, 2)
+			require.Equal(t, want[:changedGo(want, before, after)], Changed(got, before, after))
+		}
+	})
+}

@@ -1,0 +1,136 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/stretchr/testify/require"
+)
+
+func centred(values []float64, dims int) []float32 {
+	rows := len(values) / dims
+	dst := make([]float32, rows*Stride(dims))
+	(&Rows{F64: values, Dims: dims}).Centre(dst, numbers(rows), make([]float64, Stride(dims)), 1)
+	return dst
+}
+
+// attacks reshape standard normal rows and centroids into what might break a bound.
+var attacks = map[string]func(rng *rand.Rand, rows, centroids []float64, dims int){
+	"plain":                  func(*rand.Rand, []float64, []float64, int) {},
+	"large offset":           everyValue(func(_ *rand.Rand, x float64, _ int) float64 { return x + 1e5 }),
+	"mixed scales":           everyValue(func(_ *rand.Rand, x float64, j int) float64 { return x * math.Pow(100, float64(j%7-3)) }),
+	"heavy tails":            everyValue(func(rng *rand.Rand, x float64, _ int) float64 { return x / rng.NormFloat64() / rng.Float64() }),
+	"squares that underflow": everyValue(func(_ *rand.Rand, x float64, _ int) float64 { return x * 1e-21 }),
+	"denormals":              everyValue(func(_ *rand.Rand, x float64, _ int) float64 { return x * 1e-42 }),
+	"around the clamp":       everyValue(func(rng *rand.Rand, x float64, _ int) float64 { return x * math.Ldexp(1, 30+rng.IntN(14)) }),
+	"all roundings the one way": everyValue(func(_ *rand.Rand, x float64, j int) float64 {
+		return max(127*float64(1-j), math.Floor(math.Abs(30*x))+0.499)
+	}),
+	"one wild centroid": func(_ *rand.Rand, _, centroids []float64, _ int) { centroids[0] = 1e100 },
+	"centroids near the centre": func(_ *rand.Rand, _, centroids []float64, _ int) {
+		for i := range centroids {
+			centroids[i] /= 20
+		}
+	},
+	"near ties": func(rng *rand.Rand, rows, centroids []float64, dims int) {
+		for i := range centroids {
+			centroids[i] = rows[i%dims] + math.Ldexp(centroids[i], -rng.IntN(30))
+		}
+	},
+	// A row's rounding then points straight at the centroids, where Cauchy-Schwarz is tight.
+	"residual along the centroid": func(rng *rand.Rand, rows, centroids []float64, dims int) {
+		for i := range rows {
+			if rows[i] = math.Round(20*rows[i]) + 0.499; i%dims == 0 {
+				rows[i] = float64(active.levels)
+			}
+		}
+		for i := range centroids {
+			centroids[i] = math.Copysign(10, float64(i/dims%2)-0.5) + rng.Float64()/100
+		}
+	},
+}
+
+func everyValue(change func(rng *rand.Rand, x float64, column int) float64) func(*rand.Rand, []float64, []float64, int) {
+	return func(rng *rand.Rand, rows, centroids []float64, dims int) {
+		for _, values := range [][]float64{rows, centroids} {
+			for i, x := range values {
+				values[i] = change(rng, x, i%dims)
+			}
+		}
+	}
+}
+
+func trueDistance(a, b []float64) float64 {
+	var sum float64
+	for j := range a {
+		sum += (a[j] - b[j]) * (a[j] - b[j])
+	}
+	return math.Sqrt(sum)
+}
+
+// scanAll calls check after a scan with each filter: float32, and codes under each of their two bounds.
+func scanAll(t *testing.T, rows, centroids []float64, dims int, check func(filter string, s *Scanner)) {
+	floats, codes := fenced(t, centred(rows, dims)), fenced(t, make([]byte, PanelRows*CodeBytes(dims)))
+	Quantize(codes, floats, dims)
+	var (
+		tile    Tile
+		scanner Scanner
+	)
+	tile.SetFloats(centred(centroids, dims), dims)
+	scanner.Scan(&tile, arrow.GetBytes(floats), numbers(PanelRows))
+	check("floats", &scanner)
+	for filter, radius := range map[string]float32{"codes": 0, "codes near the centre": math.MaxFloat32} {
+		tile.SetCodes(centred(centroids, dims), dims, radius)
+		scanner.Scan(&tile, codes, numbers(PanelRows))
+		check(filter, &scanner)
+	}
+}
+
+func TestScanBoundsHoldUnderAttack(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		for name, attack := range attacks {
+			for _, shape := range [][2]int{{1, 1}, {2, 9}, {3, 70}, {7, 2}, {17, 33}, {64, 131}, {301, 8}} {
+				dims, k := shape[0], shape[1]
+				rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
+				attack(rng, rows, centroids, dims)
+				scanAll(t, rows, centroids, dims, func(filter string, s *Scanner) {
+					for lane := range PanelRows {
+						distance := func(c int) float64 { return trueDistance(rows[lane*dims:][:dims], centroids[c*dims:][:dims]) }
+						best := distance(int(s.Index[lane]))
+						holds := float64(s.Lower[lane]) <= best && best <= float64(s.Upper[lane])
+						for c := range k {
+							if c != int(s.Index[lane]) {
+								contends := s.Contenders(lane, c&^63)>>(c&63)&1 == 1
+								holds = holds && float64(s.Next[lane]) <= distance(c) &&
+									(contends || best < distance(c) && float64(s.Rest[lane]) <= distance(c))
+							}
+						}
+						require.True(t, holds, "%s, %s, dims %d, k %d, lane %d", name, filter, dims, k, lane)
+					}
+				})
+			}
+		}
+	})
+}
+
+// Bounds of 0 and +Inf would hold too.
+func TestScanBoundsAreTight(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		const dims, k = 50, 40
+		rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
+		scanAll(t, rows, centroids, dims, func(filter string, s *Scanner) {
+			width, contenders := float32(0.05), 0
+			if filter == "floats" {
+				width = 1e-4
+			}
+			for lane := range PanelRows {
+				require.Less(t, s.Upper[lane]-s.Lower[lane], width*s.Upper[lane], filter)
+				contenders += bits.OnesCount64(s.Contenders(lane, 0))
+			}
+			require.Less(t, contenders, 2*PanelRows, filter)
+		})
+	})
+}

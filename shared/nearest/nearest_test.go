@@ -1,0 +1,121 @@
+package nearest
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kmeans/kmeans/shared/kernel"
+)
+
+// kinds give the value in a column of a row that belongs to a group.
+var kinds = map[string]func(rng *rand.Rand, group, column int) float64{
+	"blobs":          func(rng *rand.Rand, g, j int) float64 { return rng.NormFloat64() + 3*math.Sin(float64(g*(j+1))) },
+	"noise":          func(rng *rand.Rand, _, _ int) float64 { return rng.Float64() },
+	"integer grid":   func(rng *rand.Rand, _, _ int) float64 { return float64(rng.IntN(3)) },
+	"large offset":   func(rng *rand.Rand, _, _ int) float64 { return 1.7e18 + 1e4*rng.NormFloat64() },
+	"mixed scales":   func(rng *rand.Rand, _, j int) float64 { return rng.NormFloat64() * math.Pow(1e3, float64(j%4)) },
+	"heavy tails":    func(rng *rand.Rand, _, _ int) float64 { return math.Pow(rng.NormFloat64(), -3) },
+	"tight and far":  func(rng *rand.Rand, g, _ int) float64 { return 1e7*float64(g%3) + rng.NormFloat64() },
+	"wild rows":      func(rng *rand.Rand, g, _ int) float64 { return rng.NormFloat64() * math.Pow(1e100, float64(g/19)) },
+	"near underflow": func(rng *rand.Rand, _, _ int) float64 { return rng.NormFloat64() * 1e-161 },
+}
+
+// bruteForce labels by the canonical distance alone.
+func bruteForce(values, centroids []float64, dims int, ranks []int32) []int32 {
+	k, padded := len(centroids)/dims, Pad(centroids, dims)
+	ix, labels := Index{ranks: ranks}, make([]int32, len(values)/dims)
+	for row := range labels {
+		distances := distancesTo(Pad(values[row*dims:][:dims], dims), padded, Sequence(k))
+		for c, distance := range distances {
+			if best := labels[row]; distance < distances[best] || distance == distances[best] && ix.rank(int32(c)) < ix.rank(best) {
+				labels[row] = int32(c)
+			}
+		}
+	}
+	return labels
+}
+
+func TestEveryKernelFindsTheCanonicalNearest(t *testing.T) {
+	defer func(name string) { require.NoError(t, kernel.Use(name)) }(kernel.Name())
+	for _, set := range kernel.Names() {
+		require.NoError(t, kernel.Use(set))
+		for name, kind := range kinds {
+			for _, shape := range [][2]int{{1, 5}, {2, 300}, {6, 1}, {16, 70}, {19, 140}, {70, 100}} {
+				t.Run(fmt.Sprint(set, "/", name, "/", shape), func(t *testing.T) { followCentroids(t, kind, shape[0], shape[1]) })
+			}
+		}
+	}
+}
+
+// followCentroids moves centroids in all the ways that bounds must survive, and checks every search.
+func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims, k int) {
+	const rows = 211
+	rng := rand.New(rand.NewPCG(uint64(dims), uint64(k)))
+	draw := func(n int) (values []float64) {
+		for range n {
+			group := rng.IntN(20)
+			for j := range dims {
+				values = append(values, kind(rng, group, j))
+			}
+		}
+		return values
+	}
+	values, centroids := draw(rows), draw(k)
+	usable := slices.DeleteFunc(count(rows), func(row int32) bool { return row%17 == 3 })
+	shape := Shape{Dims: dims, K: k}
+	state := shape.NewState(slices.Repeat([]byte{0xff}, shape.StateBytes(rows)), rows, usable)
+	frame := NewFrame(dims, values[:dims], math.Abs(values[0]-values[dims])*math.Sqrt(float64(dims)))
+	var (
+		searcher Searcher
+		ix       *Index
+		ranks    []int32
+	)
+	for step := range 9 {
+		before := slices.Clone(state.Labels)
+		ix = NewIndex(frame, centroids, ranks, ix)
+		moved, from := searcher.Search(ix, &kernel.Rows{F64: values, Dims: dims}, state)
+		for i, row := range moved {
+			require.Equal(t, before[row], from[i])
+			before[row] = state.Labels[row]
+		}
+		require.Equal(t, state.Labels, before, "step %d: every change is reported", step)
+		want := bruteForce(values, centroids, dims, ranks)
+		for _, row := range usable {
+			require.Equal(t, want[row], state.Labels[row], "step %d, row %d", step, row)
+		}
+
+		centroids = slices.Clone(centroids)
+		switch target := draw(k); step {
+		case 0: // ties go the other way
+			ranks = count(k)
+			slices.Reverse(ranks)
+		case 4: // one jumps onto a row
+			copy(centroids, values[:dims])
+		case 6: // all are new
+			centroids = target
+		default:
+			for i := range centroids {
+				centroids[i] += (target[i] - centroids[i]) * math.Pow(0.1, float64(1+step%3))
+			}
+		}
+	}
+}
+
+func TestCodesRestWhereTheySettleLittle(t *testing.T) {
+	const rows, dims, k = 512, 32, 64
+	for name, rests := range map[string]bool{"blobs": false, "tight and far": true} {
+		rng, values := rand.New(rand.NewPCG(1, 1)), make([]float64, rows*dims)
+		for i := range values {
+			values[i] = kinds[name](rng, i/dims%k, i%dims)
+		}
+		shape := Shape{Dims: dims, K: k}
+		state := shape.NewState(make([]byte, shape.StateBytes(rows)), rows, Sequence(rows))
+		new(Searcher).Search(NewIndex(NewFrame(dims, nil, 1), values[:k*dims], nil, nil), &kernel.Rows{F64: values, Dims: dims}, state)
+		require.Equal(t, rests, state.rest > 0, name)
+	}
+}

@@ -1,0 +1,28 @@
+package rig
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Corpus returns the path of a file in the corpus of real inputs, or skips the test if there is no corpus.
+func Corpus(t testing.TB, names ...string) string {
+	t.Helper()
+	return filepath.Join(append([]string{needs(t, "KMEANS_TEST_CORPUS")}, names...)...)
+}
+
+// Python returns a Python that has the packages of bench/python, or skips the test if there is none.
+func Python(t testing.TB) string {
+	t.Helper()
+	return needs(t, "KMEANS_TEST_PYTHON")
+}
+
+func needs(t testing.TB, variable string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		t.Skip(variable + " is not set")
+	}
+	return value
+}
