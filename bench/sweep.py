@@ -41,7 +41,9 @@ def times_faster(binary: str, w: Workload, seed: int) -> float:
             ours = run_kmeans(binary, w, root, "fixed", read_matrix(root / "data"), out).seconds
     finally:
         shutil.rmtree(root)
-    print(f"{w.rows:8} x {w.dims:<5} k={w.k:<6} {w.dtype}  {ours:6.2f} s {theirs:6.2f} s {theirs / ours:6.1f}", flush=True)
+    print(
+        f"{w.rows:8} x {w.dims:<5} k={w.k:<6} {w.dtype}  {ours:6.2f} s {theirs:6.2f} s {theirs / ours:6.1f}", flush=True
+    )
     return theirs / ours
 
 

@@ -12,6 +12,7 @@ package nearest
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
@@ -55,7 +56,8 @@ type Index struct {
 	centroids []float64 // padded
 	ranks     []int32
 	*tiling
-	filters []tileFilters
+	filters  []tileFilters
+	searches atomic.Int64
 
 	// earlier is the id of the index before this one, if it had the same tiling. Drift bounds how far each
 	// centroid has moved since, and tileDrift how far any in each tile has.

@@ -149,12 +149,15 @@ func (s *Searcher) scanTiles() {
 		home := tileOf[labels[row]]
 		byHome[home] = append(byHome[home], row)
 	}
-	for t, rows := range byHome {
+	// A tile is made when it is first scanned, so threads that begin at different ones do not wait for each other.
+	first := int(s.ix.searches.Add(1)) * (len(byHome)*5/8 | 1)
+	for i := range byHome {
+		t := (first + i) % len(byHome)
 		plane := s.plane(t)
-		for _, row := range rows {
+		for _, row := range byHome[t] {
 			plane[row] = unknown // so that the tile is not scanned twice
 		}
-		s.scanHome(t, rows, s.atHome)
+		s.scanHome(t, byHome[t], s.atHome)
 	}
 	for t := range byHome {
 		s.scanAway(t, kernel.Contested(s.contested, s.plane(t), s.upper))

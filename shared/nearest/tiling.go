@@ -2,6 +2,7 @@ package nearest
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/kernel"
@@ -28,9 +29,30 @@ func tileCount(dims, k int) int {
 func newTiling(centroids []float64, dims int) *tiling {
 	stride := kernel.Stride(dims)
 	k := len(centroids) / stride
-	t := &tiling{tileOf: make([]int32, k)}
-	t.cut(centroids, stride, count(k), tileCount(dims, k))
+	t, tiles := &tiling{tileOf: make([]int32, k)}, tileCount(dims, k)
+	if tiles > 1 && stride > landmarks {
+		centroids, stride = profiles(centroids, stride), landmarks
+	}
+	t.cut(centroids, stride, count(k), tiles)
 	return t
+}
+
+const landmarks = 64
+
+// profiles describes each centroid by its distances to some points among them. A tile prunes best if its members
+// are near to the same rows, and in many dimensions that says more about it than their distance from each other.
+func profiles(centroids []float64, stride int) []float64 {
+	k := len(centroids) / stride
+	points, profiles := make([]float64, 0, landmarks*stride), make([]float64, 0, k*landmarks)
+	for i := range landmarks {
+		points = append(points, mean(centroids, stride, []int32{int32(i * k / landmarks), int32((2*i + 1) * k / (2 * landmarks))})...)
+	}
+	for centroid := range slices.Chunk(centroids, stride) {
+		for _, squared := range distancesTo(centroid, points, Sequence(landmarks)) {
+			profiles = append(profiles, math.Sqrt(squared))
+		}
+	}
+	return profiles
 }
 
 // cut makes tiles of members, by halving them between two poles again and again.
