@@ -23,4 +23,5 @@ changelog:
   disable: true
 
 release:
+  github: {owner: kmeans, name: kmeans}
   draft: true
