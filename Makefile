@@ -1,9 +1,11 @@
 export AWS_EC2_METADATA_DISABLED = true
+# The binary is static. With the same setting for every target, the dependencies are compiled once.
+export CGO_ENABLED = 0
 
-.PHONY: build demo test bench
+.PHONY: build demo test bench race lint generate
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/kmeans ./cmd/kmeans
+	go build -o bin/kmeans ./cmd/kmeans
 
 demo: build
 	bin/kmeans generate -o demo/data --rows 2000000 --dims 16 --clusters 12
@@ -14,3 +16,24 @@ test:
 
 bench: build
 	bench/run bin/kmeans $(ARGS)
+
+# The packages that share memory between goroutines, then a coordinator and its workers as processes.
+# Through GOFLAGS, -race also reaches the binary that a test builds.
+race: export CGO_ENABLED = 1
+race: export GOFLAGS += -race
+race: export GORACE = halt_on_error=1
+race:
+	go test -short ./coordinator/fleet ./coordinator/outdir ./shared/shard ./shared/store ./shared/wire ./worker/... ./test/pool
+	go test -run '^TestJob$$' ./test/deploy
+
+# mypy takes one file at a time, because several scripts have the same name.
+lint:
+	go vet ./...
+	golangci-lint run
+	cd shared/kernel/gen && golangci-lint run
+	ruff check
+	git ls-files '*.py' | xargs -n 1 mypy
+
+generate:
+	go generate ./shared/kernel
+	go test ./cmd/kmeans -run TestCommandReference -update
