@@ -69,7 +69,11 @@ func (c *catalog) numeric(col *column, schema int, kind table.Kind, misfit fault
 		return field.portable(), nil
 	case field.Empty:
 		return Field{}, nil
-	case col.fields[typical].Kind == kind:
+	case kind == table.Number && field.Unit != 0 && typeName(field.Type) == typeName(col.fields[typical].Type):
+		number := field.portable()
+		number.Kind, number.Wide = kind, field.Type.ID() != arrow.BOOL
+		return number, nil
+	case col.fields[typical].Kind == kind, field.Unit != 0 && kind == table.Number:
 		return Field{}, fault.Data.Errorf("column %q is %s in %s, but %s in %s", col.name,
 			col.fields[typical].describe(), c.examples[typical], field.describe(), file)
 	}

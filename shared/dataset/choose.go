@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -23,7 +24,9 @@ type choice struct {
 }
 
 // idName matches a name whose last word is id: id, user_id, "Order ID", CustomerID and userId, but not humid.
-var idName = regexp.MustCompile(`(^|\PL)(?i:id)$|\p{Ll}ID$|\pLId$`)
+// Databases fold CustomerID into one letter case, where only a familiar word before it tells it from humid.
+var idName = regexp.MustCompile(`(^|\PL)(?i:id)$|\p{Ll}ID$|\pLId$|(?i:(account|client|cust|customer|device|employee|event|` +
+	`invoice|item|member|movie|order|passenger|patient|person|product|record|sample|session|store|student|transaction|user)id)$`)
 
 func choose(c *catalog, sel Selection) (*choice, error) {
 	ch := &choice{reasons: map[*column]string{}, misfit: fault.Usage}
@@ -123,7 +126,7 @@ func (ch *choice) takeAutomatic(c *catalog, empty []string) error {
 		case !field.hasValues():
 			ch.leaveOut("wholly empty", col)
 		case field.Kind == table.Other:
-			ch.leaveOut(fmt.Sprintf("not numeric (%s)", typeName(field.Type)), col)
+			ch.leaveOut(field.whyNoNumber(), col)
 		}
 	}
 	ch.features = ch.remaining(c.columns)
@@ -142,6 +145,18 @@ func (ch *choice) takeAutomatic(c *catalog, empty []string) error {
 		return fault.Data.Errorf("%s has no numeric column to cluster%s", c.examples[0], strings.Join(reasons, ""))
 	}
 	return nil
+}
+
+func (f *Field) whyNoNumber() string {
+	if f.Flaw != nil {
+		if cell, ok := errors.AsType[table.BadCell](f.Flaw); ok {
+			return fmt.Sprintf("text, as %s in %s %s", cell.Quoted, table.RowName(f.Flaw.Row, f.Flaw.Line), cell.Why)
+		}
+	}
+	if f.Unit != 0 {
+		return fmt.Sprintf("a %s, which only --columns makes a feature", typeName(f.Type))
+	}
+	return fmt.Sprintf("not numeric (%s)", typeName(f.Type))
 }
 
 func vectorsOf(columns []*column) []*column {
@@ -163,6 +178,10 @@ func typeName(t arrow.DataType) string {
 		return "text"
 	case t.ID() == arrow.DATE32, t.ID() == arrow.DATE64:
 		return "date"
+	case t.ID() == arrow.TIME32, t.ID() == arrow.TIME64:
+		return "time"
+	case t.ID() == arrow.BOOL:
+		return "boolean"
 	}
 	return t.Name()
 }

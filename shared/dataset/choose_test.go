@@ -41,6 +41,57 @@ func TestOneVectorColumnIsTheFeatures(t *testing.T) {
 	requireFault(t, failure(t, choosing(dataset.Selection{Columns: []string{"n", "v"}}), "one"), fault.Usage, "only feature")
 }
 
+func TestIDsInOneLetterCase(t *testing.T) {
+	enter(t, files{"a.csv": "CUSTOMERID,userid,HUMID,valid\n1,2,3,4\n"})
+	require.Equal(t, []string{"HUMID", "valid"}, open(t, local, dataset.Options{}, "a.csv").Columns)
+}
+
+func TestTimesAndBooleansAreFeaturesOnlyByName(t *testing.T) {
+	stamp := func(unit arrow.TimeUnit, json string) column {
+		return col("at", &arrow.TimestampType{Unit: unit}, json)
+	}
+	rest := []column{
+		col("day", arrow.FixedWidthTypes.Date32, "[2, null]"),
+		col("clock", arrow.FixedWidthTypes.Time32ms, "[5, 0]"), col("on", arrow.FixedWidthTypes.Boolean, "[true, false]"),
+		col("x", f32, "[1, 2]"),
+	}
+	enter(t, files{
+		"t/1":    asParquet(t, append(rest, stamp(arrow.Microsecond, "[7000000, 0]"))...),
+		"t/2":    asArrow(t, append(rest, stamp(arrow.Second, "[7, 0]"))...),
+		"took":   asArrow(t, col("took", arrow.FixedWidthTypes.Duration_ms, "[3, -1]")),
+		"number": asArrow(t, col("at", i64, "[1]")), "date": asArrow(t, col("at", arrow.FixedWidthTypes.Date32, "[1]")),
+	})
+	plan := open(t, local, dataset.Options{}, "t")
+	require.Equal(t, []string{"x"}, plan.Columns)
+	require.Equal(t, "a date, which only --columns makes a feature", plan.LeftOut[0].Reason)
+
+	named := func(names ...string) dataset.Options { return choosing(dataset.Selection{Columns: names}) }
+	want := []float64{7e9, 2 * 86400e9, 5e6, 1, 0, null, 0, 0}
+	require.Equal(t, append(want, want...), readAll(t, local, open(t, local, named("at", "day", "clock", "on"), "t")))
+	require.Equal(t, []float64{3e6, -1e6}, readAll(t, local, open(t, local, named("took"), "took")))
+	require.Equal(t, []float64{1, 0, 1, 0}, readAll(t, local, open(t, local, named("on"), "t")))
+	requireFault(t, failure(t, named("at"), "t", "number"), fault.Data, "a number in number, but of type timestamp in t/1")
+	requireFault(t, failure(t, named("at"), "t", "date"), fault.Data, "timestamp in t/1, but of type date in date")
+}
+
+func TestAMixedColumnSaysWhyItIsText(t *testing.T) {
+	enter(t, files{"a.csv": "x,code\n1,17\n2,A1\n3,B2\n4,C3\n"})
+	require.Equal(t, `text, as "A1" in row 1 (line 3) is not a number`, open(t, local, dataset.Options{}, "a.csv").LeftOut[0].Reason)
+}
+
+func TestOptionalColumnsAreUsedIfPresent(t *testing.T) {
+	enter(t, files{"all.csv": "x,key,tag,w\n1,2,3,4\n", "few.csv": "x,row_id\n1,2\n"})
+	sel := dataset.Selection{
+		Columns: []string{"x"}, IDs: []string{"key"}, Keep: []string{"tag"}, Weights: "w", Optional: []string{"key", "tag", "w"},
+	}
+	plan := open(t, local, choosing(sel), "all.csv")
+	require.Equal(t, []string{"key", "tag", "w"}, append(plan.Carried, plan.Weights))
+	plan = open(t, local, choosing(sel), "few.csv")
+	require.Equal(t, []string{"row_id", ""}, append(plan.Carried, plan.Weights))
+	sel.Optional = []string{"key", "w"}
+	requireFault(t, failure(t, choosing(sel), "few.csv"), fault.Usage, `no column "tag"`)
+}
+
 func TestBadChoices(t *testing.T) {
 	x := col("x", f64, "[1]")
 	enter(t, files{

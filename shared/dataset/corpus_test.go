@@ -13,13 +13,11 @@ import (
 
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
 func TestCorpus(t *testing.T) {
-	corpus := os.Getenv("KMEANS_TEST_CORPUS")
-	if corpus == "" {
-		t.Skip("KMEANS_TEST_CORPUS is not set")
-	}
+	corpus := rig.Corpus(t)
 	expected, err := os.ReadFile(filepath.Join(corpus, "expected.tsv"))
 	require.NoError(t, err)
 	for _, line := range strings.Split(strings.TrimSpace(string(expected)), "\n")[1:] {

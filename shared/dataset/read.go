@@ -76,15 +76,31 @@ func (r *shardReader) startBlock() (err error) {
 	return nil
 }
 
-func (r *shardReader) fill(rows *pieceReader, from, to int) error {
+func (r *shardReader) fill(rows *pieceReader, from, to int) (err error) {
 	var weights []float64
 	if rows.binding.Weights != nil {
 		weights = r.block.Weights[from:to]
 	}
 	if r.shard.Wide {
-		return readRows(rows, r.block.F64[from*rows.dims:to*rows.dims], weights, table.Cursor.Read64)
+		values := r.block.F64[from*rows.dims : to*rows.dims]
+		err = readRows(rows, values, weights, table.Cursor.Read64)
+		applyUnits(values, rows.binding.Features...)
+	} else {
+		err = readRows(rows, r.block.F32[from*rows.dims:to*rows.dims], weights, table.Cursor.Read32)
 	}
-	return readRows(rows, r.block.F32[from*rows.dims:to*rows.dims], weights, table.Cursor.Read32)
+	if weights != nil {
+		applyUnits(weights, *rows.binding.Weights)
+	}
+	return err
+}
+
+// applyUnits brings the times among row-major values to nanoseconds. Times are always Wide.
+func applyUnits(values []float64, fields ...Field) {
+	for j := range fields {
+		for i := j; fields[j].Unit > 1 && i < len(values); i += len(fields) {
+			values[i] *= fields[j].Unit
+		}
+	}
 }
 
 func (f *File) request(src table.Source, piece Piece) table.Request {

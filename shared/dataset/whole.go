@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -10,13 +9,34 @@ import (
 	"github.com/kmeans/kmeans/shared/store"
 )
 
-// mostTableValues bounds what ReadTable holds, at 2 GiB.
+// mostTableValues bounds what ReadColumns holds, at 2 GiB.
 const mostTableValues = 1 << 28
 
-// ReadTable reads a small table whole, row-major. It matches the layout's columns by name and ignores others.
-// A missing value is an error.
+// ReadTable reads a table of centroids. It is ReadColumns, but also knows how a result spells its features: one
+// called cluster is renamed, and in CSV a vector v becomes v_0, v_1 and so on.
 func ReadTable(ctx context.Context, st store.Reader, location string, layout Layout) ([]float64, error) {
-	p, err := openTable(ctx, st, location, layout)
+	spellings := [][]string{InputNames(layout.Columns, []string{ClusterColumn})}
+	if layout.Vector {
+		spellings = append(spellings, Numbered(spellings[0][0], layout.Dims))
+	}
+	for _, names := range spellings {
+		if spelled := (Layout{Columns: names, Dims: layout.Dims}); !slices.Equal(names, layout.Columns) {
+			if _, err := openColumns(ctx, st, location, spelled); err == nil {
+				return ReadColumns(ctx, st, location, spelled)
+			}
+		}
+	}
+	return ReadColumns(ctx, st, location, layout)
+}
+
+func openColumns(ctx context.Context, st store.Reader, location string, layout Layout) (*Plan, error) {
+	return Open(ctx, st, []string{location}, Options{Selection: Selection{Columns: layout.Columns, FromModel: true}})
+}
+
+// ReadColumns reads a small table whole, row-major. It matches the layout's columns by name and ignores others.
+// A missing value is an error.
+func ReadColumns(ctx context.Context, st store.Reader, location string, layout Layout) ([]float64, error) {
+	p, err := openColumns(ctx, st, location, layout)
 	if err != nil {
 		return nil, err
 	}
@@ -34,25 +54,6 @@ func ReadTable(ctx context.Context, st store.Reader, location string, layout Lay
 		}
 	}
 	return sink.values, nil
-}
-
-// openTable also takes a vector v from columns v_0, v_1 and so on, which is how CSV centroids hold one.
-func openTable(ctx context.Context, st store.Reader, location string, layout Layout) (*Plan, error) {
-	open := func(columns []string) (*Plan, error) {
-		return Open(ctx, st, []string{location}, Options{Selection: Selection{Columns: columns, FromModel: true}})
-	}
-	p, err := open(layout.Columns)
-	if !layout.Vector || fault.KindOf(err) != fault.Data {
-		return p, err
-	}
-	numbered := make([]string, layout.Dims)
-	for i := range numbered {
-		numbered[i] = fmt.Sprintf("%s_%d", layout.Columns[0], i)
-	}
-	if p, numberedErr := open(numbered); numberedErr == nil {
-		return p, nil
-	}
-	return nil, err
 }
 
 type tableSink struct {

@@ -2,7 +2,6 @@ package dataset_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -11,13 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
 func TestEveryWriterGivesTheSameRows(t *testing.T) {
-	python := os.Getenv("KMEANS_TEST_PYTHON")
-	if python == "" {
-		t.Skip("KMEANS_TEST_PYTHON is not set")
-	}
+	python := rig.Python(t)
 	folder := t.TempDir()
 	output, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
 	require.NoError(t, err, "%s", output)

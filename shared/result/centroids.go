@@ -42,9 +42,9 @@ func checksum(centroids []float64) string {
 
 // featureNames names the columns after the first in the centroids file.
 func (m *Model) featureNames() []string {
-	names := inputNames(m.Columns, []string{clusterColumn})
+	names := dataset.InputNames(m.Columns, []string{clusterColumn})
 	if m.Vector && m.Settings.Format == CSV {
-		return numbered(names[0], m.Dims)
+		return dataset.Numbered(names[0], m.Dims)
 	}
 	return names
 }
@@ -146,11 +146,11 @@ func (m *Model) owns(ids, centroids []float64) error {
 }
 
 func readParquetCentroids(ctx context.Context, st store.Reader, object store.Object, model *Model) (ids, centroids []float64, err error) {
-	if ids, err = dataset.ReadTable(ctx, st, object.Location, dataset.Layout{Columns: []string{clusterColumn}, Dims: 1}); err != nil {
+	if ids, err = dataset.ReadColumns(ctx, st, object.Location, dataset.Layout{Columns: []string{clusterColumn}, Dims: 1}); err != nil {
 		return nil, nil, err
 	}
 	layout := dataset.Layout{Columns: model.featureNames(), Vector: model.Vector, Dims: model.Dims}
-	centroids, err = dataset.ReadTable(ctx, st, object.Location, layout)
+	centroids, err = dataset.ReadColumns(ctx, st, object.Location, layout)
 	return ids, centroids, err
 }
 

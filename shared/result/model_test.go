@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
 )
@@ -142,7 +143,7 @@ func TestNames(t *testing.T) {
 	assert.Equal(t, "assignments/part-00000.parquet", names[0])
 	assert.True(t, slices.IsSorted(names), names)
 	assert.Equal(t, []string{"input_input_Cluster", "INPUT_cluster", "input_input_input_cluster", "group"},
-		inputNames([]string{"Cluster", "INPUT_cluster", "cluster", "group"}, []string{"cluster"}))
+		dataset.InputNames([]string{"Cluster", "INPUT_cluster", "cluster", "group"}, []string{"cluster"}))
 }
 
 func anyFloats(n int) []float64 {

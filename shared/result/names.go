@@ -2,9 +2,8 @@ package result
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/kmeans/kmeans/shared/dataset"
 )
 
 // The names in a result's folder.
@@ -22,7 +21,7 @@ const (
 
 // The columns that kmeans adds.
 const (
-	clusterColumn     = "cluster"
+	clusterColumn     = dataset.ClusterColumn
 	distanceColumn    = "distance"
 	fileColumn        = "source_file"
 	rowColumn         = "source_row"
@@ -43,37 +42,4 @@ func PartName(shard int, format string) string {
 		return fmt.Sprintf("%s/part-x%010d.%s", AssignmentsFolder, shard, format)
 	}
 	return fmt.Sprintf("%s/part-%05d.%s", AssignmentsFolder, shard, format)
-}
-
-// inputNames returns the names that input columns take in a file that also has our columns.
-// Letter case is ignored because SQL engines ignore it.
-func inputNames(input, ours []string) []string {
-	reserved := make(map[string]bool, len(ours))
-	for _, name := range ours {
-		reserved[name] = true
-	}
-	taken := make(map[string]bool, len(input))
-	for _, name := range input {
-		taken[strings.ToLower(name)] = true
-	}
-	names := slices.Clone(input)
-	for i, name := range names {
-		if !reserved[strings.ToLower(name)] {
-			continue
-		}
-		for taken[strings.ToLower(name)] {
-			name = "input_" + name
-		}
-		names[i], taken[strings.ToLower(name)] = name, true
-	}
-	return names
-}
-
-// numbered names the columns that a list of n values becomes in CSV.
-func numbered(stem string, n int) []string {
-	names := make([]string, n)
-	for i := range names {
-		names[i] = stem + "_" + strconv.Itoa(i)
-	}
-	return names
 }

@@ -88,12 +88,12 @@ func (c PartColumns) fields(carried []arrow.Field) []arrow.Field {
 		add(arrow.PrimitiveTypes.Int32, groupColumn)
 	}
 	if c.Format == CSV {
-		add(arrow.PrimitiveTypes.Float64, numbered(membershipStem, c.Memberships)...)
+		add(arrow.PrimitiveTypes.Float64, dataset.Numbered(membershipStem, c.Memberships)...)
 	} else if c.Memberships > 0 {
 		add(floatList, membershipsColumn)
 	}
 	fields := slices.Clone(standardFields)
-	for i, name := range inputNames(fieldNames(carried), fieldNames(slices.Concat(standardFields, optional))) {
+	for i, name := range dataset.InputNames(fieldNames(carried), fieldNames(slices.Concat(standardFields, optional))) {
 		field := arrow.Field{Name: name, Type: carried[i].Type, Nullable: true}
 		field.Type = storedType(field)
 		fields = append(fields, field)

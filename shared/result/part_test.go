@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/kmeans/kmeans/test/rig"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -235,10 +235,7 @@ func TestPartReportsFailures(t *testing.T) {
 
 // The same assignments are written in both formats, and each reader's view of the Parquet must equal the CSV.
 func TestOtherProgramsReadTheParts(t *testing.T) {
-	python := os.Getenv("KMEANS_TEST_PYTHON")
-	if python == "" {
-		t.Skip("KMEANS_TEST_PYTHON is not set")
-	}
+	python := rig.Python(t)
 	folder := t.TempDir()
 	for shard, c := range partCases() {
 		labels := c.labels(2)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/dataset/arrowfile"
 	"github.com/kmeans/kmeans/shared/dataset/table"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
 var format arrowfile.Format
@@ -164,18 +165,12 @@ func requireFolderSameAsLibrary(t *testing.T, folder string) {
 }
 
 func TestConformanceFiles(t *testing.T) {
-	corpus := os.Getenv("KMEANS_TEST_CORPUS")
-	if corpus == "" {
-		t.Skip("KMEANS_TEST_CORPUS is not set")
-	}
+	corpus := rig.Corpus(t)
 	requireFolderSameAsLibrary(t, filepath.Join(corpus, "formats", "arrow"))
 }
 
 func TestOtherWriters(t *testing.T) {
-	python := os.Getenv("KMEANS_TEST_PYTHON")
-	if python == "" {
-		t.Skip("KMEANS_TEST_PYTHON is not set")
-	}
+	python := rig.Python(t)
 	folder := t.TempDir()
 	output, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
 	require.NoError(t, err, "%s", output)

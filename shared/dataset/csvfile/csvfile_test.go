@@ -23,6 +23,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
 // file is an inspected text.
@@ -408,10 +409,7 @@ func TestFastPathRoundsAsStrconvDoes(t *testing.T) {
 }
 
 func TestCorpus(t *testing.T) {
-	corpus := os.Getenv("KMEANS_TEST_CORPUS")
-	if corpus == "" {
-		t.Skip("KMEANS_TEST_CORPUS is not set")
-	}
+	corpus := rig.Corpus(t)
 	for name, want := range map[string]struct{ rows, dims, incomplete int }{
 		"Mall_Customers.csv":                       {200, 4, 0},
 		"force2020_data_unsupervised_learning.csv": {18270, 6, 6068},

@@ -3,12 +3,13 @@ package csvfile
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"math/bits"
 	"regexp"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/kmeans/kmeans/shared/dataset/table"
 )
 
 // mark is a decimal mark.
@@ -231,16 +232,16 @@ func (m mark) read(text []byte) (float64, error) {
 
 // unreadable explains a cell that its column's mark does not read.
 func unreadable(text []byte) error {
-	var why string
+	c := table.BadCell{Quoted: excerpt(text)}
 	switch s, _ := spell(text); s {
 	case ambiguous:
-		why = "could have decimals or a thousands separator: save the file comma-separated, with decimal points and no thousands separators"
+		c.Why, c.Advice = "could have decimals or a thousands separator", "save the file comma-separated, with decimal points and no thousands separators"
 	case withPoint, withComma:
-		why = "does not have the decimal mark of the numbers around it: use one mark throughout"
+		c.Why, c.Advice = "does not have the decimal mark of the numbers around it", "use one mark throughout"
 	case dressed:
-		why = "is not a plain number: write it like -1234.5, without a unit, symbol or brackets"
+		c.Why, c.Advice = "is not a plain number", "write it like -1234.5, without a unit, symbol or brackets"
 	default:
-		why = "is not a number: correct it, or empty the cell if the value is missing"
+		c.Why, c.Advice = "is not a number", "correct it, or empty the cell if the value is missing"
 	}
-	return fmt.Errorf("%s %s", excerpt(text), why)
+	return c
 }

@@ -108,7 +108,7 @@ func (f *footer) describe() []table.Column {
 	pandas := arrow.NewMetadata([]string{"pandas"}, []string{f.property("pandas")})
 	columns := table.Describe(arrow.NewSchema(fields, &pandas))
 	for _, i := range odd {
-		columns[i].Kind, columns[i].Empty = table.Other, false
+		columns[i].Kind, columns[i].Unit, columns[i].Empty = table.Other, 0, false
 	}
 	return columns
 }

@@ -16,13 +16,11 @@ import (
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
 func TestPythonWriters(t *testing.T) {
-	python := os.Getenv("KMEANS_TEST_PYTHON")
-	if python == "" {
-		t.Skip("KMEANS_TEST_PYTHON is not set")
-	}
+	python := rig.Python(t)
 	folder := t.TempDir()
 	out, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
 	require.NoError(t, err, string(out))
@@ -140,10 +138,7 @@ func checkOddColumns(t *testing.T, s *sample) {
 }
 
 func TestCorpus(t *testing.T) {
-	corpus := os.Getenv("KMEANS_TEST_CORPUS")
-	if corpus == "" {
-		t.Skip("KMEANS_TEST_CORPUS is not set")
-	}
+	corpus := rig.Corpus(t)
 	expected, err := os.ReadFile(filepath.Join(corpus, "expected.tsv"))
 	require.NoError(t, err)
 	for line := range strings.Lines(string(expected)) {

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -16,6 +17,7 @@ func Describe(schema *arrow.Schema) []Column {
 		c := Column{Name: field.Name, Index: i, Type: field.Type, Empty: field.Type.ID() == arrow.NULL}
 		c.RowLabel = slices.Contains(index, field.Name)
 		c.Kind, c.Wide, c.Dims = classify(field.Type)
+		c.Unit = unitOf(field.Type)
 		columns[i] = c
 	}
 	return columns
@@ -52,6 +54,20 @@ func classify(t arrow.DataType) (kind Kind, wide bool, dims int) {
 		return Number, true, 0
 	}
 	return Other, false, 0
+}
+
+func unitOf(t arrow.DataType) float64 {
+	switch t := t.(type) {
+	case *arrow.BooleanType:
+		return 1
+	case *arrow.Date32Type:
+		return float64(24 * time.Hour)
+	case *arrow.Date64Type:
+		return float64(time.Millisecond)
+	case arrow.TemporalWithUnit:
+		return float64(t.TimeUnit().Multiplier())
+	}
+	return 0
 }
 
 // IsSparkVector reports whether t is the struct in which Spark ML stores dense and sparse vectors.

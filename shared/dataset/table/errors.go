@@ -27,6 +27,11 @@ func (e *RowError) Error() string {
 
 func (e *RowError) Unwrap() error { return e.Err }
 
+// BadCell is a RowError's Err for text that cannot be read as a number.
+type BadCell struct{ Quoted, Why, Advice string }
+
+func (c BadCell) Error() string { return c.Quoted + " " + c.Why + ": " + c.Advice }
+
 // RowName names a row in a message, with its line unless that is 0.
 func RowName(row, line int64) string {
 	if line == 0 {

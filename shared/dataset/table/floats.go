@@ -13,7 +13,7 @@ import (
 	"github.com/x448/float16"
 )
 
-// Floats fills dst with the values of a Number array from index from on, with NaN for a null.
+// Floats fills dst with the values of a Number array, or one with a Unit, from index from on, with NaN for a null.
 func Floats[F Float](dst []F, values arrow.Array, from int) {
 	to := from + len(dst)
 	switch a := values.(type) {
@@ -40,6 +40,16 @@ func Floats[F Float](dst []F, values arrow.Array, from int) {
 	case *array.Float16:
 		for i, v := range a.Values()[from:to] {
 			dst[i] = F(Half(v.Uint16()))
+		}
+	case *array.Date32, *array.Time32:
+		Convert(dst, arrow.GetValues[int32](a.Data(), 1)[from:to])
+	case *array.Date64, *array.Time64, *array.Timestamp, *array.Duration:
+		Convert(dst, arrow.GetValues[int64](a.Data(), 1)[from:to])
+	case *array.Boolean:
+		for i := range dst {
+			if dst[i] = 0; a.Value(from + i) {
+				dst[i] = 1
+			}
 		}
 	case *array.Dictionary:
 		for i := range dst {

@@ -49,7 +49,7 @@ type Kind uint8
 
 // The kinds of column.
 const (
-	Other  Kind = iota // text, dates, booleans and the rest: never a feature
+	Other  Kind = iota // text and the rest: a feature only if it has a Unit and is named
 	Number             // one dimension
 	Vector             // a list of numbers, or a Spark ML vector
 )
@@ -62,6 +62,9 @@ type Column struct {
 	// Type is the type that Records gives. It does not travel in the plan: never use it from a Request.
 	Type arrow.DataType `cbor:"-" json:"-"`
 	Kind Kind
+	// Unit, if not 0, is what one of the stored integers is worth: 1 for a boolean, and nanoseconds for a date, time
+	// or duration, so that files with other units agree. A Cursor gives the stored integers.
+	Unit float64
 	// Wide is set unless every value is exact in float32.
 	Wide bool
 	// Dims is a Vector's length: from its type or its first row that is not null, and 0 if there is none.
