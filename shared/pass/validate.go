@@ -4,8 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-
-	"github.com/kmeans/kmeans/shared/dataset"
 )
 
 // MaxK is the most clusters that a job may have.
@@ -16,13 +14,8 @@ var ErrMalformed = errors.New("malformed request")
 
 // Validate checks what the kernels take on trust.
 func (j *Job) Validate() error {
-	if j.Plan == nil || j.Plan.Dims < 1 || j.Plan.Dims > dataset.MaxDims || j.K < 1 || j.K > MaxK {
+	if j.Plan == nil || !j.Plan.Consistent() || j.K < 1 || j.K > MaxK {
 		return ErrMalformed
-	}
-	for _, shard := range j.Plan.Shards {
-		if shard.First < 0 || shard.Rows < 0 || shard.Rows > math.MaxInt64>>24 {
-			return ErrMalformed
-		}
 	}
 	return nil
 }
@@ -31,26 +24,46 @@ func (j *Job) Validate() error {
 func (r *Request) Validate(job *Job) error {
 	dims := job.Plan.Dims
 	k := len(r.Centroids) / dims
-	valid := len(r.Centroids) == k*dims && k <= job.K &&
+	valid := r.asksOnce() && len(r.Centroids) == k*dims && k <= job.K &&
+		allFinite(r.Centroids, r.Space.Fill, r.Space.Offset, r.Space.Scale, r.Space.Centre) &&
 		absentOr(dims, len(r.Space.Fill), len(r.Space.Offset), len(r.Space.Scale), len(r.Space.Centre)) &&
 		absentOr(k, len(r.Ranks)) && isPermutation(r.Ranks) &&
 		(r.Sample == nil || 0 < r.Sample.Count && r.Sample.Count <= r.Sample.Total && r.Sample.Total == job.Plan.Rows)
 	switch {
-	case r.Describe != nil, r.Fetch != nil:
+	case r.Describe != nil:
+	case r.Fetch != nil:
+		valid = valid && slices.IsSorted(r.Fetch.Positions)
 	case r.Pick != nil:
-		valid = valid && r.Pick.Count > 0 && (r.Pick.By <= ByChance || k > 0) && (r.Pick.By != ByScore || len(r.Pick.Radii) == k)
+		valid = valid && r.Pick.Count > 0 && (r.Pick.By == ByPosition || r.Pick.By == ByChance || k > 0) &&
+			 (r.Pick.By != ByScore || len(r.Pick.Radii) == k)
 	case r.Label != nil:
-		valid = valid && k > 0 && absentOr(k*dims, len(r.Label.Around))
+		valid = valid && k > 0 && absentOr(k*dims, len(r.Label.Around)) && slices.IsSorted(r.Label.Fetch.Positions)
 		if out := r.Label.Output; out != nil {
 			valid = valid && r.Sample == nil && len(out.IDs) == k && absentOr(k, len(out.Groups), len(out.Radii))
 		}
 	default:
-		valid = valid && k > 0 && (r.Assign != nil || r.Blend != nil)
+		valid = valid && k > 0
 	}
 	if !valid {
 		return ErrMalformed
 	}
 	return nil
+}
+
+func (r *Request) asksOnce() bool {
+	set := []bool{r.Describe != nil, r.Pick != nil, r.Fetch != nil, r.Assign != nil, r.Blend != nil, r.Label != nil}
+	return len(slices.DeleteFunc(set, func(is bool) bool { return !is })) == 1
+}
+
+func allFinite(lists ...Floats) bool {
+	for _, list := range lists {
+		for _, x := range list {
+			if !(math.Abs(x) <= math.MaxFloat64) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func absentOr(want int, lengths ...int) bool {

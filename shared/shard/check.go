@@ -71,7 +71,7 @@ func checkRow[T float32 | float64](t *table, b *block, row int, values []T, tame
 		}
 		if column != counted {
 			counted = column
-			if err := t.miss(b, row, column, t.job.Missing == pass.Skip); err != nil {
+			if err := t.miss(b, row, column, t.job.Missing != pass.Fill); err != nil {
 				return err
 			}
 		}
