@@ -20,6 +20,15 @@ const (
 	KMeans, Fuzzy          = "kmeans", "fuzzy"
 )
 
+// Words lists those values by flag.
+var Words = map[string][]string{
+	"scale":   {None, Standard, MinMax},
+	"metric":  {Euclidean, Cosine},
+	"method":  {KMeans, Fuzzy},
+	"missing": {string(pass.Skip), string(pass.Fill), string(pass.Refuse)},
+	"format":  {result.Parquet, result.CSV},
+}
+
 // Limits, beside pass.MaxK.
 const (
 	maxCandidates = 1000 // values in a range of k
@@ -61,7 +70,8 @@ func parseK(text string) (span, error) {
 	return span{low, high, isRange}, nil
 }
 
-func oneOf(flag string, value *string, words ...string) error {
+func oneOf(flag string, value *string) error {
+	words := Words[flag]
 	*value = strings.ToLower(*value)
 	return need(slices.Contains(words, *value), "--"+flag+" must be one of "+strings.Join(words, ", ")+", not "+strconv.Quote(*value))
 }
@@ -76,8 +86,8 @@ func need(holds bool, otherwise string) error {
 // checkLabelling checks the settings that fit and predict share, and brings their words to lower case.
 func checkLabelling(s *result.Settings) error {
 	return errors.Join(
-		oneOf("missing", &s.Missing, string(pass.Skip), string(pass.Fill), string(pass.Refuse)),
-		oneOf("format", &s.Format, result.Parquet, result.CSV),
+		oneOf("missing", &s.Missing),
+		oneOf("format", &s.Format),
 		need(0 <= s.MaxSkipped && s.MaxSkipped <= 1, "--max-skipped must be a share from 0 to 1"),
 	)
 }
@@ -94,9 +104,9 @@ func checkFit(s *result.Settings) (span, error) {
 	table := !slices.Contains(cluster.Starts, s.Init)
 	err = errors.Join(
 		checkLabelling(s),
-		oneOf("scale", &s.Scale, None, Standard, MinMax),
-		oneOf("metric", &s.Metric, Euclidean, Cosine),
-		oneOf("method", &s.Method, KMeans, Fuzzy),
+		oneOf("scale", &s.Scale),
+		oneOf("metric", &s.Metric),
+		oneOf("method", &s.Method),
 		need(s.Restarts >= 1, "--restarts must be at least 1"),
 		need(s.MaxIter >= 1, "--max-iter must be at least 1"),
 		need(0 <= s.Tol && s.Tol <= math.MaxFloat32, "--tol must be a number from 0 up"),

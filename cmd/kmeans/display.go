@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/hashicorp/go-hclog"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -41,7 +40,17 @@ func (l logLines) Workers(int)           {}
 func (l logLines) close()                {}
 
 func (l logLines) Iterated(k, iteration int, moved int64, shift float64) {
-	l.log.Info("iteration", "k", k, "number", iteration, "rows_moved", moved, "shift", shift)
+	fields := []any{"k", k, "number", iteration, "shift", shift}
+	if counted(iteration, moved, shift) {
+		fields = append(fields, "rows_moved", moved)
+	}
+	l.log.Info("iteration", fields...)
+}
+
+// counted reports whether moved means anything. A start's first iteration has no labels to compare with, and
+// centroids that shift while no row moves mean that none were kept, as in a fuzzy fit or after a resumption.
+func counted(iteration int, moved int64, shift float64) bool {
+	return iteration > 1 && (moved > 0 || shift == 0)
 }
 
 const barSteps = 1000
@@ -69,7 +78,11 @@ func (b *bar) Advanced(done, total int64) {
 }
 
 func (b *bar) Iterated(k, iteration int, moved int64, shift float64) {
-	b.Phase(fmt.Sprintf("k=%d iteration %d: %s rows moved, shift %.3g", k, iteration, humanize.Comma(moved), shift))
+	text := fmt.Sprintf("k=%d iteration %d: shift %.3g", k, iteration, shift)
+	if counted(iteration, moved, shift) {
+		text += ", " + rows(moved) + " moved"
+	}
+	b.Phase(text)
 }
 
 func (b *bar) close() {

@@ -56,14 +56,13 @@ func (a *app) fit() *cobra.Command {
 }
 
 func (a *app) predict() *cobra.Command {
-	var s result.Settings
+	var s result.Settings // zero, so that --help shows no default in place of the fit's
 	runner := &jobRunner{process: process{app: a}}
 	command := &cobra.Command{
 		Use:   "predict MODEL INPUT... -o OUT",
 		Short: "Label new rows with a finished result",
 		Long: "Label new rows with a finished result, applying its preprocessing. Columns are matched by name.\n\n" +
-			"MODEL is a result, or a folder of results of which the newest is taken.\n" +
-			"--id, --keep, --missing, --max-skipped and --format are as they were for the fit, unless given.",
+			"MODEL is a result, or a folder of results of which the newest is taken.",
 		Example: "  kmeans predict segments new-customers.csv -o new-segments",
 		Args:    atLeast(2, "MODEL and INPUT"),
 		RunE: a.action(func(command *cobra.Command, args []string) error {
@@ -80,14 +79,18 @@ func (a *app) predict() *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	runner.outputFlags(flags)
-	labellingFlags(flags, &s)
+	shared := pflag.NewFlagSet("", pflag.ContinueOnError)
+	shared.SortFlags = false
+	labellingFlags(shared, &s)
+	shared.VisitAll(func(flag *pflag.Flag) { flag.Usage += " (default: as for the fit)" })
+	flags.AddFlagSet(shared)
 	runner.runFlags(flags)
 	return command
 }
 
 // labellingFlags are the settings that fit and predict share.
 func labellingFlags(flags *pflag.FlagSet, s *result.Settings) {
-	flags.StringSliceVar(&s.ID, "id", nil, "key `columns`, which are copied into the assignments (default: those named like id)")
+	flags.StringSliceVar(&s.ID, "id", nil, "key `columns` to copy into the assignments, in place of those named like id")
 	flags.StringSliceVar(&s.Keep, "keep", nil, "more `columns` to copy into the assignments, or '*' for all")
 	flags.StringVar(&s.Missing, "missing", s.Missing, "for null, NaN and Inf: skip the row, use the mean, or error")
 	flags.Float64Var(&s.MaxSkipped, "max-skipped", s.MaxSkipped, "fail if more than this `share` of the rows is skipped")

@@ -59,9 +59,11 @@ func (m *metrics) Phase(name string) {
 	m.phase.WithLabelValues(name).Set(1)
 }
 
-func (m *metrics) Iterated(_, _ int, moved int64, shift float64) {
+func (m *metrics) Iterated(_, iteration int, moved int64, shift float64) {
 	m.iterations.Inc()
-	m.moved.Set(float64(moved))
+	if counted(iteration, moved, shift) {
+		m.moved.Set(float64(moved))
+	}
 	m.shift.Set(shift)
 }
 

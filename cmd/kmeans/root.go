@@ -64,6 +64,7 @@ func (a *app) root() *cobra.Command {
 			return err
 		}),
 	})
+	completeValues(root)
 	return root
 }
 

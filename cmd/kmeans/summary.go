@@ -29,13 +29,15 @@ func summarize(w io.Writer, m *result.Model, out string) error {
 	}
 	line("Rows", "%s in %s", humanize.Comma(m.Rows), english.Plural(len(m.Inputs), "file", ""))
 	if len(m.Missing) > 0 {
-		line("Missing", "%s; %s rows skipped", list(m.Missing, func(c result.ColumnCount) string {
+		line("Missing", "%s; %s skipped", list(m.Missing, func(c result.ColumnCount) string {
 			return c.Column + " " + humanize.Comma(c.Rows)
-		}), humanize.Comma(m.RowsSkipped))
+		}), rows(m.RowsSkipped))
 	}
 	line("Features", "%s (%s)", list(m.Columns, itself), english.Plural(m.Dims, "dimension", ""))
-	if len(m.LeftOut) > 0 {
-		line("Left out", "%s", list(m.LeftOut, func(c result.LeftOut) string { return c.Column + " (" + c.Reason + ")" }))
+	heading := "Left out"
+	for _, text := range byReason(m.LeftOut) {
+		line(heading, "%s", text)
+		heading = ""
 	}
 	switch iterations := english.Plural(m.Iterations, "iteration", ""); {
 	case m.Command != "fit":
@@ -63,6 +65,27 @@ func summarize(w io.Writer, m *result.Model, out string) error {
 	line("Report", "%s", store.Join(out, result.ReportName))
 	_, err := io.WriteString(w, printable(text.String()))
 	return err
+}
+
+// byReason names the columns that were left out, those with one reason together.
+func byReason(leftOut []result.LeftOut) []string {
+	var reasons []string
+	columns := map[string][]string{}
+	for _, c := range leftOut {
+		if columns[c.Reason] == nil {
+			reasons = append(reasons, c.Reason)
+		}
+		columns[c.Reason] = append(columns[c.Reason], c.Column)
+	}
+	lines := each(reasons, func(reason string) string { return list(columns[reason], itself) + ": " + reason })
+	if len(lines) > mostListed {
+		return append(lines[:mostListed], "and more, which model.json lists")
+	}
+	return lines
+}
+
+func rows(count int64) string {
+	return humanize.Comma(count) + " " + english.PluralWord(int(count), "row", "")
 }
 
 func tabulate(text *strings.Builder, m *result.Model) {
