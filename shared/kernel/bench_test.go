@@ -12,7 +12,7 @@ func BenchmarkScan(b *testing.B) {
 	for _, shape := range [][2]int{{6, 8}, {32, 64}, {128, 32}, {768, 32}} {
 		dims, k := shape[0], shape[1]
 		rng := rand.New(rand.NewPCG(1, 2))
-		rows, centroids := centred(normals(rng, PanelRows*dims), dims), centred(normals(rng, k*dims), dims)
+		rows, centroids := centred(normals(rng, PanelRows*dims), dims, 1), centred(normals(rng, k*dims), dims, 1)
 		codes := make([]byte, PanelRows*CodeBytes(dims))
 		Quantize(codes, rows, dims)
 		var coded, floats Tile

@@ -26,9 +26,10 @@ func Quantize(dst []byte, rows []float32, dims int) {
 	active.quantize(dst[:len(rows)/Stride(dims)*CodeBytes(dims)], rows, Stride(dims), float32(active.levels))
 }
 
-// codeError bounds the distance from a code to the unrounded row, given their float32 sums of squares.
+// codeError bounds the distance from a code to the unrounded row, given the float32 sums of squares of the
+// residuals and of the code.
 // The residuals' sum is low by at most (dims+2) × 2^-24 ≤ 2^-7 of itself, or by underflow less than 2^-120;
-// and rounding the row to float32 moved it by at most 2^-24 of its length.
+// and rounding the row to float32 moved it by at most 2^-24 of its length, which is at most the sum of those two.
 func codeError(residuals, norm float32) float32 {
 	return (1+0x1p-7)*sqrt(residuals) + 0x1p-22*sqrt(norm) + 0x1p-60
 }

@@ -1,6 +1,6 @@
 // Package kernel holds the inner loops. Each has a plain-Go twin in the file that describes it, and assembly
-// for the CPUs on which it pays. The amd64 assembly is written by the program in gen. The package may import
-// nothing of this project's.
+// for the CPUs on which it pays. The amd64 assembly is written by the program in gen, and that for arm64 by hand.
+// The package may import nothing of this project's.
 //
 // Widen, Distances and Peel give the same bits on every CPU. The other kernels only bound distances, and each
 // CPU may bound them in its own way.

@@ -85,8 +85,7 @@ func contendersGo(found *Found, masks []uint32, scores []float32) {
 		masks[i] = math.MaxUint32
 	}
 	for lane := range PanelRows {
-		reach, rest := found.Upper[lane]+found.slack[lane], float32(math.Inf(1))
-		limit := reach*reach*(1+0x1p-18) - found.base[lane]*(1-0x1p-18)
+		limit, rest := found.limit(lane), float32(math.Inf(1))
 		for c := range len(scores) / PanelRows {
 			if score := scores[c*PanelRows+lane]; score > limit {
 				masks[c/32*PanelRows+lane] ^= 1 << (c % 32)
@@ -95,6 +94,13 @@ func contendersGo(found *Found, masks []uint32, scores []float32) {
 		}
 		found.Rest[lane] = found.lowerBound(lane, rest)
 	}
+}
+
+// limit is the score above which a centroid's lower bound exceeds Upper, whatever the rounding.
+// Where base is negative its factor errs the wrong way, but reach² is then at least twice as large, and makes up.
+func (f *Found) limit(lane int) float32 {
+	reach := f.Upper[lane] + f.slack[lane]
+	return reach*reach*(1+0x1p-18) - f.base[lane]*(1-0x1p-18)
 }
 
 func (f *Found) lowerBound(lane int, score float32) float32 {
@@ -116,15 +122,17 @@ func packGo(panel []uint32, src []byte, rowBytes int, rows []int32, words int) {
 //
 // Floats. Rounding x and c to float32 changes D² = ‖x-c‖² by at most 2u(‖x‖+‖c‖)² ≤ 4uS. A sum of d products, in
 // any order and fused or not, is off by at most γ = du/(1-du) of the sum of their magnitudes: that is γS for the
-// two norms together, and γS for 2x·c. The remaining steps, the square root included, number under 20 and each
-// add at most 2uS. So |A - D²| ≤ εS + tiny, with ε = epsilon(d), and tiny for all that underflows.
+// two norms together, and γS for 2x·c. The remaining steps number under 20 and each add at most 2uS,
+// but for the square root, which adds 4uS. So |A - D²| ≤ εS + tiny, with ε = epsilon(d), and tiny for all that
+// underflows. This needs d ≤ 2^16, where γ < 1.01du and ε < 0.01.
 //
-// Codes. The three sums are of whole numbers and exact, so the same holds for the codes x̂ and ĉ with
-// ε = epsilon(0). By the triangle inequality, ‖x-c‖ is within ‖x-x̂‖ + ‖c-ĉ‖ of ‖x̂-ĉ‖.
+// Codes. The three sums are of whole numbers, at most 127²d < 2^30, and exact. So the same holds for the codes x̂
+// and ĉ with ε = epsilon(0). By the triangle inequality, ‖x-c‖ is within ‖x-x̂‖ + ‖c-ĉ‖ of ‖x̂-ĉ‖.
 //
 // Codes near the centre. With the row's own norm in place of its code's, A estimates ‖x-ĉ‖², and is off by the
-// rounding of the floats' case and by 2|(x-x̂)·ĉ| ≤ 2‖x-x̂‖‖ĉ‖, which then joins tiny. That beats the triangle
-// inequality where the centroids are nearer to the centre than to the rows, as they are in noise.
+// rounding of the floats' case and by 2|(x-x̂)·ĉ| ≤ 2‖x-x̂‖‖ĉ‖, which then joins tiny; and ‖x-c‖ is within
+// ‖c-ĉ‖ of ‖x-ĉ‖. That beats the triangle inequality where the centroids are nearer to the centre than to the
+// rows, as they are in noise.
 //
 // Lower bound. L = A - εS - tiny ≤ D². A scan gets it for free, by scaling both norms by 1-ε.
 //
@@ -133,6 +141,7 @@ func packGo(panel []uint32, src []byte, rowBytes int, rows []int32, words int) {
 //
 // Clamping. It is a projection onto a box, which brings no two points further apart, so lower bounds stay true.
 // Upper bounds do not. But if x or c was clamped then ‖x‖² + D² ≥ Box²/2, and in that case Upper is +Inf.
+// Codes keep their largest value, so it is the same for them.
 const (
 	tiny    = 0x1p-100
 	clamped = 0x1p76
@@ -140,11 +149,32 @@ const (
 
 func epsilon(terms int) float32 { return 1.01 * 0x1p-24 * float32(2*terms+64) }
 
-// scanGo is the part that both scans share. Product returns -2x·c for one lane and the tile's centroid at column.
-func scanGo(
-	found *Found, scores []float32, lane int, tile []uint32, words int, epsilon, norm, margin, slack float32,
-	product func(column []uint32) float32,
-) {
+// bound turns a lane's two least scores, which it finds in Lower and Next, into its bounds.
+func (f *Found) bound(lane int, epsilon, norm, margin, slack float32) {
+	best, second := f.Lower[lane], f.Next[lane]
+	f.base[lane], f.slack[lane] = norm*(1-epsilon)-margin, slack
+	high := (max(best+f.base[lane], 0) + 6*epsilon*norm + 2*margin) * (1 + 5*epsilon)
+	if high+norm >= clamped {
+		high = float32(math.Inf(1))
+	}
+	f.Lower[lane], f.Next[lane] = f.lowerBound(lane, best), f.lowerBound(lane, second)
+	f.Upper[lane] = sqrt(high) + slack
+}
+
+// boundCodes is bound for every lane, given the lines of the panel that hold the codes' trailers.
+func (f *Found) boundCodes(trailers []uint32, epsilon, slack, reach float32) {
+	for lane := range PanelRows {
+		trailer := func(i int) float32 { return math.Float32frombits(trailers[i*PanelRows+lane]) }
+		if reach > 0 {
+			f.bound(lane, epsilon, trailer(trailerRowNorm), tiny+reach*trailer(trailerError), slack)
+		} else {
+			f.bound(lane, epsilon, trailer(trailerCodeNorm), tiny, slack+trailer(trailerError))
+		}
+	}
+}
+
+// rankGo scores a lane and readies it for bound. Product returns -2x·c for the tile's centroid at column.
+func rankGo(found *Found, scores []float32, lane int, tile []uint32, words int, product func(column []uint32) float32) {
 	best, second := float32(math.Inf(1)), float32(math.Inf(1))
 	layout := Tile{lines: tile, words: words}
 	for i := range len(tile) / (headLines + words) {
@@ -157,13 +187,7 @@ func scanGo(
 			second = score
 		}
 	}
-	found.base[lane], found.slack[lane] = norm*(1-epsilon)-margin, slack
-	high := (max(best+found.base[lane], 0) + 6*epsilon*norm + 2*margin) * (1 + 5*epsilon)
-	if high+norm >= clamped {
-		high = float32(math.Inf(1))
-	}
-	found.Lower[lane], found.Next[lane] = found.lowerBound(lane, best), found.lowerBound(lane, second)
-	found.Upper[lane] = sqrt(high) + slack
+	found.Lower[lane], found.Next[lane] = best, second
 }
 
 func scanFloatsGo(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32) {
@@ -173,33 +197,29 @@ func scanFloatsGo(found *Found, scores []float32, panel, tile []uint32, words in
 			x := math.Float32frombits(panel[word*PanelRows+lane])
 			norm += x * x
 		}
-		scanGo(found, scores, lane, tile, words, epsilon, norm, tiny, 0, func(column []uint32) float32 {
+		rankGo(found, scores, lane, tile, words, func(column []uint32) float32 {
 			var dot float32
 			for word := range words {
 				dot += math.Float32frombits(panel[word*PanelRows+lane]) * math.Float32frombits(column[(headLines+word)*TileGroup])
 			}
 			return -2 * dot
 		})
+		found.bound(lane, epsilon, norm, tiny, 0)
 	}
 }
 
 func scanCodesGo(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32) {
 	for lane := range PanelRows {
-		trailer := func(i int) float32 { return math.Float32frombits(panel[(words+i)*PanelRows+lane]) }
-		norm, margin, slack := trailer(trailerCodeNorm), float32(tiny), slack
-		if reach > 0 {
-			norm, margin = trailer(trailerRowNorm), margin+reach*trailer(trailerError)
-		} else {
-			slack += trailer(trailerError)
-		}
-		scanGo(found, scores, lane, tile, words, epsilon, norm, margin, slack, func(column []uint32) float32 {
+		factor := -2 * step * math.Float32frombits(panel[(words+trailerStep)*PanelRows+lane])
+		rankGo(found, scores, lane, tile, words, func(column []uint32) float32 {
 			dot := int32(column[lineStart*TileGroup])
 			for word := range words {
 				x, c := panel[word*PanelRows+lane], column[(headLines+word)*TileGroup]
 				dot += int32(uint8(x))*int32(int8(c)) + int32(uint8(x>>8))*int32(int8(c>>8)) +
 					int32(uint8(x>>16))*int32(int8(c>>16)) + int32(uint8(x>>24))*int32(int8(c>>24))
 			}
-			return -2 * step * trailer(trailerStep) * float32(dot)
+			return factor * float32(dot)
 		})
 	}
+	found.boundCodes(panel[words*PanelRows:], epsilon, slack, reach)
 }

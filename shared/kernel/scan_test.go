@@ -1,19 +1,21 @@
 package kernel
 
 import (
+	"maps"
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 )
 
-func centred(values []float64, dims int) []float32 {
+func centred(values []float64, dims int, zoom float64) []float32 {
 	rows := len(values) / dims
 	dst := make([]float32, rows*Stride(dims))
-	(&Rows{F64: values, Dims: dims}).Centre(dst, numbers(rows), make([]float64, Stride(dims)), 1)
+	(&Rows{F64: values, Dims: dims}).Centre(dst, numbers(rows), make([]float64, Stride(dims)), zoom)
 	return dst
 }
 
@@ -29,6 +31,13 @@ var attacks = map[string]func(rng *rand.Rand, rows, centroids []float64, dims in
 	"all roundings the one way": everyValue(func(_ *rand.Rand, x float64, j int) float64 {
 		return max(127*float64(1-j), math.Floor(math.Abs(30*x))+0.499)
 	}),
+	// Sums of equal terms round the same way for long stretches, and these codes have the largest sums.
+	"equal magnitudes": everyValue(func(_ *rand.Rand, x float64, _ int) float64 { return math.Copysign(1.0019, x+3) }),
+	"rows at the centre": func(_ *rand.Rand, rows, _ []float64, dims int) {
+		for i := range rows {
+			rows[i] = math.Ldexp(rows[i], -5*(i/dims))
+		}
+	},
 	"one wild centroid": func(_ *rand.Rand, _, centroids []float64, _ int) { centroids[0] = 1e100 },
 	"centroids near the centre": func(_ *rand.Rand, _, centroids []float64, _ int) {
 		for i := range centroids {
@@ -63,56 +72,99 @@ func everyValue(change func(rng *rand.Rand, x float64, column int) float64) func
 	}
 }
 
-func trueDistance(a, b []float64) float64 {
+func trueDistance(a, b []float64, zoom float64) float64 {
 	var sum float64
 	for j := range a {
-		sum += (a[j] - b[j]) * (a[j] - b[j])
+		difference := (a[j] - b[j]) * zoom
+		sum += difference * difference
 	}
 	return math.Sqrt(sum)
 }
 
 // scanAll calls check after a scan with each filter: float32, and codes under each of their two bounds.
-func scanAll(t *testing.T, rows, centroids []float64, dims int, check func(filter string, s *Scanner)) {
-	floats, codes := fenced(t, centred(rows, dims)), fenced(t, make([]byte, PanelRows*CodeBytes(dims)))
+func scanAll(t *testing.T, rows, centroids []float64, dims int, zoom float64, check func(filter string, s *Scanner)) {
+	floats, codes := fenced(t, centred(rows, dims, zoom)), fenced(t, make([]byte, PanelRows*CodeBytes(dims)))
 	Quantize(codes, floats, dims)
 	var (
 		tile    Tile
 		scanner Scanner
 	)
-	tile.SetFloats(centred(centroids, dims), dims)
+	tile.SetFloats(centred(centroids, dims, zoom), dims)
 	scanner.Scan(&tile, arrow.GetBytes(floats), numbers(PanelRows))
 	check("floats", &scanner)
 	for filter, radius := range map[string]float32{"codes": 0, "codes near the centre": math.MaxFloat32} {
-		tile.SetCodes(centred(centroids, dims), dims, radius)
+		tile.SetCodes(centred(centroids, dims, zoom), dims, radius)
+		if radius == 0 || slices.Max(centroids)*zoom > minPeak { // codes that are all zeros have no reach
+			require.Equal(t, radius > 0, tile.reach > 0, "the bound in use")
+		}
 		scanner.Scan(&tile, codes, numbers(PanelRows))
 		check(filter, &scanner)
 	}
 }
 
+// requireBounds checks all that each filter claims against the distances in float64.
+func requireBounds(t *testing.T, name string, rows, centroids []float64, dims int, zoom float64) {
+	var distances [PanelRows][]float64
+	for lane := range distances {
+		for centroid := range slices.Chunk(centroids, dims) {
+			distances[lane] = append(distances[lane], trueDistance(rows[lane*dims:][:dims], centroid, zoom))
+		}
+	}
+	scanAll(t, rows, centroids, dims, zoom, func(filter string, s *Scanner) {
+		for lane, distances := range distances {
+			best := distances[s.Index[lane]]
+			holds := float64(s.Lower[lane]) <= best && best <= float64(s.Upper[lane])
+			for c, distance := range distances {
+				if c != int(s.Index[lane]) {
+					contends := s.Contenders(lane, c&^63)>>(c&63)&1 == 1
+					holds = holds && float64(s.Next[lane]) <= distance &&
+						(contends || best < distance && float64(s.Rest[lane]) <= distance)
+				}
+			}
+			require.True(t, holds, "%s, %s, dims %d, k %d, lane %d", name, filter, dims, len(distances), lane)
+		}
+	})
+}
+
+func attack(t *testing.T, rng *rand.Rand, name string, dims, k int) {
+	rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
+	attacks[name](rng, rows, centroids, dims)
+	requireBounds(t, name, rows, centroids, dims, 1)
+}
+
 func TestScanBoundsHoldUnderAttack(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
-		for name, attack := range attacks {
+		for _, name := range slices.Sorted(maps.Keys(attacks)) {
 			for _, shape := range [][2]int{{1, 1}, {2, 9}, {3, 70}, {7, 2}, {17, 33}, {64, 131}, {301, 8}} {
-				dims, k := shape[0], shape[1]
-				rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
-				attack(rng, rows, centroids, dims)
-				scanAll(t, rows, centroids, dims, func(filter string, s *Scanner) {
-					for lane := range PanelRows {
-						distance := func(c int) float64 { return trueDistance(rows[lane*dims:][:dims], centroids[c*dims:][:dims]) }
-						best := distance(int(s.Index[lane]))
-						holds := float64(s.Lower[lane]) <= best && best <= float64(s.Upper[lane])
-						for c := range k {
-							if c != int(s.Index[lane]) {
-								contends := s.Contenders(lane, c&^63)>>(c&63)&1 == 1
-								holds = holds && float64(s.Next[lane]) <= distance(c) &&
-									(contends || best < distance(c) && float64(s.Rest[lane]) <= distance(c))
-							}
-						}
-						require.True(t, holds, "%s, %s, dims %d, k %d, lane %d", name, filter, dims, k, lane)
-					}
-				})
+				attack(t, rng, name, shape[0], shape[1])
 			}
 		}
+	})
+}
+
+func TestScanBoundsHoldOnTheWidestRows(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow under an emulator")
+	}
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		for _, name := range []string{"equal magnitudes", "all roundings the one way", "residual along the centroid"} {
+			attack(t, rng, name, 1<<16, 2)
+		}
+	})
+}
+
+// Two values that overflow are clamped to the same place, whether they were equal or far apart.
+func TestScanBoundsHoldWhenTheZoomOverflows(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		const dims, k, zoom = 5, 12, 0x1p400
+		rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
+		everyValue(func(rng *rand.Rand, x float64, column int) float64 {
+			if column == 0 && x > 0 {
+				return []float64{1e300, 2e300, -math.MaxFloat64}[rng.IntN(3)]
+			}
+			return x / zoom
+		})(rng, rows, centroids, dims)
+		requireBounds(t, "overflow", rows, centroids, dims, zoom)
 	})
 }
 
@@ -121,7 +173,7 @@ func TestScanBoundsAreTight(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
 		const dims, k = 50, 40
 		rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
-		scanAll(t, rows, centroids, dims, func(filter string, s *Scanner) {
+		scanAll(t, rows, centroids, dims, 1, func(filter string, s *Scanner) {
 			width, contenders := float32(0.05), 0
 			if filter == "floats" {
 				width = 1e-4

@@ -1,0 +1,92 @@
+package kernel
+
+import (
+	"math"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Every arm64 CPU has NEON. The kernels that are not named here stay with their twins.
+func accelerated() []set {
+	neon := generic
+	neon.name = "neon"
+	neon.levels = 63 // keeps the rows' bytes below 128, as SDOT takes them to be signed
+	neon.widen32, neon.widen64, neon.centre32, neon.centre64 = widen32NEON, widen64NEON, centre32NEON, centre64NEON
+	neon.distances, neon.peel, neon.maxMasked = distancesNEON, peelNEON, maxMaskedNEON
+	neon.pack, neon.scanCodes, neon.scanFloats, neon.contenders = packNEON, scanCodesNEON, scanFloatsNEON, contendersNEON
+	return []set{neon}
+}
+
+// box is Box in a form that the assembler can read.
+const box int64 = Box //nolint:unused // The linter does not read assembly.
+
+// multiplication is how scoreNEON multiplies words.
+type multiplication int
+
+const (
+	byFloats multiplication = iota
+	byDots
+	byWidening // for codes on a CPU without SDOT
+)
+
+func scanFloatsNEON(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32) {
+	var norms, factors [PanelRows]float32
+	for lane := range factors {
+		factors[lane] = -2
+	}
+	addNormsNEON(&norms, panel, words)
+	scoreNEON(scores, panel, tile, words, &factors, byFloats)
+	rankNEON(found, scores)
+	for lane, norm := range norms {
+		found.bound(lane, epsilon, norm, tiny, 0)
+	}
+}
+
+func scanCodesNEON(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32) {
+	var factors [PanelRows]float32
+	for lane := range factors {
+		factors[lane] = -2 * step * math.Float32frombits(panel[(words+trailerStep)*PanelRows+lane])
+	}
+	by := byWidening
+	if cpu.ARM64.HasASIMDDP {
+		by = byDots
+	}
+	scoreNEON(scores, panel, tile, words, &factors, by)
+	rankNEON(found, scores)
+	found.boundCodes(panel[words*PanelRows:], epsilon, slack, reach)
+}
+
+func contendersNEON(found *Found, masks []uint32, scores []float32) {
+	for lane := range PanelRows {
+		found.Rest[lane] = found.limit(lane)
+	}
+	strikeNEON(found, masks, scores)
+	for lane := range PanelRows {
+		found.Rest[lane] = found.lowerBound(lane, found.Rest[lane])
+	}
+}
+
+// scoreNEON sets each score to the centroid's bias plus the lane's factor times their dot product.
+//
+//go:noescape
+func scoreNEON(scores []float32, panel, tile []uint32, words int, factors *[PanelRows]float32, by multiplication)
+
+// addNormsNEON adds each lane's squared length to norms.
+//
+//go:noescape
+func addNormsNEON(norms *[PanelRows]float32, panel []uint32, words int)
+
+// rankNEON sets Index, and leaves each lane's two least scores in Lower and Next.
+func rankNEON(found *Found, scores []float32)
+
+// strikeNEON strikes out of masks the scores above the limit in Rest, and leaves the least of them there.
+func strikeNEON(found *Found, masks []uint32, scores []float32)
+
+func widen32NEON(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
+func widen64NEON(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
+func centre32NEON(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+func centre64NEON(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+func distancesNEON(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
+func peelNEON(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+func maxMaskedNEON(words []uint32, mask uint64) uint32
+func packNEON(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
