@@ -27,6 +27,7 @@ const (
 	seedSilhouette
 	seedOutliers
 	seedReport
+	seedMatch
 )
 
 func (r *run) seed(stream int) chance.Seed { return chance.Seed(r.Settings.Seed).Fork(stream) }

@@ -80,11 +80,7 @@ func (e *earlier) align(layout dataset.Layout) error {
 func (f *fitting) carryOn(ctx context.Context, centroids cluster.Matrix, sizes []int64) ([]int32, error) {
 	e := f.saved.Earlier
 	places := f.all.Fitting(toSpace(e.Places, f.model.Preprocessing))
-	measured, err := f.fitted.Measure(ctx, centroids, nil)
-	if err != nil {
-		return nil, err
-	}
-	matches, err := f.all.Match(ctx, centroids, cluster.Radii(measured), places, e.Live)
+	matches, err := f.fitted.Match(ctx, centroids, places, e.IDs, e.Live, f.seed(seedMatch))
 	if err != nil {
 		return nil, err
 	}

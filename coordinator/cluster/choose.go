@@ -77,7 +77,7 @@ func (d Data) addIndices(ctx context.Context, centroids Matrix, score result.Can
 }
 
 // Choose adds the silhouettes of fits to their candidates, which are in rising order of k, and marks the elbow.
-// It also returns the index of the best silhouette.
+// It also returns the index of the best silhouette. One cluster has none, and wins only if it is alone.
 func (d Data) Choose(ctx context.Context, candidates []result.Candidate, fits []Matrix, seed chance.Seed) (*result.Choice, int, error) {
 	sample, err := d.Draw(ctx, SilhouetteRows, fits[len(fits)-1].Len(), seed)
 	if err != nil {
@@ -98,7 +98,7 @@ func (d Data) Choose(ctx context.Context, candidates []result.Candidate, fits []
 	best := 0
 	for i, widths := range sample.silhouettes(ctx, labellings) {
 		choice.Candidates[i].Silhouette = sum(widths) / float64(len(widths))
-		if choice.Candidates[i].Silhouette > choice.Candidates[best].Silhouette {
+		if candidates[best].K == 1 || choice.Candidates[i].Silhouette > choice.Candidates[best].Silhouette {
 			best = i
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/nearest"
 )
 
 func start(t *testing.T, points Matrix, weights []float64, name string, k int, seed chance.Seed) []float64 {
@@ -81,11 +82,18 @@ func TestSpreadIsTheVarianceWithoutWildRows(t *testing.T) {
 
 func TestMatchKeepsIDsThroughAnAbsence(t *testing.T) {
 	match := func(centroids, earlier Matrix, live int) []int32 {
-		matches, err := Data{Dims: 1, Threads: 1}.Match(t.Context(), centroids, slices.Repeat([]float64{1}, centroids.Len()), earlier, live)
+		rows := Matrix{Dims: 1}
+		for _, x := range centroids.Values {
+			rows.Values = append(rows.Values, x-1.2, x-0.5, x+0.5, x+1.2)
+		}
+		matches, err := inMemory(rows, nil, 4).Match(t.Context(), centroids, earlier, nearest.Sequence(earlier.Len()), live, 0)
 		require.NoError(t, err)
 		return matches
 	}
 	require.Equal(t, []int32{2, 0, 1}, match(column(23, 2, 12), column(0, 10, 20), 3), "drift")
 	require.Equal(t, []int32{-1, 1, 2}, match(column(9.1, 10.8, 20), column(0, 10, 20), 3), "the first is absent, and the second splits")
 	require.Equal(t, []int32{3, 0, 1}, match(column(0, 9.9, 20), column(10.8, 20, 9.1, 0), 3), "it returns, and the split heals")
+	require.Equal(t, []int32{0}, match(column(0.7), column(-0.8, 0.8), 2), "a split heals while the group drifts towards the younger half")
+	require.Equal(t, []int32{1}, match(column(3), column(0, 3.1), 2), "an older neighbour is absent")
+	require.Equal(t, []int32{0, 1}, match(column(0, 10), column(6, 10.1, 0.8), 1), "a merger is undone")
 }

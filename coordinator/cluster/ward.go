@@ -67,11 +67,12 @@ func Ward(ctx context.Context, centroids Matrix, sizes []int64, groups int) (*re
 		if before := chain[max(0, len(chain)-2):][:1]; len(chain) > 1 {
 			// In a tie the chain turns back, or it could circle.
 			if _, back := f.cheapest(&r, last, before); back <= cost {
-				partner, chain = before[0], chain[:len(chain)-2]
-				merges = append(merges, result.Merge{Left: int(partner), Right: int(last), Height: math.Sqrt(2 * back)})
-				f.join(partner, last)
-				active = slices.DeleteFunc(active, func(c int32) bool { return c == last })
-				chain = slices.DeleteFunc(chain, func(c int32) bool { return c == last || c == partner })
+				gone, kept := min(last, before[0]), max(last, before[0]) // as in SciPy, so that later ties fall alike
+				merges = append(merges, result.Merge{Left: int(gone), Right: int(kept), Height: math.Sqrt(2 * back)})
+				f.join(kept, gone)
+				active = slices.DeleteFunc(active, func(c int32) bool { return c == gone })
+				// Rounding can bring a cluster into the chain twice, so dropping the last two is not enough.
+				chain = slices.DeleteFunc(chain, func(c int32) bool { return c == gone || c == kept })
 				continue
 			}
 		}

@@ -33,17 +33,24 @@ type clusterSize struct {
 	share
 	// Gist is the one or two traits that stand out most.
 	Gist []trait
+	// Plain is set if none stands out.
+	Plain bool
 }
 
 func (s *survey) sizes() sizes {
 	ranked := slices.SortedFunc(slices.Values(s.Model.Sizes), func(a, b int64) int { return cmp.Compare(b, a) })
 	var z sizes
 	if first := slices.Index(ranked, 0); first >= 0 {
-		z.Caption = fmt.Sprintf("No row fell in %s.", counted(s.k-first, "cluster"))
+		z.Caption = fmt.Sprintf("This input left %s empty. ", counted(s.k-first, "cluster"))
+	}
+	if s.fuzzy() {
+		z.Caption += "Each row is counted in its nearest cluster. Its memberships of all are in the assignments."
 	}
 	if s.k <= maxListed {
 		for c, size := range s.Model.Sizes {
-			z.Rows = append(z.Rows, clusterSize{s.tag(c), newShare(size, s.labelled, ranked[0]), s.gist(c)})
+			gist := s.gist(c)
+			plain := len(gist) == 0 && !s.Model.Vector && s.k > 1
+			z.Rows = append(z.Rows, clusterSize{s.tag(c), newShare(size, s.labelled, ranked[0]), gist, plain})
 		}
 		return z
 	}

@@ -27,7 +27,7 @@ func (s *survey) headline() headline {
 		Version: m.Version,
 		Notes:   list(m.Notes, func(note string) string { return clip(note, maxNote) }),
 	}
-	if m.Settings.Method == "fuzzy" {
+	if s.fuzzy() {
 		h.Kind = "Fuzzy c-means"
 	}
 	rows := fact{"Rows read", humanize.Comma(m.Rows), "from " + counted(len(m.Inputs), "file")}
@@ -43,7 +43,7 @@ func (s *survey) headline() headline {
 	}
 	inertia := fact{"Inertia", number(m.Inertia), "summed squared distance"}
 	if s.cosine() {
-		inertia.Remark = "by the cosine metric"
+		inertia.Remark = "summed 1 − cosine"
 	}
 	h.Facts = []fact{rows, features, inertia}
 	switch {

@@ -12,9 +12,17 @@ import (
 	"github.com/kmeans/kmeans/shared/result"
 )
 
-// convergence plots the centroids' movement on a scale of powers of ten.
-func (s *survey) convergence() *figure {
+// convergence tells how the iteration ended. Plot is nil if it was too short to draw.
+type convergence struct {
+	Summary string
+	Plot    *figure
+}
+
+func (s *survey) convergence() *convergence {
 	history := s.Model.History
+	if len(history) == 0 {
+		return nil
+	}
 	var points plotter.XYs
 	refilled := 0
 	for i, step := range history {
@@ -23,9 +31,30 @@ func (s *survey) convergence() *figure {
 			points = append(points, plotter.XY{X: float64(i + 1), Y: math.Log10(step.Shift)})
 		}
 	}
-	if len(points) < 2 {
-		return nil
+	c := new(convergence)
+	switch {
+	case !s.Model.Converged:
+		c.Summary = fmt.Sprintf("The centres were still moving when the fit stopped, after %s.", counted(len(history), "iteration"))
+	case history[len(history)-1].Shift == 0:
+		c.Summary = fmt.Sprintf("In iteration %d the centres did not move at all.", len(history))
+	default:
+		c.Summary = fmt.Sprintf("In iteration %d the centres’ movement fell within the tolerance.", len(history))
 	}
+	if s.Model.Settings.Init == "auto" {
+		c.Summary += " The search for their starting places is not counted."
+	}
+	if refilled > 0 {
+		c.Summary += fmt.Sprintf(" An empty cluster was restarted %s.", counted(refilled, "time"))
+	}
+	if len(points) > 1 {
+		c.Plot = shiftFigure(points)
+		c.Plot.Caption = c.Summary
+	}
+	return c
+}
+
+// shiftFigure plots logarithms on a scale of powers of ten.
+func shiftFigure(points plotter.XYs) *figure {
 	f := newFigure("Iteration", "Squared movement of the centres")
 	f.curve(points)
 	span(&f.plot.Y, math.Floor(f.plot.Y.Min), math.Ceil(f.plot.Y.Max), 1)
@@ -35,18 +64,6 @@ func (s *survey) convergence() *figure {
 		ticks = append(ticks, plot.Tick{Value: tick.Value, Label: numberTo(power, power)})
 	}
 	f.plot.Y.Tick.Marker = ticks
-
-	switch {
-	case !s.Model.Converged:
-		f.Caption = fmt.Sprintf("The centres were still moving when the fit stopped, after %s.", counted(len(history), "iteration"))
-	case history[len(history)-1].Shift == 0:
-		f.Caption = fmt.Sprintf("In iteration %d the centres did not move at all.", len(history))
-	default:
-		f.Caption = fmt.Sprintf("In iteration %d the movement fell within the tolerance.", len(history))
-	}
-	if refilled > 0 {
-		f.Caption += fmt.Sprintf(" An empty cluster was restarted %s.", counted(refilled, "time"))
-	}
 	return f
 }
 

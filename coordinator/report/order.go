@@ -40,7 +40,7 @@ func (s *survey) order() *figure {
 	for _, size := range s.Model.Sizes {
 		chance += ratio(size, s.labelled) * ratio(size-1, s.labelled-1)
 	}
-	f.Caption = fmt.Sprintf("Each mark is a sampled row. It is in the same cluster as the one before it %s of the time; "+
+	f.Caption = fmt.Sprintf("Each mark is a row of the sample, which shares a cluster with the one before it %s of the time; "+
 		"in shuffled rows that would be %s.", percent(ratio(repeats, int64(len(sample.Clusters)-1))), percent(chance))
 	return f
 }

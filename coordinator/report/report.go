@@ -56,7 +56,7 @@ type page struct {
 	Groups      *groups
 	Choice      *choice
 	Order       *figure
-	Convergence *figure
+	Convergence *convergence
 	Drift       *drift
 	Extremes    *extremes
 	Outliers    *outliers

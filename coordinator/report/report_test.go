@@ -79,7 +79,7 @@ func TestPredictWithNoRows(t *testing.T) {
 		page := render(t, in)
 		requireSound(t, page)
 		assert.Contains(t, page, "0 rows assigned to "+counted(k, "existing cluster"))
-		assert.Contains(t, page, "No row fell in "+counted(k, "cluster"))
+		assert.Contains(t, page, "left "+counted(k, "cluster")+" empty")
 		assert.NotContains(t, sections(page), "extremes")
 		assert.NotContains(t, page, "Iterations")
 	}

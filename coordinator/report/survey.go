@@ -51,6 +51,8 @@ func (s *survey) row(i int) []float64      { return s.Sample.Values[i*s.dims:][:
 // cosine reports whether rows were given unit length, which cannot be undone.
 func (s *survey) cosine() bool { return s.Model.Settings.Metric == "cosine" }
 
+func (s *survey) fuzzy() bool { return s.Model.Settings.Method == "fuzzy" }
+
 // unit is the length in input units of one unit of dimension j in the space that was clustered.
 func (s *survey) unit(j int) float64 {
 	if scale := s.Model.Preprocessing.Scale; len(scale) > 0 && scale[j] != 0 {
@@ -130,33 +132,53 @@ func (s *survey) clusterWeights() []float64 {
 	return weights
 }
 
-// measureSpread takes the variance between clusters from the centroids, which stand for every row, and only
-// the variance within clusters from the sample.
+// centroidsAreMeans reports whether each centroid is the plain mean of the rows that were given to it.
+func (s *survey) centroidsAreMeans() bool {
+	return s.Model.Command != "predict" && !s.fuzzy() && !s.cosine() && s.Model.Settings.Weights == ""
+}
+
+// measureSpread takes the variance within clusters from the sample. The rest comes from the centroids where those
+// stand for every row, and from the sample too where they do not.
 func (s *survey) measureSpread() {
-	s.mean, s.deviation, s.between = make([]float64, s.dims), make([]float64, s.dims), make([]float64, s.dims)
+	s.deviation, s.between = make([]float64, s.dims), make([]float64, s.dims)
 	weights := s.clusterWeights()
-	for c, weight := range weights {
-		for j, v := range s.centroid(c) {
-			s.mean[j] += weight * v
-		}
-	}
-	between, within, rows := make([]float64, s.dims), make([]float64, s.dims), 0
-	for c, weight := range weights {
-		addSquares(between, weight, s.centroid(c), s.mean)
-	}
+	var rows []int
 	for i, c := range s.Sample.Clusters {
 		if !s.remoteRows[i] && weights[c] > 0 {
-			addSquares(within, 1, s.row(i), s.centroid(int(c)))
-			rows++
+			rows = append(rows, i)
 		}
 	}
-	for j, mean := range s.mean {
+	within, each := make([]float64, s.dims), 1/float64(len(rows))
+	for _, i := range rows {
+		addSquares(within, each, s.row(i), s.centroid(int(s.Sample.Clusters[i])))
+	}
+	variances := make([]float64, s.dims)
+	if s.centroidsAreMeans() || len(rows) == 0 {
+		copy(variances, within)
+		s.mean = addVariances(variances, weights, s.centroid)
+	} else {
+		s.mean = addVariances(variances, slices.Repeat([]float64{each}, len(rows)), func(i int) []float64 { return s.row(rows[i]) })
+	}
+	for j, variance := range variances {
 		// A constant column keeps a deviation of 0, and not one of rounding error.
-		variance := between[j] + within[j]/float64(max(rows, 1))
-		if deviation := math.Sqrt(variance); deviation > 1e-13*math.Abs(mean) {
-			s.deviation[j], s.between[j] = deviation, between[j]/variance
+		if deviation := math.Sqrt(variance); deviation > 1e-13*math.Abs(s.mean[j]) {
+			s.deviation[j], s.between[j] = deviation, max(1-within[j]/variance, 0)
 		}
 	}
+}
+
+// addVariances adds to sums the variances of points whose weights add up to 1, and returns their mean.
+func addVariances(sums, weights []float64, point func(i int) []float64) []float64 {
+	mean := make([]float64, len(sums))
+	for i, weight := range weights {
+		for j, v := range point(i) {
+			mean[j] += weight * v
+		}
+	}
+	for i, weight := range weights {
+		addSquares(sums, weight, point(i), mean)
+	}
+	return mean
 }
 
 func (s *survey) chooseShown() {
