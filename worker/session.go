@@ -218,7 +218,7 @@ func (s *session) guard(do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.server.log.Error("a job panicked", "job", s.notice.JobID, "panic", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("worker %s panicked: %v", s.server.name, cause)
+			err = fmt.Errorf("the job panicked: %v", cause)
 		}
 	}()
 	return do()

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -61,7 +62,7 @@ func Serve(ctx context.Context, conn *wire.Conn, host pass.Host, opts Options) e
 	}
 	hostname, _ := os.Hostname() // it only helps to read the logs
 	w := &server{
-		conn: conn, endpoint: endpoint, host: host, opts: opts,
+		conn: conn, endpoint: endpoint, host: &sharedHost{host: host}, opts: opts,
 		timing:   wire.NewTiming(opts.Patience),
 		log:      wire.Logger(opts.Log),
 		name:     fmt.Sprintf("%s/%d", hostname, os.Getpid()),
@@ -162,7 +163,7 @@ func (w *server) drop(s *session) {
 	w.log.Debug("freed a job", "job", s.notice.JobID, "epoch", s.notice.Epoch)
 	s.close()
 	delete(w.sessions, s.coordinator)
-	w.closing = append(stillOpen(w.closing), s)
+	w.closing = append(w.closing, s)
 	w.countJobs()
 }
 
@@ -173,6 +174,10 @@ func (w *server) countJobs() {
 }
 
 func (w *server) tick() {
+	if open := stillOpen(w.closing); len(open) < len(w.closing) {
+		w.closing = open
+		go debug.FreeOSMemory() // an idle worker allocates too little to start a collection
+	}
 	// An outage of NATS is not the coordinator's silence, but no coordinator waits one out beyond its patience.
 	connected := w.conn.Connected()
 	for _, s := range w.sessions {

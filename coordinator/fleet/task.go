@@ -74,7 +74,7 @@ func (f *Fleet) follow(m *member, status *wire.Status) {
 	switch {
 	case !f.active() || t.stopCollecting != nil:
 	case current && status.Failure != nil:
-		f.fail(m, status.Failure.Err())
+		f.fail(m, f.attribute(m, status.Failure.Err()))
 	case current && status.Summary != nil:
 		ctx, cancel := context.WithCancel(r.ctx)
 		t.loading, t.stopCollecting = nil, cancel
@@ -106,6 +106,14 @@ func (f *Fleet) watchTask(m *member) {
 	if relief || t.stalled >= lastResortPatience*f.timing.Patience {
 		f.fail(m, fault.Unavailable.Errorf("worker %s made no progress for %s", m.name, t.stalled))
 	}
+}
+
+// attribute names the worker in an error that may be due to its own credentials, flags or disk.
+func (f *Fleet) attribute(m *member, err error) error {
+	if f.conn.Embedded() || fault.KindOf(err) == fault.Data {
+		return err
+	}
+	return fmt.Errorf("worker %s: %w", m.name, err)
 }
 
 // fail ends the pass with the error of m's order, unless another worker might do better.

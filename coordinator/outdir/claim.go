@@ -24,7 +24,7 @@ const (
 	pollsPerLease    = 60
 )
 
-// ErrFinished is Claim's answer when OUT holds this job's whole result, which Finished then returns.
+// ErrFinished is Claim's answer when OUT holds this job's whole result.
 var ErrFinished = errors.New("the job is already finished")
 
 // errTaken means that another coordinator has the claim, or has just changed it.

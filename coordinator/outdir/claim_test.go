@@ -103,13 +103,21 @@ func TestADamagedResultIsRepaired(t *testing.T) {
 			},
 		} {
 			damage()
-			model, err := Finished(t.Context(), st, out, first.name)
+			model, err := finished(t.Context(), st, out, first.name)
 			require.NoError(t, err)
 			require.Nil(t, model)
 			require.NoError(t, first.run(t.Context(), st, out))
 			requireResult(t, st, out, first)
 		}
 	})
+}
+
+func TestACopyIsStillFinished(t *testing.T) {
+	st, out, copied := store.New(store.Options{}), t.TempDir(), t.TempDir()
+	require.NoError(t, first.run(t.Context(), st, out))
+	require.NoError(t, os.CopyFS(copied, os.DirFS(out)))
+	_, err := Claim(t.Context(), st, copied, Options{Fingerprint: first.name})
+	require.ErrorIs(t, err, ErrFinished)
 }
 
 func TestATwinWaitsForALiveOwner(t *testing.T) {

@@ -3,7 +3,7 @@
 //
 // Whatever dies or pauses, OUT holds a whole result or no model.json, with one exception. No store can make a
 // delete conditional, and a request to S3 may land late, so a coordinator that was taken for dead can damage its
-// successor's result by the steps that it had under way. Finished notices, and the next run repairs it.
+// successor's result by the steps that it had under way. The next run notices, and repairs it.
 //
 //	OUT/_kmeans/claim.json         who may write here, and which files are ours
 //	OUT/_kmeans/EPOCH/lock         held while that coordinator lives (local folders only)
@@ -64,22 +64,6 @@ func below(folder, location string) string {
 	return strings.TrimPrefix(location, strings.TrimSuffix(folder, "/")+"/")
 }
 
-// Finished returns the result in out if it is this job's and all its files are as published, and otherwise nil.
-func Finished(ctx context.Context, st store.Store, out, fingerprint string) (*result.Model, error) {
-	f, err := newFolder(st, out)
-	if err != nil {
-		return nil, err
-	}
-	model, err := f.readModel(ctx)
-	if err != nil || model == nil || model.Fingerprint != fingerprint {
-		return nil, err
-	}
-	if whole, err := f.isWhole(ctx, model); !whole {
-		return nil, err
-	}
-	return model, nil
-}
-
 // readModel returns nil if there is no model.json, and an empty model for a damaged one, which is no job's.
 func (f folder) readModel(ctx context.Context) (*result.Model, error) {
 	model, err := result.ReadModel(ctx, f.st, f.out)
@@ -100,7 +84,18 @@ func (f folder) isWhole(ctx context.Context, model *result.Model) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	return !slices.ContainsFunc(model.Files, func(file store.Object) bool { return present[file.Location] != file }), nil
+	retagged := 0
+	for _, file := range model.Files {
+		found, ok := present[file.Location]
+		if !ok || found.Size != file.Size {
+			return false, nil
+		}
+		if found.ETag != file.ETag {
+			retagged++
+		}
+	}
+	// A new ETag on every file, with every size as it was, is the mark of a copy and not of damage.
+	return retagged == 0 || retagged == len(model.Files), nil
 }
 
 // namesIn returns the names of a result's files, model.json among them. A nil model has none.

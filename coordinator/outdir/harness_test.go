@@ -131,10 +131,26 @@ func contents(t *testing.T, st store.Store, out string, work bool) map[string]st
 	return files
 }
 
+// finished returns the result in out if it is this job's and all its files are as published, and otherwise nil.
+func finished(ctx context.Context, st store.Store, out, fingerprint string) (*result.Model, error) {
+	f, err := newFolder(st, out)
+	if err != nil {
+		return nil, err
+	}
+	model, err := f.readModel(ctx)
+	if err != nil || model == nil || model.Fingerprint != fingerprint {
+		return nil, err
+	}
+	if whole, err := f.isWhole(ctx, model); !whole {
+		return nil, err
+	}
+	return model, nil
+}
+
 // requireResult checks that out holds the job's whole result and nothing else.
 func requireResult(t *testing.T, st store.Store, out string, j job) {
 	t.Helper()
-	model, err := Finished(t.Context(), st, out, j.name)
+	model, err := finished(t.Context(), st, out, j.name)
 	require.NoError(t, err)
 	require.NotNil(t, model, "%s is not finished", j.name)
 	require.Len(t, model.Files, len(j.files))

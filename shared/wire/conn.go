@@ -33,12 +33,13 @@ type Options struct {
 
 // Conn is a connection to one pool. It is safe for concurrent use, and reconnects for ever.
 type Conn struct {
-	control *nats.Conn
-	bulk    *nats.Conn
-	id      string
-	prefix  string
-	timing  Timing
-	log     hclog.Logger
+	control  *nats.Conn
+	bulk     *nats.Conn
+	id       string
+	prefix   string
+	timing   Timing
+	log      hclog.Logger
+	embedded bool
 
 	// The client's own flag is behind a lock that it holds for seconds while it tries a frozen server.
 	disconnected atomic.Bool
@@ -125,6 +126,9 @@ func (c *Conn) natsOptions(role string) []nats.Option {
 
 // Connected reports whether messages can arrive. While they cannot, a peer's silence says nothing about the peer.
 func (c *Conn) Connected() bool { return !c.disconnected.Load() }
+
+// Embedded reports whether every peer is inside this process.
+func (c *Conn) Embedded() bool { return c.embedded }
 
 // Close ends the connection.
 func (c *Conn) Close() {

@@ -28,6 +28,7 @@ func (e *Embedded) Connect(opts Options) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.embedded = true
 	if err := c.connect("", nats.InProcessServer(e.server)); err != nil {
 		return nil, fmt.Errorf("connect to the embedded NATS server: %w", err)
 	}

@@ -2,8 +2,6 @@ package rig
 
 import (
 	"net"
-	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -34,9 +32,7 @@ func NATS(t testing.TB, args ...string) *NATSServer {
 // NATSWithConfig is NATS with the text of a configuration file.
 func NATSWithConfig(t testing.TB, config string) *NATSServer {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "nats.conf")
-	require.NoError(t, os.WriteFile(path, []byte(config), 0o600))
-	return NATS(t, "--config", path)
+	return NATS(t, "--config", File(t, []byte(config)))
 }
 
 func (s *NATSServer) start(t testing.TB) {

@@ -89,15 +89,17 @@ func (p *Process) Wait() int {
 // AwaitStderr returns once the process has written text to standard error, and fails the test if it ends first.
 func (p *Process) AwaitStderr(text string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); !strings.Contains(p.Stderr(), text); {
-		select {
-		case <-p.done:
-			require.Contains(p.t, p.Stderr(), text, "%s ended", p.cmd)
-		case <-time.After(poll):
-			require.True(p.t, time.Now().Before(deadline), "%s never wrote %q:\n%s", p.cmd, text, p.Stderr())
-		}
+	select {
+	case <-p.Writes(text):
+	case <-p.done:
+		require.Contains(p.t, p.Stderr(), text, "%s ended", p.cmd)
+	case <-time.After(patience):
+		p.t.Fatalf("%s never wrote %q:\n%s", p.cmd, text, p.Stderr())
 	}
 }
+
+// Writes is closed the moment that standard error holds text, which is soon enough to aim a signal at a short phase.
+func (p *Process) Writes(text string) <-chan struct{} { return p.stderr.watch(text) }
 
 // Stdout is the standard output so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
@@ -119,13 +121,39 @@ func (p *Process) PeakRSS() int64 {
 
 // transcript is a buffer that may be read while it is written.
 type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
+	mu      sync.Mutex
+	text    bytes.Buffer
+	watches []watch
+}
+
+type watch struct {
+	text []byte
+	seen chan struct{}
+}
+
+func (b *transcript) watch(text string) <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	w := watch{[]byte(text), make(chan struct{})}
+	b.watches = append(b.watches, w)
+	b.notify()
+	return w.seen
+}
+
+func (b *transcript) notify() {
+	b.watches = slices.DeleteFunc(b.watches, func(w watch) bool {
+		seen := bytes.Contains(b.text.Bytes(), w.text)
+		if seen {
+			close(w.seen)
+		}
+		return seen
+	})
 }
 
 func (b *transcript) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	defer b.notify()
 	return b.text.Write(p)
 }
 

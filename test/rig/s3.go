@@ -94,6 +94,9 @@ func S3(t testing.TB) Bucket {
 // S3Server is a server with one bucket, which a test may kill.
 type S3Server struct {
 	Bucket
+	// Process is MinIO's, and nil for gofakes3.
+	Process *Process
+
 	t     testing.TB
 	start func() (kill func())
 	kill  func()
@@ -105,7 +108,10 @@ func OwnS3(t testing.TB) *S3Server {
 	address, s := FreeAddress(t), &S3Server{t: t}
 	if hasMinIO(t) {
 		args := minioArgs(address, t.TempDir())
-		s.start = func() func() { return Start(t, minioEnv, "minio", args...).Kill }
+		s.start = func() func() {
+			s.Process = Start(t, minioEnv, "minio", args...)
+			return s.Process.Kill
+		}
 	} else {
 		fake := newFake()
 		s.start = func() func() { return serve(t, address, fake) }

@@ -37,21 +37,20 @@ func New(budget int64, folder string, log hclog.Logger) *Cache {
 	return c
 }
 
-// Budget implements shard.Cache.
-func (c *Cache) Budget() int64 { return c.budget }
+// Budget implements shard.Cache. It leaves out what is reserved, so that a job takes no more threads than fit.
+func (c *Cache) Budget() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.budget - c.reserved
+}
 
-// Reserve implements shard.Cache. Rows that other jobs have cached do not stand in its way, but no more are
-// cached in memory until all fits again.
+// Reserve implements shard.Cache. The size that a refusal names has a margin for its rounding.
 func (c *Cache) Reserve(bytes int64) (release func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if need := c.reserved + bytes; need > c.budget {
-		kind := fault.Usage
-		if baseBytes+bytes <= c.budget && c.cached > 0 {
-			kind = fault.Unavailable // it will fit once another job ends
-		}
-		return nil, kind.Errorf("these settings need %s of memory, and --memory is %s; raise it, or lower -k",
-			humanize.IBytes(uint64(need+need/50)), humanize.IBytes(uint64(c.budget)))
+	if need := c.reserved + c.cached + bytes; need > c.budget {
+		return nil, fault.Usage.Errorf("these settings need %s of memory, and --memory is %s; raise it, or lower -k",
+			humanize.IBytes(uint64(need+need/16)), humanize.IBytes(uint64(c.budget)))
 	}
 	c.reserved += bytes
 	return sync.OnceFunc(func() {
