@@ -255,7 +255,7 @@ func TestManyClusters(t *testing.T) {
 	t.Parallel()
 	const k = 65_536
 	values := blobs(seeded(t), 80_000, 2, 1, 0)
-	r := fit(t, "-k 65536 --max-iter 2 --memory 1GiB", table(t, 2, values...))
+	r := fit(t, "-k 65536 --init random --max-iter 2 --memory 1GiB", table(t, 2, values...))
 	require.Len(t, r.Sizes, k)
 	require.NotContains(t, r.Sizes, int64(0))
 	want, _ := nearestOf(values[:2*500], r.Centroids, 2)
