@@ -104,7 +104,8 @@ func newCluster(t *testing.T, base string) *cluster {
 }
 
 func (c *cluster) generate(rows int) {
-	drive.Run(c.t, 0, c.bucket.Env, "generate", "-o", c.bucket.URL+"/data", "--rows", strconv.Itoa(rows), "--clusters", "12", "--overwrite")
+	drive.Run(c.t, 0, c.bucket.Env, "generate", "-o", c.bucket.URL+"/data", "--overwrite",
+		"--rows", strconv.Itoa(rows), "--clusters", strconv.Itoa(min(rows, 12)))
 }
 
 var reference = regexp.MustCompile(`\$\(\w+\)`)

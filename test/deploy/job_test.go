@@ -39,7 +39,7 @@ func TestJobIsNotRetriedOnBadInput(t *testing.T) {
 	c := newCluster(t, "deploy/job")
 	require.Contains(t, c.job.fatalCodes(), c.pod(c.job, "no-data", 0).Wait())
 	c.generate(5)
-	require.Contains(t, c.job.fatalCodes(), c.pod(c.job, "fewer-rows-than-k", 0).Wait())
+	require.Contains(t, c.job.fatalCodes(), c.startJob("fewer-rows-than-k")[0].Wait())
 }
 
 func TestCronJobCarriesIDsOn(t *testing.T) {

@@ -2,7 +2,6 @@
 package docs_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -35,23 +34,24 @@ func eachPage(t *testing.T, check func(t *testing.T, path, text string)) {
 }
 
 // The blocks of a page share a folder, and each is a process of its own.
+// With no Python, a page is skipped from its first python block on, as later blocks may need what that one writes.
 func TestBlocksRun(t *testing.T) {
 	env := []string{"PATH=" + filepath.Dir(rig.Binary(t)) + ":" + os.Getenv("PATH")}
 	eachPage(t, func(t *testing.T, _, text string) {
 		folder := t.TempDir()
 		for _, at := range fenced.FindAllStringSubmatchIndex(text, -1) {
 			language, code := text[at[2]:at[3]], text[at[4]:at[5]]
-			if language != "sh" && language != "python" {
+			args := []string{"-e", "-o", "pipefail", "-c"}
+			switch language {
+			case "sh":
+				args = append(args, `cd "$0" && eval "$1"`, folder, code)
+			case "python":
+				args = append(args, `cd "$0" && exec "$1" -c "$2"`, folder, rig.Python(t), code)
+			default:
 				continue
 			}
-			t.Run(fmt.Sprintf("line %d", strings.Count(text[:at[0]], "\n")+1), func(t *testing.T) {
-				args := []string{"-c", `cd "$0" && eval "$1"`, folder, code}
-				if language == "python" {
-					args = []string{"-c", `cd "$0" && exec "$1" -c "$2"`, folder, rig.Python(t), code}
-				}
-				process := rig.Start(t, env, "bash", append([]string{"-e", "-o", "pipefail"}, args...)...)
-				require.Zero(t, process.Wait(), "%s\n%s", code, process.Stderr())
-			})
+			process, line := rig.Start(t, env, "bash", args...), strings.Count(text[:at[0]], "\n")+1
+			require.Zero(t, process.Wait(), "line %d:\n%s\n%s", line, code, process.Stderr())
 		}
 	})
 }
