@@ -18,7 +18,7 @@ archives:
 checksum:
   name_template: checksums.txt
 
-# The notes are written by hand, in CHANGELOG.md.
+# The notes are in CHANGELOG.md.
 changelog:
   disable: true
 
