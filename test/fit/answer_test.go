@@ -49,13 +49,13 @@ func TestOneAnswer(t *testing.T) {
 	jobs := []string{
 		"--exclude gaps,w --sample 3000", "--exclude gaps,w --restarts 3 --init random", "--exclude w --scale standard",
 		"--exclude w --scale minmax --missing mean", "--exclude gaps --weights w", "--exclude w --metric cosine",
-		"--exclude w --method fuzzy", "--weights w --scale standard --metric cosine --missing mean --sample 5000 --outliers 0.01",
+		"--exclude w --method fuzzy --fuzziness 1.7 -k 4 --max-iter 4", "--weights w --scale standard --metric cosine --missing mean --sample 5000 --outliers 0.01",
 	}
 	for _, start := range cluster.Starts {
 		jobs = append(jobs, "--exclude gaps,w --init "+start)
 	}
 	for i, job := range jobs {
-		flags := fmt.Sprintf("%s -k %d --seed %d --max-iter 12 --tol 0", job, 2+random.IntN(40), random.IntN(100))
+		flags := fmt.Sprintf("-k %d --seed %d --max-iter 12 --tol 0 %s", 2+random.IntN(40), random.IntN(100), job)
 		random := rand.New(rand.NewPCG(random.Uint64(), 0))
 		t.Run(job, func(t *testing.T) {
 			t.Parallel()

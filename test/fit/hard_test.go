@@ -72,6 +72,12 @@ func TestSquaresThatOverflow(t *testing.T) {
 	}
 }
 
+func TestAnInertiaThatAlmostUnderflows(t *testing.T) {
+	t.Parallel()
+	require.Equal(t, []int32{0, 0, 1}, fit(t, "-k 2", table(t, 1, 1e-161, 2e-161, 7e-161)).Labels)
+	require.Equal(t, []int32{0, 0, 1}, fit(t, "-k 2 --weights w", text(t, "x,w\n1,1e-320\n2,1e-320\n7,1e-320\n")).Labels)
+}
+
 func TestEveryNumericTypeIsReadAtItsValue(t *testing.T) {
 	t.Parallel()
 	types := []arrow.DataType{

@@ -16,8 +16,9 @@ def main(endpoint: str, key: str, secret: str, result: str, scratch: str) -> Non
 
     # DuckDB would have to download an extension to reach S3, so it reads a copy.
     fs.copy_files(folder, scratch, source_filesystem=s3)
+    parts = f"'{scratch}/assignments/*.parquet'"
     clusters = duckdb.sql(
-        f"SELECT count(*), sum(distance * distance) FROM '{scratch}/assignments/*.parquet' GROUP BY cluster ORDER BY cluster"
+        f"SELECT count(*), sum(distance ^ 2) FROM {parts} GROUP BY cluster ORDER BY cluster"
     ).fetchall()
     points = duckdb.sql(f"SELECT * EXCLUDE (cluster) FROM '{scratch}/centroids.parquet' ORDER BY cluster").fetchall()
     seen = {

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pyarrow import parquet
 from sklearn.cluster import KMeans
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 def report(path: Path, flags: str, start: Floats, centroids: Floats, labels: NDArray[np.intp], iterations: int) -> None:
@@ -43,7 +43,10 @@ def main(folder: Path) -> None:
         report(path, "", start, fit.cluster_centers_, fit.labels_, fit.n_iter_)
         if path.stem != "s2":
             continue
-        scalings = {"standard": (rows.mean(axis=0), rows.std(axis=0)), "minmax": (rows.min(axis=0), np.ptp(rows, axis=0))}
+        scalings = {
+            "standard": (rows.mean(axis=0), rows.std(axis=0)),
+            "minmax": (rows.min(axis=0), np.ptp(rows, axis=0)),
+        }
         for name, (offset, width) in scalings.items():
             centroids, labels, iterations = lloyd((rows - offset) / width, (start - offset) / width, spherical=False)
             report(path, f"--scale {name}", start, centroids * width + offset, labels, iterations)
