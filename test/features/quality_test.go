@@ -71,17 +71,18 @@ func TestCompareStarts(t *testing.T) {
 	if !long() {
 		t.Skip("KMEANS_TEST_LONG is not 1")
 	}
-	t.Parallel()
-	good := map[string]int{}
 	for _, start := range starts {
-		line := "| `" + start + "` |"
-		for _, e := range expectations(t, true) {
-			ratios := slices.Sorted(slices.Values(e.ratios(t, start)))
-			line += fmt.Sprintf(" %.2f |", (ratios[4]+ratios[5])/2)
-			good[start] += closeRuns(ratios)
-		}
-		t.Logf("%s %d |", line, good[start])
-		assert.LessOrEqual(t, good[start], good["auto"], start)
+		t.Run(start, func(t *testing.T) {
+			t.Parallel()
+			line, good := "| `"+start+"` |", 0
+			for _, e := range expectations(t, true) {
+				ratios := slices.Sorted(slices.Values(e.ratios(t, start)))
+				assert.Greater(t, ratios[0], 0.999, "far below the best known inertia")
+				line += fmt.Sprintf(" %.2f |", (ratios[4]+ratios[5])/2)
+				good += closeRuns(ratios)
+			}
+			t.Logf("%s %d |", line, good)
+		})
 	}
 }
 
