@@ -107,7 +107,7 @@ func TestBadChoices(t *testing.T) {
 		kind    fault.Kind
 		mention string
 	}{
-		{named("hieght"), []string{"a.csv"}, fault.Usage, `the nearest name is "height"`},
+		{named("heigh"), []string{"a.csv"}, fault.Usage, `the nearest name is "height"`},
 		{dataset.Selection{Keep: []string{"nme"}}, []string{"a.csv"}, fault.Usage, `the nearest name is "name"`},
 		{dataset.Selection{Columns: []string{"age"}, FromModel: true}, []string{"a.csv"}, fault.Data, `a.csv has no column "age"`},
 		{named("name"), []string{"a.csv"}, fault.Usage, "text"},

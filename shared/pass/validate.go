@@ -35,7 +35,7 @@ func (r *Request) Validate(job *Job) error {
 		valid = valid && slices.IsSorted(r.Fetch.Positions)
 	case r.Pick != nil:
 		valid = valid && r.Pick.Count > 0 && (r.Pick.By == ByPosition || r.Pick.By == ByChance || k > 0) &&
-			 (r.Pick.By != ByScore || len(r.Pick.Radii) == k)
+			(r.Pick.By != ByScore || len(r.Pick.Radii) == k)
 	case r.Label != nil:
 		valid = valid && k > 0 && absentOr(k*dims, len(r.Label.Around)) && slices.IsSorted(r.Label.Fetch.Positions)
 		if out := r.Label.Output; out != nil {

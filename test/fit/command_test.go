@@ -30,7 +30,7 @@ func TestWrongUsage(t *testing.T) {
 		"-k 0":                      "-k must be",
 		"-k 5..2":                   "-k must be",
 		"-k 2 --colums x":           "unknown flag: --colums",
-		"-k 2 --columns hieght":     `the nearest name is "height"`,
+		"-k 2 --columns heigh":      `the nearest name is "height"`,
 		"-k 2 --columns name":       `"name" is of type text`,
 		"-k 2 --scale z":            "none, standard, minmax",
 		"-k 2 --init kmeans+":       "neither a file nor one of",

@@ -54,7 +54,7 @@ func (s *scanner) fill() error {
 	for !s.eof && len(s.buf) < cap(s.buf) {
 		n, err := s.src.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
-		//nolint:errorlint // A wrapped io.EOF is a broken connection, not the end of the text.
+		// A wrapped io.EOF is a broken connection, not the end of the text.
 		if s.eof = err == io.EOF; err != nil && !s.eof {
 			return fmt.Errorf("cannot read past byte %d of the text: %w", s.base+int64(len(s.buf)), err)
 		}

@@ -3,13 +3,14 @@
 import json
 import sys
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from pyarrow import parquet
 from sklearn.cluster import KMeans
 
-type Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 
 
 def report(path: Path, flags: str, start: Floats, centroids: Floats, labels: NDArray[np.intp], iterations: int) -> None:
