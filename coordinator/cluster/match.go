@@ -106,7 +106,7 @@ func (d Data) compare(ctx context.Context, centroids, earlier Matrix, live int, 
 		m.variances[c] += (distances[row] - m.variances[c]) / float64(len(members[c]))
 	}
 
-	// A place is among a cluster's rows if it is nearer than the centroid to a tenth of them. The radius would not
+	// A place is among a cluster's rows if it is nearer than the centroid to one in 20 of them. The radius would not
 	// do: in many dimensions it reaches well into the neighbours.
 	var r ruler
 	points, places := sample.Points.pad(), earlier.pad()
@@ -117,7 +117,7 @@ func (d Data) compare(ctx context.Context, centroids, earlier Matrix, live int, 
 				won++
 			}
 		}
-		m.among = append(m.among, 10*won > len(members[c]))
+		m.among = append(m.among, 20*won > len(members[c]))
 	}
 	return m, nil
 }
