@@ -5,6 +5,7 @@ Each section prints a table. Times are medians of whole processes.
 
 import argparse
 import dataclasses
+import functools
 import statistics
 import subprocess
 import tempfile
@@ -105,7 +106,8 @@ def flags(binary: str, seed: int, scratch: Path) -> None:
         show(f"{rows} --previous", timed(binary, "fit", data, "-k", 14, "--previous", model, runs=runs))
         show(f"{rows} predict", timed(binary, "predict", model, data, runs=runs))
         with bucket(data) as url, workers(binary, 2, "--allow", "/") as remote:
-            for command in ["fit", "-k", 14], ["predict", model]:
+            commands: list[list[Argument]] = [["fit", "-k", 14], ["predict", model]]
+            for command in commands:
                 show(f"{rows} {command[0]}, S3", timed(binary, *command, url, out=f"{url}-out", runs=runs))
                 show(f"{rows} {command[0]}, workers", timed(binary, *command, data, *remote, runs=runs))
                 show(f"{rows} {command[0]}, both", timed(binary, *command, url, *remote, out=f"{url}-out", runs=runs))
@@ -144,7 +146,7 @@ def predict(binary: str, seed: int, scratch: Path) -> None:
         ours, seconds = timed(binary, "predict", model, root / "data"), clock(theirs)
         fit = timed(binary, "fit", root / "data", *fixed(root, w.k), runs=1)
         print(
-            f"{w.name:11} {ours.seconds:6.2f} s, scikit-learn {seconds:6.2f} s: {seconds / ours.seconds:4.1f} times faster;"
+            f"{w.name:11} {ours.seconds:6.2f} s, scikit-learn {seconds:6.2f} s: {seconds / ours.seconds:4.1f} x;"
             f" report and centroids are {fit.phases['report'] / fit.seconds:.1%} of a fit",
             flush=True,
         )
@@ -164,7 +166,7 @@ def methods(binary: str, seed: int, scratch: Path) -> None:
 
     for m in 2.0, 1.7:
         ours = timed(binary, "fit", root / "data", *fixed(root, w.k, iterations), "--method", "fuzzy", "--fuzziness", m)
-        show(f"fuzziness {m}, against NumPy", ours, clock(lambda m=m: reference(m)))  # type: ignore[misc]
+        show(f"fuzziness {m}, against NumPy", ours, clock(functools.partial(reference, m)))
     root = prepare(Workload("ward", 20_000, 128, 10_000, "float32", True, mixture(500, 0.8)), seed)
     show("k=10000, --groups 20", timed(binary, "fit", root / "data", *fixed(root, 10_000, 1), "--groups", 20, runs=1))
 

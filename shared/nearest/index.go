@@ -46,7 +46,7 @@ func (f *Frame) above(distance float64) float32 {
 }
 
 func (f *Frame) below(distance float64) float32 {
-	return min(float32(math.Sqrt(distance)*f.zoom), math.MaxFloat32)*kernel.Inward - 0x1p-100
+	return min(float32(math.Sqrt(min(distance, math.MaxFloat64))*f.zoom), math.MaxFloat32)*kernel.Inward - 0x1p-100
 }
 
 // Index is one set of centroids, ready for searching from many goroutines.

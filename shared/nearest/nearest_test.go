@@ -119,3 +119,14 @@ func TestCodesRestWhereTheySettleLittle(t *testing.T) {
 		require.Equal(t, rests, state.rest > 0, name)
 	}
 }
+
+func TestADistanceThatOverflowsIsNoLowerBound(t *testing.T) {
+	shape, frame := Shape{Dims: 1, K: 2}, NewFrame(1, nil, 0x1p420)
+	state := shape.NewState(make([]byte, shape.StateBytes(1)), 1, Sequence(1))
+	var ix *Index
+	for want, centroids := range [][]float64{{0x1.8p511, 0x1.1p512}, {0x1.8p511, 0x1p511}} {
+		ix = NewIndex(frame, centroids, nil, ix)
+		new(Searcher).Search(ix, &kernel.Rows{F64: []float64{0}, Dims: 1}, state)
+		require.Equal(t, int32(want), state.Labels[0])
+	}
+}
