@@ -3,26 +3,24 @@
 import json
 import sys
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from pyarrow import parquet
 from sklearn.cluster import KMeans
 
-Floats: TypeAlias = NDArray[np.float64]
 
-
-def report(path: Path, flags: str, start: Floats, centroids: Floats, labels: NDArray[np.intp], iterations: int) -> None:
+def report(
+    path: Path, flags: str, start: np.ndarray, centroids: np.ndarray, labels: np.ndarray, iterations: int
+) -> None:
     fit = {"start": start.ravel().tolist(), "centroids": centroids.ravel().tolist(), "labels": labels.tolist()}
     print(json.dumps({"input": str(path), "flags": flags, "iterations": iterations, **fit}))
 
 
-def unit(rows: Floats) -> Floats:
+def unit(rows: np.ndarray) -> np.ndarray:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
-def lloyd(rows: Floats, centroids: Floats, spherical: bool) -> tuple[Floats, NDArray[np.intp], int]:
+def lloyd(rows: np.ndarray, centroids: np.ndarray, spherical: bool) -> tuple[np.ndarray, np.ndarray, int]:
     for iteration in range(1, 301):
         labels = np.square(rows[:, None] - centroids).sum(axis=2).argmin(axis=1)
         means = np.array([rows[labels == c].mean(axis=0) for c in range(len(centroids))])
