@@ -79,7 +79,7 @@ func S3(t testing.TB) Bucket {
 	if shared.address == "" {
 		address := FreeAddress(t)
 		if hasMinIO(t) {
-			folder, err := os.MkdirTemp("", "kmeans-minio-")
+			folder, err := os.MkdirTemp("", "kmeans-minio-") //nolint:usetesting // the server outlives this test
 			require.NoError(t, err)
 			const script = `minio "$@" & cat; kill -9 $!; wait; rm -rf "$0"`
 			require.NoError(t, outliveTests(script, minioEnv, append([]string{folder}, minioArgs(address, folder)...)...))
