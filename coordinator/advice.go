@@ -34,9 +34,9 @@ func (f *fitting) advise(pilot cluster.Matrix, spread cluster.Spread) {
 	}
 }
 
-// rises reports whether a column never falls, and steps up too often to be a class that the rows were sorted by.
+// rises reports whether a column never falls, and steps up too often to be a feature that the rows were sorted by.
 func rises(rows cluster.Matrix, column int) bool {
-	const fewestSteps = 15
+	const fewestSteps = 7
 	steps := 0
 	for i := 1; i < rows.Len(); i++ {
 		switch before, x := rows.Row(i - 1)[column], rows.Row(i)[column]; {
@@ -46,5 +46,5 @@ func rises(rows cluster.Matrix, column int) bool {
 			steps++
 		}
 	}
-	return steps >= min(fewestSteps, max(rows.Len()-1, fewestSteps/2))
+	return steps >= max(fewestSteps, min(rows.Len()/2, 300))
 }

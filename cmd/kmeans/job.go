@@ -51,9 +51,13 @@ func (r *jobRunner) run(ctx context.Context, job func(context.Context, *coordina
 	}
 	defer disconnect()
 
+	reserve := r.cache.Reserve
+	if r.nats.URL == "" {
+		reserve = r.cache.SetAside
+	}
 	model, err := job(ctx, &coordinator.Coordinator{
 		Store: st, Conn: conn, Workers: r.workers, Overwrite: r.overwrite, Threads: r.threads, Patience: r.nats.Patience,
-		Reserve: r.cache.Reserve, Version: currentVersion(), Log: r.log, Watch: watchers{display, r.metrics},
+		Reserve: reserve, Version: currentVersion(), Log: r.log, Watch: watchers{display, r.metrics},
 	})
 	if display.close(); err != nil {
 		return err

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/nearest"
@@ -14,6 +15,9 @@ const (
 	// Its Lloyd stops when an iteration gains less than smallGain of the inertia, or after searchIterations.
 	smallGain        = 1e-4
 	searchIterations = 5
+	// A Lloyd's first pass has no bounds, and costs extraPasses more. A canonical distance costs pairCost filtered ones.
+	extraPasses = 2
+	pairCost    = 50
 	// patience is the number of the shallowest breaths that may fail.
 	patience = 3
 )
@@ -26,7 +30,7 @@ type search struct {
 	dice *dice
 	// tolerance is Lloyd's, and passes counts its iterations.
 	tolerance float64
-	passes    int
+	passes    float64
 }
 
 // solution is centroids, and how well they fit the sample.
@@ -48,7 +52,11 @@ func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, dice
 	}
 	const rowOverhead = 24 // the cost of a distance, in dimensions, beside that of its dimensions
 	budget := max(freeWork/float64(k*(s.Dims+rowOverhead)), passesWorth*float64(rows)) / float64(s.Rows)
-	for depth, failures := widestBreath(k), 0; k > 1 && failures < patience && best.inertia > 0 && float64(search.passes) < budget; {
+	// A breath starts if at least half of it is within the budget. Its merging measures all pairs of centroids.
+	merging := pairCost * float64(k) / float64(s.Rows)
+	budget -= searchIterations + extraPasses + merging/2
+	for depth, failures := widestBreath(k), 0; k > 1 && failures < patience && best.inertia > 0 && search.passes < budget; {
+		search.passes += merging
 		merged, err := search.resize(ctx, search.split(best, depth), k)
 		if err != nil {
 			return Matrix{}, err
@@ -57,7 +65,7 @@ func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, dice
 		if err != nil {
 			return Matrix{}, err
 		}
-		if next.inertia > best.inertia*(1-smallGain) {
+		if next.inertia >= best.inertia*(1-smallGain) {
 			if depth == 1 {
 				failures++
 			}
@@ -74,7 +82,7 @@ func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, dice
 func (s *search) settle(ctx context.Context, centroids Matrix) (Matrix, *partition, error) {
 	fit, clusters := &Fit{Centroids: centroids}, newPartition(s.Data)
 	err := lloyd(ctx, clusters, fit, Loop{MaxIter: searchIterations, Tolerance: s.tolerance})
-	s.passes += len(fit.History) + 2 // the first pass has no bounds, and costs about three
+	s.passes += float64(len(fit.History) + extraPasses)
 	return fit.Centroids, clusters, err
 }
 
@@ -129,20 +137,28 @@ func (s *search) resize(ctx context.Context, centroids Matrix, k int) (Matrix, e
 		for c := range weights {
 			weights[c] = clusters.total.Weight(int32(c)).High
 		}
-		centroids = s.Fitting(s.merge(settled, weights, settled.Len()-k))
+		centroids = s.Fitting(s.merge(ctx, settled, weights, settled.Len()-k))
+		if ctx.Err() != nil {
+			return Matrix{}, context.Cause(ctx)
+		}
 	}
 	return s.greedy(ctx, centroids, k, s.dice)
 }
 
 // merge joins up to count pairs of clusters, those first that add the least to the inertia.
-func (s *search) merge(centroids Matrix, weights []float64, count int) Matrix {
+func (s *search) merge(ctx context.Context, centroids Matrix, weights []float64, count int) Matrix {
 	k := centroids.Len()
 	forest := forest{centroids.Clone().pad(), weights}
-	partners, costs := make([]int32, k), make([]float64, k)
+	partners, costs := make([]int32, k), slices.Repeat([]float64{math.Inf(1)}, k)
 	parallel(s.Threads, k, k*s.Dims/8, func(from, to int) {
+		const cachedValues = 1 << 15
 		var r ruler
-		for c := from; c < to; c++ {
-			partners[c], costs[c] = forest.cheapest(&r, int32(c), nearest.Sequence(k))
+		for others := range slices.Chunk(nearest.Sequence(k), max(2, cachedValues/forest.means.Dims)) {
+			for c := from; c < to && ctx.Err() == nil; c++ {
+				if partner, cost := forest.cheapest(&r, int32(c), others); cost < costs[c] {
+					partners[c], costs[c] = partner, cost
+				}
+			}
 		}
 	})
 	touched, gone := make([]bool, k), make([]bool, k)

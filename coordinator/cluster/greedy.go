@@ -18,7 +18,8 @@ func (s *Sample) grow(
 		centroids = s.Points.Take([]int32{newLottery(s.weights).draw(dice)})
 	}
 	distances := slices.Repeat([]float64{math.Inf(1)}, s.Points.Len())
-	for added := centroids; centroids.Len() < k; centroids = centroids.concat(added) {
+	centroids.Values = slices.Grow(slices.Clip(centroids.Values), (k-centroids.Len())*s.Dims)
+	for added := centroids; centroids.Len() < k; centroids.Values = append(centroids.Values, added.Values...) {
 		_, toAdded, err := s.nearest(ctx, added)
 		if err != nil {
 			return Matrix{}, err

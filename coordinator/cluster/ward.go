@@ -17,7 +17,7 @@ type forest struct {
 }
 
 // cheapest returns the one of others whose joining with c adds the least to the inertia, and that amount.
-// Others holds at least one cluster beside c.
+// If others holds only c, the amount is +Inf.
 func (f forest) cheapest(r *ruler, c int32, others []int32) (partner int32, cost float64) {
 	partner, cost = -1, math.Inf(1)
 	for i, distance := range r.measure(f.means.Row(int(c)), f.means, others) {

@@ -1,5 +1,5 @@
 // Package pass defines the unit of distributed work: a request that goes to every shard of the input, and a
-// summary that can be merged in any order. It may import dataset, store, exact, bulk and chance, and knows no network.
+// summary that can be merged in any order. It may import dataset, store, exact, kernel, bulk and chance, and knows no network.
 package pass
 
 import (

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/kmeans/kmeans/shared/kernel"
 )
 
 // MaxK is the most clusters that a job may have.
@@ -56,14 +58,7 @@ func (r *Request) asksOnce() bool {
 }
 
 func allFinite(lists ...Floats) bool {
-	for _, list := range lists {
-		for _, x := range list {
-			if !(math.Abs(x) <= math.MaxFloat64) {
-				return false
-			}
-		}
-	}
-	return true
+	return !slices.ContainsFunc(lists, func(list Floats) bool { return !(kernel.Magnitude(list) <= math.MaxFloat64) })
 }
 
 func absentOr(want int, lengths ...int) bool {

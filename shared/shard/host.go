@@ -10,7 +10,7 @@ import (
 
 // Cache supplies the memory in which decoded rows stay between passes.
 type Cache interface {
-	// Budget is all the memory that the process may use.
+	// Budget is the memory that the process may use and has not reserved.
 	Budget() int64
 	// Reserve sets working memory aside from the budget, until release is called.
 	Reserve(bytes int64) (release func(), err error)

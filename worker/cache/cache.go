@@ -52,12 +52,24 @@ func (c *Cache) Reserve(bytes int64) (release func(), err error) {
 		return nil, fault.Usage.Errorf("these settings need %s of memory, and --memory is %s; raise it, or lower -k",
 			humanize.IBytes(uint64(need+need/16)), humanize.IBytes(uint64(c.budget)))
 	}
+	return c.setAside(bytes), nil
+}
+
+// SetAside is Reserve for the coordinator of an embedded worker. It leaves the refusal to that worker,
+// whose message then names what both need.
+func (c *Cache) SetAside(bytes int64) (release func(), err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.setAside(bytes), nil
+}
+
+func (c *Cache) setAside(bytes int64) (release func()) {
 	c.reserved += bytes
 	return sync.OnceFunc(func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.reserved -= bytes
-	}), nil
+	})
 }
 
 // charge counts bytes of rows in memory if they fit, and tells the garbage collector what is left for the heap.
