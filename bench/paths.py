@@ -6,8 +6,11 @@ Each section prints a table. Times are medians of whole processes.
 import argparse
 import dataclasses
 import functools
+import json
+import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,11 +20,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyarrow import csv, feather
+from pyarrow import csv, ipc
 from scipy.spatial.distance import cdist
-from sklearn.cluster import KMeans
 
-from services import Argument, Timed, bucket, timed, workers
+from services import Argument, Timed, bucket, median, timed, workers
 from workloads import WORKLOADS, Workload, as_table, mixture, prepare, read_matrix
 
 # None of the yardstick's shapes.
@@ -55,12 +57,13 @@ def inputs(binary: str, seed: int, scratch: Path) -> None:
     pq.write_table(table, scratch / "plain.parquet")
     pq.write_table(table.append_column("w", pa.array(rng.random(len(x)))), scratch / "weighted.parquet")
     pq.write_table(pa.Table.from_pandas(as_table(holed, False).to_pandas()), scratch / "holed.parquet")
-    feather.write_feather(table, scratch / "lz4.arrow")
-    feather.write_feather(table, scratch / "plain.arrow", compression="uncompressed")
+    for name, codec in ("lz4", "lz4"), ("plain", None):
+        with ipc.new_file(scratch / f"{name}.arrow", table.schema, options=ipc.IpcWriteOptions(compression=codec)) as f:
+            f.write_table(table, max_chunksize=65536)
     csv.write_csv(table, scratch / "plain.csv")
-    plain = timed(binary, "fit", scratch / "plain.parquet", *flags, runs=5)
-    show("plain", plain)
-    for case in [
+    os.sync()
+    cases = [
+        "plain.parquet",
         "plain.parquet --scale standard",
         "plain.parquet --scale minmax",
         "plain.parquet --metric cosine",
@@ -69,9 +72,13 @@ def inputs(binary: str, seed: int, scratch: Path) -> None:
         "holed.parquet --missing mean",
         "plain.arrow",
         "lz4.arrow",
-    ]:
+    ]
+    runs: dict[str, list[Timed]] = {case: [] for case in cases}
+    for case in cases * 5:  # in turns, so that a slow spell of the machine falls on all
         file, *more = case.split()
-        show(case, timed(binary, "fit", scratch / file, *flags, *more, runs=5), plain.seconds)
+        runs[case].append(timed(binary, "fit", scratch / file, *flags, *more, runs=1))
+    for case in cases:
+        show(case, median(runs[case]), median(runs[cases[0]]).seconds)
     phases = timed(binary, "fit", scratch / "plain.csv", *flags).phases
     theirs = clock(lambda: pd.read_csv(scratch / "plain.csv"))
     print(f"CSV planned and loaded in {phases['plan'] + phases['load']:.2f} s; pandas.read_csv {theirs:.2f} s")
@@ -133,20 +140,17 @@ def predict(binary: str, seed: int, scratch: Path) -> None:
     for w in WORKLOADS.values():
         root, model = prepare(w, seed), scratch / w.name
         subprocess.run(
-            list(map(str, [binary, "fit", root / "data", *fixed(root, w.k, 3), "-o", model, "-q"])), check=True
+            list(map(str, [binary, "fit", root / "data", *fixed(root, w.k, 1), "-o", model, "-q"])), check=True
         )
-        centroids = read_matrix(model / "centroids.parquet", pq.read_schema(root / "start.parquet").names).astype(
-            w.dtype
-        )
-        peer = KMeans(w.k, init=centroids, n_init=1, max_iter=1).fit(centroids)
-
-        def theirs(peer: KMeans = peer, data: Path = root / "data") -> None:
-            pq.write_table(pa.table({"cluster": peer.predict(read_matrix(data))}), scratch / "labels.parquet")
-
-        ours, seconds = timed(binary, "predict", model, root / "data"), clock(theirs)
+        peer: list[Argument] = [sys.executable, Path(__file__).with_name("peer.py"), "predict", root, w.k, 0, scratch]
+        ours, theirs = [], []
+        for _ in range(3):
+            theirs.append(json.loads(subprocess.check_output(list(map(str, peer))))["seconds"])
+            ours.append(timed(binary, "predict", model, root / "data", runs=1).seconds)
+        mine, seconds = statistics.median(ours), statistics.median(theirs)
         fit = timed(binary, "fit", root / "data", *fixed(root, w.k), runs=1)
         print(
-            f"{w.name:11} {ours.seconds:6.2f} s, scikit-learn {seconds:6.2f} s: {seconds / ours.seconds:4.1f} x;"
+            f"{w.name:11} {mine:6.2f} s, scikit-learn {seconds:6.2f} s: {seconds / mine:4.1f} x;"
             f" report and centroids are {fit.phases['report'] / fit.seconds:.1%} of a fit",
             flush=True,
         )

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import socket
-import statistics
 import subprocess
 import tempfile
 import time
@@ -43,8 +42,11 @@ def timed(binary: str, *args: Argument, out: str | None = None, runs: int = 3) -
         model = json.loads(printed)
         phases = {phase["name"]: phase["seconds"] for phase in model["phases"]}
         results.append(Timed(seconds, user + system, peak / 1024, model["iterations"], model["inertia"], phases))
-    median = statistics.median_low(r.seconds for r in results)
-    return next(r for r in results if r.seconds == median)
+    return median(results)
+
+
+def median(runs: list[Timed]) -> Timed:
+    return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
 
 
 @contextmanager

@@ -3,6 +3,7 @@ package exact
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
@@ -18,15 +19,32 @@ var ErrTooLarge = errors.New("a value is too large to sum")
 type Adder struct {
 	stride  int
 	touched []bool
-	// limbs[i] is nil, or has stride values for every group.
-	limbs   [limbCount]bulk.Slice[int64]
-	pending int
-	sums    Sums
+	// limbs[i] is nil, or has stride values for each of the copies of every group. Narrow rows take turns among
+	// several copies, so that adding one need not wait for the one before.
+	limbs    [limbCount]bulk.Slice[int64]
+	copies   int
+	from, to []int32
+	pending  int
+	sums     Sums
 }
 
 // NewAdder returns an Adder for rows of width values, in groups numbered from 0.
 func NewAdder(groups, width int) *Adder {
-	return &Adder{stride: kernel.Stride(width), touched: make([]bool, groups), sums: Sums{Width: width}}
+	const narrow, few = 32, 32
+	a := &Adder{stride: kernel.Stride(width), touched: make([]bool, groups), copies: 1, sums: Sums{Width: width}}
+	if width <= narrow && groups <= few {
+		a.copies = 4
+	}
+	return a
+}
+
+// deal sets slots to a copy of each of groups.
+func (a *Adder) deal(slots *[]int32, groups []int32) {
+	dealt, touched, copies := slices.Grow((*slots)[:0], len(groups))[:len(groups)], a.touched, int32(a.copies)
+	for i, group := range groups {
+		touched[group], dealt[i] = true, group*copies+int32(i)&(copies-1)
+	}
+	*slots = dealt
 }
 
 // Move adds the i-th of rows to group to[i] and, unless from is nil, subtracts it from group from[i].
@@ -37,20 +55,16 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 	if !(largest < maxTerm) {
 		return ErrTooLarge
 	}
-	for _, group := range to {
-		a.touched[group] = true
-	}
-	for _, group := range from {
-		a.touched[group] = true
-	}
+	a.deal(&a.to, to)
+	a.deal(&a.from, from)
 	for limb := limbCount; largest != 0; {
 		// The lowest limb whose digits reach the largest value, which is below 2^(exponent+1).
 		exponent := int(math.Float64bits(largest)>>52) - 1023
 		limb = min(limb-1, (exponent+1+1074)/limbBits)
 		if a.limbs[limb] == nil {
-			a.limbs[limb] = make([]int64, len(a.touched)*a.stride)
+			a.limbs[limb] = make([]int64, len(a.touched)*a.copies*a.stride)
 		}
-		largest = kernel.Peel(a.limbs[limb], rows, a.stride, from, to, units[limb])
+		largest = kernel.Peel(a.limbs[limb], rows, a.stride, a.from, a.to, units[limb])
 	}
 	if a.pending += len(to); a.pending >= drainAfter {
 		a.drain()
@@ -66,10 +80,13 @@ func (a *Adder) drain() {
 			groups = append(groups, int32(group))
 		}
 	}
-	a.sums.add(groups, &a.limbs, func(i int) int { return int(groups[i]) * a.stride })
+	size := a.copies * a.stride
+	for at := 0; at < size; at += a.stride {
+		a.sums.add(groups, &a.limbs, func(i int) int { return int(groups[i])*size + at })
+	}
 	for _, limb := range a.limbs {
 		for i := 0; limb != nil && i < len(groups); i++ {
-			clear(limb[int(groups[i])*a.stride:][:a.stride])
+			clear(limb[int(groups[i])*size:][:size])
 		}
 	}
 	clear(a.touched)

@@ -7,7 +7,7 @@ import (
 )
 
 // Peel takes the nearest whole number of units out of every value in rows, and leaves the rest in its place.
-// It adds the i-th row's numbers to row to[i] of limb and, unless from is nil, subtracts them from row from[i].
+// It adds the i-th row's numbers to row to[i] of limb and, unless from is empty, subtracts them from row from[i].
 // It returns the largest magnitude left. Unit is a power of two, and no value exceeds 2^50 of them.
 func Peel(limb []int64, rows []float64, stride int, from, to []int32, unit float64) float64 {
 	// Floats near magic are one unit apart, so adding it rounds to units, and the bits count them.

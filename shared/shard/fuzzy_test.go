@@ -21,6 +21,8 @@ func TestARowOnCentroidsBelongsToThoseAlone(t *testing.T) {
 	shares := make([]float64, 3)
 	memberships(shares, []float64{0, 4, 0}, 1.7)
 	require.Equal(t, []float64{0.5, 0, 0.5}, shares)
-	memberships(shares, []float64{1, 2, 2}, 2)
+	masses := []float64{1, 2, 2}
+	memberships(shares, masses, 2)
+	require.Equal(t, []float64{0.25, 0.0625, 0.0625}, masses)
 	require.Equal(t, []float64{0.5, 0.25, 0.25}, shares)
 }

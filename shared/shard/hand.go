@@ -34,6 +34,10 @@ type hand struct {
 	row, toAll []float64
 	firstRow   []int32
 
+	// These are for fuzzy c-means: one row's memberships, then a batch's masses, those for one cluster, and its terms.
+	shares, masses, factors, terms []float64
+	massAdder                      *exact.Adder
+
 	listed                                 []int32
 	labels                                 result.Labels
 	blockMemory, sampleMemory, stateMemory []byte
@@ -60,6 +64,8 @@ func (h *hand) begin(r *round) {
 		h.summary.Sizes = make([]int64, r.k)
 		h.summary.Nearest = slices.Repeat([]pass.Row{noRow}, r.k)
 		h.summary.Farthest = slices.Clone(h.summary.Nearest)
+	case r.Blend != nil:
+		h.massAdder = exact.NewAdder(1, r.k)
 	case r.Pick != nil:
 		h.summary.Picks = pass.Picks{Count: r.Pick.Count, Distinct: r.Pick.Distinct}
 	}

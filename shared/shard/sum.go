@@ -103,10 +103,8 @@ func (h *hand) describe(b *block) error {
 		switch {
 		case h.Describe.Presence:
 			for j, x := range values {
-				values[j] = 0
-				if x-x == 0 {
-					values[j] = 1
-				}
+				const exponent = 0x7ff << 52 // all ones in a NaN or an Inf, and only then does adding to it carry
+				values[j] = math.Float64frombits(math.Float64bits(1) &^ -((math.Float64bits(x)&exponent + 1<<52) >> 63))
 			}
 		case h.Describe.Power == 2:
 			for j, x := range values {
