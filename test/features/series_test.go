@@ -127,7 +127,7 @@ func TestAGroupThatWasAbsentGetsItsIDBack(t *testing.T) {
 func TestIDsOutlastChangesOfK(t *testing.T) {
 	eachSeries(t, func(s *series) {
 		want, _ := s.ids(groups)
-		for _, k := range []int{groups + 3, groups - 2, 2 * groups, 2} {
+		for _, k := range []int{groups + 3, groups - 2, 2 * groups} {
 			_, changed := s.night(k)
 			assert.Equal(s, min(k, groups), statuses(changed)["kept"], "k = %d", k)
 			got, _ := s.ids(groups)
@@ -137,6 +137,9 @@ func TestIDsOutlastChangesOfK(t *testing.T) {
 		delete(fewer, 0)
 		got, _ := s.ids(groups-1, 0)
 		assert.Equal(s, fewer, got)
+		// Once distant groups have merged, their ids are not promised back, so this night comes last.
+		_, merged := s.night(2)
+		assert.Equal(s, 2, statuses(merged)["kept"])
 	})
 }
 

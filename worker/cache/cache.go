@@ -4,6 +4,7 @@ package cache
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -28,6 +29,7 @@ type Cache struct {
 	reserved, cached int64
 	spills           sync.Once
 	fails            sync.Once
+	hugeHeap         sync.Once
 }
 
 // New returns a cache that spills into folder.
@@ -90,6 +92,7 @@ func (c *Cache) Take(bytes int) shard.Region {
 	if c.charge(int64(bytes)) {
 		if memory, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE); err == nil {
 			preferHugePages(memory)
+			c.hugeHeap.Do(func() { preferHugeHeap(int(min(c.budget-c.Budget(), mostHugeHeap))) })
 			return &region{memory: memory, cache: c}
 		}
 		c.charge(-int64(bytes))
@@ -103,6 +106,15 @@ func (c *Cache) Take(bytes int) shard.Region {
 	}
 	c.spills.Do(func() { c.log.Info("the rows exceed --memory, so the rest are cached on disk", "folder", c.folder) })
 	return &region{memory: memory}
+}
+
+const mostHugeHeap = 512 << 20
+
+// preferHugeHeap extends huge pages to the Go heap, where sums, messages and decoding buffers live. The runtime has
+// no setting for that, but the advice stays with a stretch of heap that was allocated, never touched, and freed.
+func preferHugeHeap(bytes int) {
+	preferHugePages(make([]byte, bytes))
+	runtime.GC()
 }
 
 // spill maps a file that has no name, so that it goes when the process does, however that ends.

@@ -1,0 +1,81 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/pass"
+)
+
+// load has the workers read the input, and counts the rows that can be used. A column that proves wholly empty is
+// dropped from an automatic choice, and the input is then read again.
+func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
+	for {
+		job := pass.Job{K: int(min(int64(f.k.high), f.plan.Rows)), Sampled: 0 < f.Settings.Sample && f.Settings.Sample < f.plan.Rows}
+		if err := f.hire(ctx, job); err != nil {
+			return err
+		}
+		f.enter("load")
+		f.all = f.data()
+		census, err := f.all.Run(ctx, pass.Request{Describe: firstLook(f.Settings)})
+		if err != nil {
+			return err
+		}
+		var empty []string
+		for c, rows := range census.Missing[:min(len(census.Missing), len(f.plan.Columns))] {
+			if rows == f.plan.Rows && len(selection.Columns) == 0 && !f.plan.Vector {
+				empty = append(empty, f.plan.Columns[c])
+			}
+		}
+		if len(empty) == 0 || len(empty) == len(f.plan.Columns) {
+			if err := f.count(census); err != nil {
+				return err
+			}
+			f.all.Rows = census.Rows - census.Skipped - census.Weightless
+			return f.preprocess(ctx, census)
+		}
+		selection.Empty = append(selection.Empty, empty...)
+		if err := errors.Join(f.open(ctx, selection), f.readStart(ctx)); err != nil {
+			return err
+		}
+	}
+}
+
+// prepare settles which rows are fitted and for which k, and looks at a pilot sample of them.
+func (f *fitting) prepare(ctx context.Context) error {
+	f.fitted = f.all
+	if n := f.Settings.Sample; 0 < n && n < f.all.Rows {
+		// Skipped rows take their share of the strata, so there are more of those than rows wanted.
+		count := min(f.plan.Rows, n+int64(float64(n)*float64(f.plan.Rows-f.all.Rows)/float64(f.all.Rows)))
+		f.fitted.Sample, f.fitted.Rows = &chance.Strata{Seed: f.seed(seedSample), Count: count, Total: f.plan.Rows}, n
+	}
+	distinct, err := f.fitted.Distinct(ctx, f.k.high)
+	if err != nil {
+		return err
+	}
+	if distinct < f.k.low {
+		where := "input"
+		if f.fitted.Sample != nil {
+			where = "--sample"
+		}
+		return fault.Data.Errorf("k is %d, but the %s has only %d distinct rows that can be fitted", f.k.low, where, distinct)
+	}
+	if distinct < f.k.high {
+		f.k.high = distinct
+		f.note("There are only %d distinct rows, so no higher k was tried.", distinct)
+	}
+
+	const fewest, most, values = 256, 4096, 1 << 17
+	pilot, err := f.fitted.Draw(ctx, min(max(values/f.plan.Dims, fewest), most), 1, f.seed(seedPilot))
+	if err != nil {
+		return err
+	}
+	spread := pilot.Spread()
+	f.all.Space.Centre, f.all.Space.Radius = spread.Centre, spread.Radius()
+	f.fitted.Space, f.tolerance = f.all.Space, spread.Tolerance(f.Settings.Tol)
+	f.advise(pilot.Points, spread)
+	return nil
+}
