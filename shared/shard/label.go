@@ -25,29 +25,18 @@ func (h *hand) label(b *block) error {
 	if h.Label.Output != nil {
 		h.resetLabels(b)
 	}
-	sizes, nearest, farthest := h.summary.Sizes, h.summary.Nearest, h.summary.Farthest
 	for rows, values := range h.batches(b, h.usable(b)) {
 		clusters := h.clustersOf(b, rows)
 		distances := h.measure(values, clusters)
 		if h.Label.Output != nil {
 			h.annotate(rows, values, clusters, distances)
 		}
-		for i, squared := range distances {
-			row, cluster, distance := rows[i], clusters[i], math.Sqrt(squared)
-			sizes[cluster]++
-			h.setTally(i, b.weight(row), squared, distance)
-			if h.job.Cosine {
-				distance = squared / 2 // 1 - cos, as both have unit length
-			}
-			distances[i] = distance
-			if -distance >= nearest[cluster].Priority || distance >= farthest[cluster].Priority {
-				promote(&nearest[cluster], b.position(row), -distance)
-				promote(&farthest[cluster], b.position(row), distance)
-			}
-		}
+		h.unsquare(b, rows, distances)
+		h.noteExtremes(b, rows, clusters, distances)
 		if out := h.Label.Output; out != nil {
+			ids, labels, written := out.IDs, h.labels.Cluster, h.labels.Distance
 			for i, row := range rows {
-				h.labels.Cluster[row], h.labels.Distance[row] = out.IDs[clusters[i]], distances[i]
+				labels[row], written[row] = ids[clusters[i]], distances[i]
 			}
 		}
 		if err := h.tallies.Move(h.tally, nil, clusters); err != nil {
@@ -55,6 +44,30 @@ func (h *hand) label(b *block) error {
 		}
 	}
 	return nil
+}
+
+// unsquare turns a batch's canonical distances into those that are published, and fills its tallies.
+func (h *hand) unsquare(b *block, rows []int32, distances []float64) {
+	cosine, tally := h.job.Cosine, h.tally
+	for i, squared := range distances[:len(rows)] {
+		distances[i] = math.Sqrt(squared)
+		setTally(tally, i, b.weight(rows[i]), squared, distances[i])
+		if cosine {
+			distances[i] = squared / 2 // 1 - cos, as both have unit length
+		}
+	}
+}
+
+func (h *hand) noteExtremes(b *block, rows, clusters []int32, distances []float64) {
+	sizes := h.summary.Sizes
+	nearest, farthest := h.summary.Nearest[:len(sizes)], h.summary.Farthest[:len(sizes)]
+	for i, distance := range distances[:len(clusters)] {
+		cluster := clusters[i]
+		if sizes[cluster]++; -distance >= nearest[cluster].Priority || distance >= farthest[cluster].Priority {
+			promote(&nearest[cluster], b.position(rows[i]), -distance)
+			promote(&farthest[cluster], b.position(rows[i]), distance)
+		}
+	}
 }
 
 func promote(best *pass.Row, position int64, priority float64) {

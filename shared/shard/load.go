@@ -114,9 +114,16 @@ func (l *loader) Done(*dataset.Block) error {
 
 // narrowExactly sets dst to src, and reports whether that changed no number.
 func narrowExactly(dst []float32, src []float64) bool {
-	dst = dst[:len(src)]
+	changed := func(narrow float32, x float64) bool { return float64(narrow) != x && !math.IsNaN(x) }
+	// Four at a time, because each conversion waits for the last one into its register.
+	for ; len(src) >= 4; dst, src = dst[4:], src[4:] {
+		a, b, c, d := float32(src[0]), float32(src[1]), float32(src[2]), float32(src[3])
+		if *(*[4]float32)(dst) = [4]float32{a, b, c, d}; changed(a, src[0]) || changed(b, src[1]) || changed(c, src[2]) || changed(d, src[3]) {
+			return false
+		}
+	}
 	for i, x := range src {
-		if dst[i] = float32(x); float64(dst[i]) != x && !math.IsNaN(x) {
+		if dst[i] = float32(x); changed(dst[i], x) {
 			return false
 		}
 	}

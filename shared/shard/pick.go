@@ -22,13 +22,7 @@ func (h *hand) pick(b *block) {
 			}
 		}
 	case pass.ByChance:
-		for _, row := range h.usable(b) {
-			// Most rows lose by so much that a product shows it, which is quicker than the quotient.
-			weight, uniform := b.weight(row), p.Seed.Uniform(b.position(row))
-			if h.worst == nil || 2*weight >= uniform*h.worst.Priority {
-				h.consider(b, row, 0, weight/uniform)
-			}
-		}
+		h.pickByChance(b)
 	default:
 		h.search(b)
 		for rows, values := range h.batches(b, h.usable(b)) {
@@ -42,6 +36,19 @@ func (h *hand) pick(b *block) {
 				}
 				h.consider(b, rows[i], clusters[i], priority)
 			}
+		}
+	}
+}
+
+// pickByChance lets most rows lose by a product, which is quicker than the quotient that is their priority.
+func (h *hand) pickByChance(b *block) {
+	seed, bar := h.Pick.Seed, 0.0
+	if h.worst != nil {
+		bar = h.worst.Priority / 2
+	}
+	for _, row := range h.usable(b) {
+		if weight, uniform := b.weight(row), seed.Uniform(b.position(row)); weight >= uniform*bar {
+			h.consider(b, row, 0, weight/uniform)
 		}
 	}
 }

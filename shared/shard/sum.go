@@ -62,7 +62,7 @@ func (h *hand) weigh(adder *exact.Adder, b *block, rows []int32, values []float6
 	stride := kernel.Stride(h.dims)
 	for i, row := range rows {
 		scale(values[i*stride:][:h.dims], values[i*stride:], b.Weights[row])
-		h.setTally(i, b.Weights[row], 0, 0)
+		setTally(h.tally, i, b.Weights[row], 0, 0)
 	}
 	if err := adder.Move(values, from, to); err != nil {
 		return err
@@ -76,9 +76,9 @@ func scale(dst, src []float64, factor float64) {
 	}
 }
 
-// setTally fills the i-th row of h.tally. Its padding stays zero.
-func (h *hand) setTally(i int, weight, squared, distance float64) {
-	tally := h.tally[i*kernel.Stride(pass.TallyWidth):][:pass.TallyWidth]
+// setTally fills the i-th row of tallies. Its padding stays zero.
+func setTally(tallies []float64, i int, weight, squared, distance float64) {
+	tally := tallies[i*kernel.Stride(pass.TallyWidth):][:pass.TallyWidth]
 	tally[pass.TallyWeight], tally[pass.TallySquares], tally[pass.TallyDistance] = weight, weight*squared, weight*distance
 }
 
