@@ -26,7 +26,9 @@ race:
 	go test -short ./coordinator/fleet ./coordinator/outdir ./shared/shard ./shared/store ./shared/wire ./worker/... ./test/pool
 	go test -run '^TestJob$$' ./test/deploy
 
+# golangci-lint caches findings with their absolute paths, so checkouts cannot share a cache.
 # mypy takes one file at a time, because several scripts have the same name.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.golangci_cache
 lint:
 	go vet ./...
 	golangci-lint run
