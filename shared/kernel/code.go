@@ -45,16 +45,18 @@ func squaredLength(row []float32) (sum float32) {
 
 func peak(values []float32) float32 { return max(float32(Magnitude(values)), minPeak) }
 
+// whole rounds a number under 2^22 to the nearest whole one.
+func whole(x float32) float32 { return float32(x+0x1.8p23) - 0x1.8p23 }
+
 // encode sets numbers to row ÷ step, rounded. It returns their squared length times step², and codeError.
 func encode(numbers []int32, row []float32, step float32) (norm, bound float32) {
-	const shifter = 0x1.8p23 // adding it rounds to a whole number
 	var (
 		squares   int32
 		residuals float64
 		inverse   = 1 / step
 	)
 	for j, x := range row {
-		number := float32(x*inverse+shifter) - shifter
+		number := whole(x * inverse)
 		residual := float64(x) - float64(number)*float64(step)
 		numbers[j] = int32(number)
 		squares += numbers[j] * numbers[j]

@@ -29,6 +29,7 @@ type set struct {
 	widen64    func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
 	centre32   func(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 	centre64   func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+	narrow     func(dst []float32, src []float64) bool
 	distances  func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 	peel       func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
 	maxMasked  func(words []uint32, mask uint64) uint32
@@ -37,6 +38,8 @@ type set struct {
 	scanCodes  func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
 	scanFloats func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
 	contenders func(found *Found, masks []uint32, scores []float32)
+	shorten    func(values []float32, factor float32)
+	sweep      func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
 	grow       func(upper []float32, labels []int32, drift []float32)
 	shrink     func(lower []float32, drift float32)
 	changed    func(dst, before, after []int32) int
@@ -46,9 +49,9 @@ type set struct {
 var generic = set{
 	name: "generic", levels: 127,
 	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
-	distances: distancesGo, peel: peelGo, maxMasked: maxMaskedGo,
+	narrow: narrowGo, distances: distancesGo, peel: peelGo, maxMasked: maxMaskedGo,
 	quantize: quantizeGo, pack: packGo, scanCodes: scanCodesGo, scanFloats: scanFloatsGo, contenders: contendersGo,
-	grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
+	shorten: shortenGo, sweep: sweepGo, grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
 }
 
 var (

@@ -1016,8 +1016,8 @@ loop69:
 	VMOVUPS      Y0, 160(AX)
 	VMOVUPS      Y0, 288(AX)
 	VMOVUPS      Y1, 416(AX)
-	MOVQ         tile_base+56(FP), R9
 	VXORPS       Y0, Y0, Y0
+	MOVQ         tile_base+56(FP), R9
 
 group71:
 	VBROADCASTSS (R9), Y1
@@ -1340,40 +1340,40 @@ else74:
 	VADDPS  128(BX), Y1, Y1
 
 done75:
-	VBROADCASTSS epsilon+88(FP), Y5
-	VMULPS       Y5, Y0, Y3
-	VSUBPS       Y3, Y0, Y4
-	VSUBPS       Y2, Y4, Y4
-	VMOVUPS      Y4, 640(AX)
+	VBROADCASTSS epsilon+88(FP), Y3
+	VMULPS       Y3, Y0, Y4
+	VSUBPS       Y4, Y0, Y5
+	VSUBPS       Y2, Y5, Y5
+	VMOVUPS      Y5, 640(AX)
 	VMOVUPS      Y1, 768(AX)
-	VMOVUPS      256(AX), Y4
-	VADDPS       640(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y4
-	VSUBPS       768(AX), Y4, Y4
-	VMOVUPS      Y4, 256(AX)
-	VMOVUPS      128(AX), Y4
-	VADDPS       640(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y6
-	VSUBPS       768(AX), Y6, Y6
-	VMOVUPS      Y6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y6
-	VFMADD231PS  Y6, Y3, Y4
-	VBROADCASTSS bits40000000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y4
+	VMOVUPS      128(AX), Y6
+	VMOVUPS      256(AX), Y7
+	VADDPS       Y5, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y8, Y7, Y7
+	VSQRTPS      Y7, Y7
+	VSUBPS       Y1, Y7, Y7
+	VMOVUPS      Y7, 256(AX)
+	VADDPS       Y5, Y6, Y6
+	VXORPS       Y5, Y5, Y5
+	VMAXPS       Y5, Y6, Y6
+	VSQRTPS      Y6, Y5
+	VSUBPS       Y1, Y5, Y5
+	VMOVUPS      Y5, 128(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Y5
+	VFMADD231PS  Y5, Y4, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VFMADD231PS  Y4, Y2, Y6
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y4
-	VSQRTPS      Y4, Y2
+	VMULPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y6, Y6
+	VSQRTPS      Y6, Y2
 	VADDPS       Y1, Y2, Y2
-	VADDPS       Y0, Y4, Y4
+	VADDPS       Y0, Y6, Y6
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y0, Y6, Y2
 	VMOVUPS      Y2, 384(AX)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
@@ -1392,40 +1392,40 @@ else76:
 	VADDPS  160(BX), Y1, Y1
 
 done77:
-	VBROADCASTSS epsilon+88(FP), Y5
-	VMULPS       Y5, Y0, Y3
-	VSUBPS       Y3, Y0, Y4
-	VSUBPS       Y2, Y4, Y4
-	VMOVUPS      Y4, 672(AX)
+	VBROADCASTSS epsilon+88(FP), Y3
+	VMULPS       Y3, Y0, Y4
+	VSUBPS       Y4, Y0, Y5
+	VSUBPS       Y2, Y5, Y5
+	VMOVUPS      Y5, 672(AX)
 	VMOVUPS      Y1, 800(AX)
-	VMOVUPS      288(AX), Y4
-	VADDPS       672(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y4
-	VSUBPS       800(AX), Y4, Y4
-	VMOVUPS      Y4, 288(AX)
-	VMOVUPS      160(AX), Y4
-	VADDPS       672(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y6
-	VSUBPS       800(AX), Y6, Y6
-	VMOVUPS      Y6, 160(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y6
-	VFMADD231PS  Y6, Y3, Y4
-	VBROADCASTSS bits40000000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y4
+	VMOVUPS      160(AX), Y6
+	VMOVUPS      288(AX), Y7
+	VADDPS       Y5, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y8, Y7, Y7
+	VSQRTPS      Y7, Y7
+	VSUBPS       Y1, Y7, Y7
+	VMOVUPS      Y7, 288(AX)
+	VADDPS       Y5, Y6, Y6
+	VXORPS       Y5, Y5, Y5
+	VMAXPS       Y5, Y6, Y6
+	VSQRTPS      Y6, Y5
+	VSUBPS       Y1, Y5, Y5
+	VMOVUPS      Y5, 160(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Y5
+	VFMADD231PS  Y5, Y4, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VFMADD231PS  Y4, Y2, Y6
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y4
-	VSQRTPS      Y4, Y2
+	VMULPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y6, Y6
+	VSQRTPS      Y6, Y2
 	VADDPS       Y1, Y2, Y2
-	VADDPS       Y0, Y4, Y4
+	VADDPS       Y0, Y6, Y6
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y0, Y6, Y2
 	VMOVUPS      Y2, 416(AX)
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, CX
@@ -1505,8 +1505,8 @@ loop78:
 	VMOVUPS      Y0, 160(AX)
 	VMOVUPS      Y0, 288(AX)
 	VMOVUPS      Y1, 416(AX)
-	MOVQ         tile_base+56(FP), R9
 	VXORPS       Y0, Y0, Y0
+	MOVQ         tile_base+56(FP), R9
 
 group80:
 	VXORPS Y1, Y1, Y1
@@ -1777,40 +1777,40 @@ loop83:
 	JLT         loop83
 
 done84:
-	VBROADCASTSS epsilon+88(FP), Y5
-	VMULPS       Y5, Y0, Y3
-	VSUBPS       Y3, Y0, Y4
-	VSUBPS       Y2, Y4, Y4
-	VMOVUPS      Y4, 640(AX)
+	VBROADCASTSS epsilon+88(FP), Y3
+	VMULPS       Y3, Y0, Y4
+	VSUBPS       Y4, Y0, Y5
+	VSUBPS       Y2, Y5, Y5
+	VMOVUPS      Y5, 640(AX)
 	VMOVUPS      Y1, 768(AX)
-	VMOVUPS      256(AX), Y4
-	VADDPS       640(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y4
-	VSUBPS       768(AX), Y4, Y4
-	VMOVUPS      Y4, 256(AX)
-	VMOVUPS      128(AX), Y4
-	VADDPS       640(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y6
-	VSUBPS       768(AX), Y6, Y6
-	VMOVUPS      Y6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y6
-	VFMADD231PS  Y6, Y3, Y4
-	VBROADCASTSS bits40000000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y4
+	VMOVUPS      128(AX), Y6
+	VMOVUPS      256(AX), Y7
+	VADDPS       Y5, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y8, Y7, Y7
+	VSQRTPS      Y7, Y7
+	VSUBPS       Y1, Y7, Y7
+	VMOVUPS      Y7, 256(AX)
+	VADDPS       Y5, Y6, Y6
+	VXORPS       Y5, Y5, Y5
+	VMAXPS       Y5, Y6, Y6
+	VSQRTPS      Y6, Y5
+	VSUBPS       Y1, Y5, Y5
+	VMOVUPS      Y5, 128(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Y5
+	VFMADD231PS  Y5, Y4, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VFMADD231PS  Y4, Y2, Y6
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y4
-	VSQRTPS      Y4, Y2
+	VMULPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y6, Y6
+	VSQRTPS      Y6, Y2
 	VADDPS       Y1, Y2, Y2
-	VADDPS       Y0, Y4, Y4
+	VADDPS       Y0, Y6, Y6
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y0, Y6, Y2
 	VMOVUPS      Y2, 384(AX)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
@@ -1827,40 +1827,40 @@ loop85:
 	JLT         loop85
 
 done86:
-	VBROADCASTSS epsilon+88(FP), Y5
-	VMULPS       Y5, Y0, Y3
-	VSUBPS       Y3, Y0, Y4
-	VSUBPS       Y2, Y4, Y4
-	VMOVUPS      Y4, 672(AX)
+	VBROADCASTSS epsilon+88(FP), Y3
+	VMULPS       Y3, Y0, Y4
+	VSUBPS       Y4, Y0, Y5
+	VSUBPS       Y2, Y5, Y5
+	VMOVUPS      Y5, 672(AX)
 	VMOVUPS      Y1, 800(AX)
-	VMOVUPS      288(AX), Y4
-	VADDPS       672(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y4
-	VSUBPS       800(AX), Y4, Y4
-	VMOVUPS      Y4, 288(AX)
-	VMOVUPS      160(AX), Y4
-	VADDPS       672(AX), Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y4, Y4
-	VSQRTPS      Y4, Y6
-	VSUBPS       800(AX), Y6, Y6
-	VMOVUPS      Y6, 160(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Y6
-	VFMADD231PS  Y6, Y3, Y4
-	VBROADCASTSS bits40000000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y4
+	VMOVUPS      160(AX), Y6
+	VMOVUPS      288(AX), Y7
+	VADDPS       Y5, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y8, Y7, Y7
+	VSQRTPS      Y7, Y7
+	VSUBPS       Y1, Y7, Y7
+	VMOVUPS      Y7, 288(AX)
+	VADDPS       Y5, Y6, Y6
+	VXORPS       Y5, Y5, Y5
+	VMAXPS       Y5, Y6, Y6
+	VSQRTPS      Y6, Y5
+	VSUBPS       Y1, Y5, Y5
+	VMOVUPS      Y5, 160(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Y5
+	VFMADD231PS  Y5, Y4, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VFMADD231PS  Y4, Y2, Y6
 	VBROADCASTSS bits40a00000<>+0(SB), Y2
-	VMULPS       Y2, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y4
-	VSQRTPS      Y4, Y2
+	VMULPS       Y2, Y3, Y3
+	VFMADD231PS  Y3, Y6, Y6
+	VSQRTPS      Y6, Y2
 	VADDPS       Y1, Y2, Y2
-	VADDPS       Y0, Y4, Y4
+	VADDPS       Y0, Y6, Y6
 	VBROADCASTSS bits59800000<>+0(SB), Y0
-	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y0, Y6, Y2
 	VMOVUPS      Y2, 416(AX)
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, CX
@@ -1871,6 +1871,393 @@ done86:
 done79:
 	VZEROUPPER
 	RET
+
+// func sweepAVX2(labels []int32, upper []float32, lower []float32, steps []float32, panels []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32, rowError float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·sweepAVX2(SB), NOSPLIT, $8-168
+	MOVQ panels_base+96(FP), AX
+	MOVQ words+144(FP), CX
+	MOVQ steps_base+72(FP), BX
+	MOVQ tile_base+120(FP), SI
+	MOVQ tile_len+128(FP), DX
+	LEAQ (SI)(DX*4), SI
+	SHLQ $0x05, CX
+	XORL DI, DI
+	MOVQ steps_len+80(FP), R8
+	XORL R9, R9
+	CMPQ R9, R8
+	JGE  done88
+
+loop87:
+	VMOVSS step+156(FP), X0
+	VMULSS bitsc0000000<>+0(SB), X0, X0
+	VMULSS (BX), X0, X0
+	VMOVSS X0, (SP)
+	XORL   R10, R10
+	CMPQ   R10, $0x00000080
+	JGE    done90
+
+loop89:
+	LEAQ         (AX)(CX*4), DX
+	VBROADCASTSS bits7f800000<>+0(SB), Y0
+	VBROADCASTSS bits7f800000<>+0(SB), Y1
+	VBROADCASTSS bits7f800000<>+0(SB), Y2
+	VBROADCASTSS bits7f800000<>+0(SB), Y3
+	MOVQ         tile_base+120(FP), R11
+
+group91:
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   AX, R12
+	MOVQ   R11, R13
+
+word92:
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VBROADCASTSS 64(R13), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 68(R13), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 72(R13), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 76(R13), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x20, R13
+	CMPQ         R12, DX
+	JCS          word92
+	VBROADCASTSS (SP), Y12
+	VBROADCASTSS 32(R11), Y13
+	VCVTDQ2PS    Y4, Y4
+	VFMADD132PS  Y12, Y13, Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD132PS  Y12, Y13, Y5
+	VBROADCASTSS (R11), Y13
+	VBROADCASTSS bitsffffff80<>+0(SB), Y14
+	VANDPS       Y14, Y4, Y4
+	VORPS        Y13, Y4, Y4
+	VANDPS       Y14, Y5, Y5
+	VORPS        Y13, Y5, Y5
+	VMAXPS       Y0, Y4, Y13
+	VMINPS       Y4, Y0, Y0
+	VMINPS       Y13, Y1, Y1
+	VMAXPS       Y2, Y5, Y4
+	VMINPS       Y5, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS 36(R11), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD132PS  Y12, Y4, Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD132PS  Y12, Y4, Y7
+	VBROADCASTSS 4(R11), Y4
+	VBROADCASTSS bitsffffff80<>+0(SB), Y5
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VANDPS       Y5, Y7, Y7
+	VORPS        Y4, Y7, Y7
+	VMAXPS       Y0, Y6, Y4
+	VMINPS       Y6, Y0, Y0
+	VMINPS       Y4, Y1, Y1
+	VMAXPS       Y2, Y7, Y4
+	VMINPS       Y7, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS 40(R11), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD132PS  Y12, Y4, Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD132PS  Y12, Y4, Y9
+	VBROADCASTSS 8(R11), Y4
+	VBROADCASTSS bitsffffff80<>+0(SB), Y5
+	VANDPS       Y5, Y8, Y8
+	VORPS        Y4, Y8, Y8
+	VANDPS       Y5, Y9, Y9
+	VORPS        Y4, Y9, Y9
+	VMAXPS       Y0, Y8, Y4
+	VMINPS       Y8, Y0, Y0
+	VMINPS       Y4, Y1, Y1
+	VMAXPS       Y2, Y9, Y4
+	VMINPS       Y9, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS 44(R11), Y4
+	VCVTDQ2PS    Y10, Y10
+	VFMADD132PS  Y12, Y4, Y10
+	VCVTDQ2PS    Y11, Y11
+	VFMADD132PS  Y12, Y4, Y11
+	VBROADCASTSS 12(R11), Y4
+	VBROADCASTSS bitsffffff80<>+0(SB), Y5
+	VANDPS       Y5, Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VANDPS       Y5, Y11, Y11
+	VORPS        Y4, Y11, Y11
+	VMAXPS       Y0, Y10, Y4
+	VMINPS       Y10, Y0, Y0
+	VMINPS       Y4, Y1, Y1
+	VMAXPS       Y2, Y11, Y4
+	VMINPS       Y11, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	MOVQ         AX, R12
+	MOVQ         R11, R13
+
+word93:
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VBROADCASTSS 80(R13), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 84(R13), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 88(R13), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 92(R13), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x20, R13
+	CMPQ         R12, DX
+	JCS          word93
+	VBROADCASTSS (SP), Y12
+	VBROADCASTSS 48(R11), Y13
+	VCVTDQ2PS    Y4, Y4
+	VFMADD132PS  Y12, Y13, Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD132PS  Y12, Y13, Y5
+	VBROADCASTSS 16(R11), Y13
+	VBROADCASTSS bitsffffff80<>+0(SB), Y14
+	VANDPS       Y14, Y4, Y4
+	VORPS        Y13, Y4, Y4
+	VANDPS       Y14, Y5, Y5
+	VORPS        Y13, Y5, Y5
+	VMAXPS       Y0, Y4, Y13
+	VMINPS       Y4, Y0, Y0
+	VMINPS       Y13, Y1, Y1
+	VMAXPS       Y2, Y5, Y4
+	VMINPS       Y5, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS 52(R11), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD132PS  Y12, Y4, Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD132PS  Y12, Y4, Y7
+	VBROADCASTSS 20(R11), Y4
+	VBROADCASTSS bitsffffff80<>+0(SB), Y5
+	VANDPS       Y5, Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VANDPS       Y5, Y7, Y7
+	VORPS        Y4, Y7, Y7
+	VMAXPS       Y0, Y6, Y4
+	VMINPS       Y6, Y0, Y0
+	VMINPS       Y4, Y1, Y1
+	VMAXPS       Y2, Y7, Y4
+	VMINPS       Y7, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS 56(R11), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD132PS  Y12, Y4, Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD132PS  Y12, Y4, Y9
+	VBROADCASTSS 24(R11), Y4
+	VBROADCASTSS bitsffffff80<>+0(SB), Y5
+	VANDPS       Y5, Y8, Y8
+	VORPS        Y4, Y8, Y8
+	VANDPS       Y5, Y9, Y9
+	VORPS        Y4, Y9, Y9
+	VMAXPS       Y0, Y8, Y4
+	VMINPS       Y8, Y0, Y0
+	VMINPS       Y4, Y1, Y1
+	VMAXPS       Y2, Y9, Y4
+	VMINPS       Y9, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS 60(R11), Y4
+	VCVTDQ2PS    Y10, Y10
+	VFMADD132PS  Y12, Y4, Y10
+	VCVTDQ2PS    Y11, Y11
+	VFMADD132PS  Y12, Y4, Y11
+	VBROADCASTSS 28(R11), Y4
+	VBROADCASTSS bitsffffff80<>+0(SB), Y5
+	VANDPS       Y5, Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VANDPS       Y5, Y11, Y11
+	VORPS        Y4, Y11, Y11
+	VMAXPS       Y0, Y10, Y4
+	VMINPS       Y10, Y0, Y0
+	VMINPS       Y4, Y1, Y1
+	VMAXPS       Y2, Y11, Y4
+	VMINPS       Y11, Y2, Y2
+	VMINPS       Y4, Y3, Y3
+	LEAQ         64(R11)(CX*1), R11
+	CMPQ         R11, SI
+	JCS          group91
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	XORL         DX, DX
+	CMPQ         DX, CX
+	JGE          done95
+
+loop94:
+	PREFETCHT0 4096(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y6
+	VPMADDWD   Y6, Y6, Y6
+	VPADDD     Y6, Y4, Y4
+	VMOVUPS    32(AX)(DX*4), Y6
+	VPMADDWD   Y6, Y6, Y6
+	VPADDD     Y6, Y5, Y5
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, CX
+	JLT        loop94
+
+done95:
+	VBROADCASTSS (BX), Y6
+	VBROADCASTSS slack+160(FP), Y7
+	VBROADCASTSS bits7f<>+0(SB), Y8
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y4, Y4
+	VBROADCASTSS rowError+164(FP), Y9
+	VFMADD231PS  Y9, Y6, Y7
+	VANDPS       Y0, Y8, Y8
+	VBROADCASTSS bitsd800000<>+0(SB), Y6
+	VBROADCASTSS epsilon+152(FP), Y9
+	VMULPS       Y9, Y4, Y10
+	VSUBPS       Y10, Y4, Y11
+	VSUBPS       Y6, Y11, Y11
+	MOVQ         lower_base+48(FP), DX
+	VADDPS       Y11, Y1, Y1
+	VXORPS       Y12, Y12, Y12
+	VMAXPS       Y12, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VSUBPS       Y7, Y1, Y1
+	VMOVUPS      Y1, (DX)(DI*1)
+	PREFETCHT0   1024(DX)(DI*1)
+	VADDPS       Y11, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS bits40c00000<>+0(SB), Y1
+	VFMADD231PS  Y1, Y10, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y1
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS bits40a00000<>+0(SB), Y1
+	VMULPS       Y1, Y9, Y9
+	VFMADD231PS  Y9, Y0, Y0
+	VSQRTPS      Y0, Y1
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS bits59800000<>+0(SB), Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS bits800000<>+0(SB), Y4
+	VFMADD231PS  Y4, Y0, Y1
+	MOVQ         labels_base+0(FP), DX
+	MOVQ         upper_base+24(FP), R11
+	VMOVUPS      (R11)(DI*1), Y0
+	PREFETCHT0   1024(R11)(DI*1)
+	VBLENDVPS    Y0, (DX)(DI*1), Y8, Y8
+	VBLENDVPS    Y0, Y0, Y1, Y1
+	VMOVUPS      Y8, (DX)(DI*1)
+	VMOVUPS      Y1, (R11)(DI*1)
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS slack+160(FP), Y1
+	VBROADCASTSS bits7f<>+0(SB), Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VBROADCASTSS rowError+164(FP), Y6
+	VFMADD231PS  Y6, Y0, Y1
+	VANDPS       Y2, Y4, Y4
+	VBROADCASTSS bitsd800000<>+0(SB), Y0
+	VBROADCASTSS epsilon+152(FP), Y6
+	VMULPS       Y6, Y5, Y7
+	VSUBPS       Y7, Y5, Y8
+	VSUBPS       Y0, Y8, Y8
+	MOVQ         lower_base+48(FP), DX
+	VADDPS       Y8, Y3, Y3
+	VXORPS       Y9, Y9, Y9
+	VMAXPS       Y9, Y3, Y3
+	VSQRTPS      Y3, Y3
+	VSUBPS       Y1, Y3, Y3
+	VMOVUPS      Y3, 32(DX)(DI*1)
+	PREFETCHT0   1056(DX)(DI*1)
+	VADDPS       Y8, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits40c00000<>+0(SB), Y3
+	VFMADD231PS  Y3, Y7, Y2
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VFMADD231PS  Y3, Y0, Y2
+	VBROADCASTSS bits40a00000<>+0(SB), Y0
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y6, Y2, Y2
+	VSQRTPS      Y2, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS bits59800000<>+0(SB), Y1
+	VMULPS       Y1, Y2, Y2
+	VBROADCASTSS bits800000<>+0(SB), Y1
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         labels_base+0(FP), DX
+	MOVQ         upper_base+24(FP), R11
+	VMOVUPS      32(R11)(DI*1), Y1
+	PREFETCHT0   1056(R11)(DI*1)
+	VBLENDVPS    Y1, 32(DX)(DI*1), Y4, Y4
+	VBLENDVPS    Y1, Y1, Y0, Y0
+	VMOVUPS      Y4, 32(DX)(DI*1)
+	VMOVUPS      Y0, 32(R11)(DI*1)
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, R10
+	CMPQ         R10, $0x00000080
+	JLT          loop89
+
+done90:
+	LEAQ -128(AX)(CX*4), AX
+	ADDQ $0x04, BX
+	ADDQ $0x00000001, R9
+	CMPQ R9, R8
+	JLT  loop87
+
+done88:
+	VZEROUPPER
+	RET
+
+DATA bitsffffff80<>+0(SB)/8, $0x00000000ffffff80
+GLOBL bitsffffff80<>(SB), RODATA|NOPTR, $8
+
+DATA bits7f<>+0(SB)/8, $0x000000000000007f
+GLOBL bits7f<>(SB), RODATA|NOPTR, $8
 
 // func widen32AVX512(dst []float64, src []float32, rows []int32, ahead []int32, dims int, transform []float64, factors []float64)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
@@ -1890,16 +2277,16 @@ TEXT ·widen32AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else87
+	JEQ          else96
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done90
+	JGE          done99
 
-loop89:
+loop98:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -1909,17 +2296,17 @@ loop89:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else91
+	JEQ          else100
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else91:
+else100:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done94
+	JGE  done103
 
-loop93:
+loop102:
 	PREFETCHT0 (R11)(R13*4)
 	VCVTPS2PD  (R10)(R13*4), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -1933,9 +2320,9 @@ loop93:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop93
+	JLT        loop102
 
-done94:
+done103:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z1
 	VSUBPD      Z1, Z1, Z2
@@ -1949,21 +2336,21 @@ done94:
 	ADDQ        $0x000000c0, R12
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop89
+	JLT         loop98
 
-done90:
-	JMP done88
+done99:
+	JMP done97
 
-else87:
+else96:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done96
+	JGE  done105
 
-loop95:
+loop104:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -1972,28 +2359,28 @@ loop95:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done98
+	JGE     done107
 
-loop97:
+loop106:
 	PREFETCHT0 (R11)(R12*4)
 	VCVTPS2PD  (R10)(R12*4), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop97
+	JLT        loop106
 
-done98:
+done107:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z0
 	VMOVUPD     Z0, (AX)
 	ADDQ        $0x40, AX
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop95
+	JLT         loop104
 
-done96:
-done88:
+done105:
+done97:
 	VZEROUPPER
 	RET
 
@@ -2019,16 +2406,16 @@ TEXT ·centre32AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else99
+	JEQ          else108
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done102
+	JGE          done111
 
-loop101:
+loop110:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -2038,17 +2425,17 @@ loop101:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else103
+	JEQ          else112
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else103:
+else112:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done106
+	JGE  done115
 
-loop105:
+loop114:
 	PREFETCHT0 (R12)(R14*4)
 	VCVTPS2PD  (R11)(R14*4), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -2067,9 +2454,9 @@ loop105:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop105
+	JLT        loop114
 
-done106:
+done115:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z4
 	VSUBPD      Z4, Z4, Z5
@@ -2088,21 +2475,21 @@ done106:
 	ADDQ        $0x000000c0, R13
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop101
+	JLT         loop110
 
-done102:
-	JMP done100
+done111:
+	JMP done109
 
-else99:
+else108:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done108
+	JGE  done117
 
-loop107:
+loop116:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -2111,9 +2498,9 @@ loop107:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done110
+	JGE     done119
 
-loop109:
+loop118:
 	PREFETCHT0 (R12)(R13*4)
 	VCVTPS2PD  (R11)(R13*4), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -2125,9 +2512,9 @@ loop109:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop109
+	JLT        loop118
 
-done110:
+done119:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z3
 	VSUBPD      (AX)(DX*8), Z3, Z3
@@ -2139,10 +2526,10 @@ done110:
 	ADDQ        $0x20, CX
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop107
+	JLT         loop116
 
-done108:
-done100:
+done117:
+done109:
 	VZEROUPPER
 	RET
 
@@ -2164,16 +2551,16 @@ TEXT ·widen64AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else111
+	JEQ          else120
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done114
+	JGE          done123
 
-loop113:
+loop122:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -2183,17 +2570,17 @@ loop113:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else115
+	JEQ          else124
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else115:
+else124:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done118
+	JGE  done127
 
-loop117:
+loop126:
 	PREFETCHT0 (R11)(R13*8)
 	VMOVUPD    (R10)(R13*8), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -2207,9 +2594,9 @@ loop117:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop117
+	JLT        loop126
 
-done118:
+done127:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z1
 	VSUBPD     Z1, Z1, Z2
@@ -2223,21 +2610,21 @@ done118:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop113
+	JLT        loop122
 
-done114:
-	JMP done112
+done123:
+	JMP done121
 
-else111:
+else120:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done120
+	JGE  done129
 
-loop119:
+loop128:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -2246,28 +2633,28 @@ loop119:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done122
+	JGE     done131
 
-loop121:
+loop130:
 	PREFETCHT0 (R11)(R12*8)
 	VMOVUPD    (R10)(R12*8), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop121
+	JLT        loop130
 
-done122:
+done131:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop119
+	JLT        loop128
 
-done120:
-done112:
+done129:
+done121:
 	VZEROUPPER
 	RET
 
@@ -2293,16 +2680,16 @@ TEXT ·centre64AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else123
+	JEQ          else132
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done126
+	JGE          done135
 
-loop125:
+loop134:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -2312,17 +2699,17 @@ loop125:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else127
+	JEQ          else136
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else127:
+else136:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done130
+	JGE  done139
 
-loop129:
+loop138:
 	PREFETCHT0 (R12)(R14*8)
 	VMOVUPD    (R11)(R14*8), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -2341,9 +2728,9 @@ loop129:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop129
+	JLT        loop138
 
-done130:
+done139:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z4
 	VSUBPD     Z4, Z4, Z5
@@ -2362,21 +2749,21 @@ done130:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop125
+	JLT        loop134
 
-done126:
-	JMP done124
+done135:
+	JMP done133
 
-else123:
+else132:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done132
+	JGE  done141
 
-loop131:
+loop140:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -2385,9 +2772,9 @@ loop131:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done134
+	JGE     done143
 
-loop133:
+loop142:
 	PREFETCHT0 (R12)(R13*8)
 	VMOVUPD    (R11)(R13*8), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -2399,9 +2786,9 @@ loop133:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop133
+	JLT        loop142
 
-done134:
+done143:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z3
 	VSUBPD     (AX)(DX*8), Z3, Z3
@@ -2413,10 +2800,10 @@ done134:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop131
+	JLT        loop140
 
-done132:
-done124:
+done141:
+done133:
 	VZEROUPPER
 	RET
 
@@ -2433,9 +2820,9 @@ TEXT ·distancesAVX512(SB), NOSPLIT, $0-128
 	MOVQ dst_len+8(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done136
+	JGE  done145
 
-loop135:
+loop144:
 	MOVLQSX (DX)(R9*4), R10
 	IMULQ   DI, R10
 	ADDQ    CX, R10
@@ -2445,18 +2832,18 @@ loop135:
 	VXORPS  Z0, Z0, Z0
 	XORL    R12, R12
 	CMPQ    R12, DI
-	JGE     done138
+	JGE     done147
 
-loop137:
+loop146:
 	VMOVUPS (R10)(R12*1), Z1
 	VSUBPD  (R11)(R12*1), Z1, Z1
 	VMULPD  Z1, Z1, Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    $0x00000040, R12
 	CMPQ    R12, DI
-	JLT     loop137
+	JLT     loop146
 
-done138:
+done147:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2466,9 +2853,9 @@ done138:
 	VMOVSD        X0, (AX)(R9*8)
 	ADDQ          $0x00000001, R9
 	CMPQ          R9, R8
-	JLT           loop135
+	JLT           loop144
 
-done136:
+done145:
 	VZEROUPPER
 	RET
 
@@ -2486,13 +2873,13 @@ TEXT ·peelAVX512(SB), NOSPLIT, $0-120
 	VXORPS       Z2, Z2, Z2
 	MOVQ         from_len+64(FP), DI
 	CMPQ         DI, $0x00
-	JEQ          else139
+	JEQ          else148
 	MOVQ         to_len+88(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done142
+	JGE          done151
 
-loop141:
+loop150:
 	MOVLQSX (BX)(R8*4), R9
 	IMULQ   SI, R9
 	ADDQ    AX, R9
@@ -2501,9 +2888,9 @@ loop141:
 	ADDQ    AX, R10
 	XORL    R11, R11
 	CMPQ    R11, SI
-	JGE     done144
+	JGE     done153
 
-loop143:
+loop152:
 	VMOVUPS (CX)(R11*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
@@ -2519,32 +2906,32 @@ loop143:
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R11
 	CMPQ    R11, SI
-	JLT     loop143
+	JLT     loop152
 
-done144:
+done153:
 	ADDQ SI, CX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop141
+	JLT  loop150
 
-done142:
-	JMP done140
+done151:
+	JMP done149
 
-else139:
+else148:
 	MOVQ to_len+88(FP), DX
 	XORL DI, DI
 	CMPQ DI, DX
-	JGE  done146
+	JGE  done155
 
-loop145:
+loop154:
 	MOVLQSX (BX)(DI*4), R8
 	IMULQ   SI, R8
 	ADDQ    AX, R8
 	XORL    R9, R9
 	CMPQ    R9, SI
-	JGE     done148
+	JGE     done157
 
-loop147:
+loop156:
 	VMOVUPS (CX)(R9*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
@@ -2557,16 +2944,16 @@ loop147:
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R9
 	CMPQ    R9, SI
-	JLT     loop147
+	JLT     loop156
 
-done148:
+done157:
 	ADDQ SI, CX
 	ADDQ $0x00000001, DI
 	CMPQ DI, DX
-	JLT  loop145
+	JLT  loop154
 
-done146:
-done140:
+done155:
+done149:
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VMAXPD        Y0, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
@@ -2585,9 +2972,9 @@ TEXT ·contendersAVX512(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done150
+	JGE  done159
 
-loop149:
+loop158:
 	VMOVUPS      384(AX)(DX*1), Z0
 	VADDPS       768(AX)(DX*1), Z0, Z0
 	VMULPS       Z0, Z0, Z0
@@ -2610,9 +2997,9 @@ loop149:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done152
+	JGE          done161
 
-loop151:
+loop160:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Z6
@@ -2623,9 +3010,9 @@ loop151:
 	VBROADCASTSS bitsffffffff<>+0(SB), Z5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done154
+	JGE          done163
 
-loop153:
+loop162:
 	VMOVUPS (SI)(R9*1), Z7
 	VCMPPS  $0x01, Z7, Z0, K1
 	VPXORD  Z6, Z2, K1, Z2
@@ -2637,18 +3024,18 @@ loop153:
 	VPADDD  Z6, Z6, Z6
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, R8
-	JLT     loop153
+	JLT     loop162
 
-done154:
+done163:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z5, 64(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop151
+	JLT     loop160
 
-done152:
+done161:
 	VADDPS  640(AX)(DX*1), Z1, Z1
 	VXORPS  Z0, Z0, Z0
 	VMAXPS  Z0, Z1, Z1
@@ -2663,9 +3050,9 @@ done152:
 	VMOVUPS Z0, 576(AX)(DX*1)
 	ADDQ    $0x00000080, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop149
+	JLT     loop158
 
-done150:
+done159:
 	VZEROUPPER
 	RET
 
@@ -2681,9 +3068,9 @@ TEXT ·scanCodesAVX512(SB), NOSPLIT, $0-104
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done156
+	JGE  done165
 
-loop155:
+loop164:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -2707,10 +3094,10 @@ loop155:
 	VMOVUPS      Z0, 192(AX)
 	VMOVUPS      Z0, 320(AX)
 	VMOVUPS      Z1, 448(AX)
-	MOVQ         tile_base+56(FP), R9
 	VXORPS       Z0, Z0, Z0
+	MOVQ         tile_base+56(FP), R9
 
-group157:
+group166:
 	VBROADCASTSS (R9), Z1
 	VBROADCASTSS (R9), Z2
 	VBROADCASTSS 4(R9), Z3
@@ -2730,7 +3117,7 @@ group157:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word158:
+word167:
 	VMOVUPS      (R10), Z17
 	VMOVUPS      64(R10), Z18
 	VBROADCASTSS 64(R11), Z19
@@ -2760,7 +3147,7 @@ word158:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word158
+	JCS          word167
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
@@ -2922,58 +3309,58 @@ word158:
 	ADDQ         $0x00000400, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group157
+	JCS          group166
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS slack+96(FP), Z1
 	MOVL         reach+100(FP), R8
 	CMPQ         R8, $0x00
-	JEQ          else159
+	JEQ          else168
 	VMOVUPS      384(BX), Z0
 	VBROADCASTSS reach+100(FP), Z3
 	VFMADD231PS  128(BX), Z3, Z2
-	JMP          done160
+	JMP          done169
 
-else159:
+else168:
 	VMOVUPS 256(BX), Z0
 	VADDPS  128(BX), Z1, Z1
 
-done160:
-	VBROADCASTSS epsilon+88(FP), Z5
-	VMULPS       Z5, Z0, Z3
-	VSUBPS       Z3, Z0, Z4
-	VSUBPS       Z2, Z4, Z4
-	VMOVUPS      Z4, 640(AX)
+done169:
+	VBROADCASTSS epsilon+88(FP), Z3
+	VMULPS       Z3, Z0, Z4
+	VSUBPS       Z4, Z0, Z5
+	VSUBPS       Z2, Z5, Z5
+	VMOVUPS      Z5, 640(AX)
 	VMOVUPS      Z1, 768(AX)
-	VMOVUPS      256(AX), Z4
-	VADDPS       640(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z4
-	VSUBPS       768(AX), Z4, Z4
-	VMOVUPS      Z4, 256(AX)
-	VMOVUPS      128(AX), Z4
-	VADDPS       640(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z6
-	VSUBPS       768(AX), Z6, Z6
-	VMOVUPS      Z6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z6
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS bits40000000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z4
+	VMOVUPS      128(AX), Z6
+	VMOVUPS      256(AX), Z7
+	VADDPS       Z5, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z8, Z7, Z7
+	VSQRTPS      Z7, Z7
+	VSUBPS       Z1, Z7, Z7
+	VMOVUPS      Z7, 256(AX)
+	VADDPS       Z5, Z6, Z6
+	VXORPS       Z5, Z5, Z5
+	VMAXPS       Z5, Z6, Z6
+	VSQRTPS      Z6, Z5
+	VSUBPS       Z1, Z5, Z5
+	VMOVUPS      Z5, 128(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VFMADD231PS  Z4, Z2, Z6
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z5, Z5
-	VFMADD231PS  Z5, Z4, Z4
-	VSQRTPS      Z4, Z2
+	VMULPS       Z2, Z3, Z3
+	VFMADD231PS  Z3, Z6, Z6
+	VSQRTPS      Z6, Z2
 	VADDPS       Z1, Z2, Z2
-	VADDPS       Z0, Z4, Z4
+	VADDPS       Z0, Z6, Z6
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z4, Z4
+	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z4, Z2
+	VFMADD231PS  Z0, Z6, Z2
 	VMOVUPS      Z2, 384(AX)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
@@ -2981,59 +3368,59 @@ done160:
 	VBROADCASTSS slack+96(FP), Z1
 	MOVL         reach+100(FP), R8
 	CMPQ         R8, $0x00
-	JEQ          else161
+	JEQ          else170
 	VMOVUPS      448(BX), Z0
 	VBROADCASTSS reach+100(FP), Z3
 	VFMADD231PS  192(BX), Z3, Z2
-	JMP          done162
+	JMP          done171
 
-else161:
+else170:
 	VMOVUPS 320(BX), Z0
 	VADDPS  192(BX), Z1, Z1
 
-done162:
-	VBROADCASTSS epsilon+88(FP), Z5
-	VMULPS       Z5, Z0, Z3
-	VSUBPS       Z3, Z0, Z4
-	VSUBPS       Z2, Z4, Z4
-	VMOVUPS      Z4, 704(AX)
+done171:
+	VBROADCASTSS epsilon+88(FP), Z3
+	VMULPS       Z3, Z0, Z4
+	VSUBPS       Z4, Z0, Z5
+	VSUBPS       Z2, Z5, Z5
+	VMOVUPS      Z5, 704(AX)
 	VMOVUPS      Z1, 832(AX)
-	VMOVUPS      320(AX), Z4
-	VADDPS       704(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z4
-	VSUBPS       832(AX), Z4, Z4
-	VMOVUPS      Z4, 320(AX)
-	VMOVUPS      192(AX), Z4
-	VADDPS       704(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z6
-	VSUBPS       832(AX), Z6, Z6
-	VMOVUPS      Z6, 192(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z6
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS bits40000000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z4
+	VMOVUPS      192(AX), Z6
+	VMOVUPS      320(AX), Z7
+	VADDPS       Z5, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z8, Z7, Z7
+	VSQRTPS      Z7, Z7
+	VSUBPS       Z1, Z7, Z7
+	VMOVUPS      Z7, 320(AX)
+	VADDPS       Z5, Z6, Z6
+	VXORPS       Z5, Z5, Z5
+	VMAXPS       Z5, Z6, Z6
+	VSQRTPS      Z6, Z5
+	VSUBPS       Z1, Z5, Z5
+	VMOVUPS      Z5, 192(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VFMADD231PS  Z4, Z2, Z6
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z5, Z5
-	VFMADD231PS  Z5, Z4, Z4
-	VSQRTPS      Z4, Z2
+	VMULPS       Z2, Z3, Z3
+	VFMADD231PS  Z3, Z6, Z6
+	VSQRTPS      Z6, Z2
 	VADDPS       Z1, Z2, Z2
-	VADDPS       Z0, Z4, Z4
+	VADDPS       Z0, Z6, Z6
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z4, Z4
+	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z4, Z2
+	VFMADD231PS  Z0, Z6, Z2
 	VMOVUPS      Z2, 448(AX)
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop155
+	JLT          loop164
 
-done156:
+done165:
 	VZEROUPPER
 	RET
 
@@ -3061,9 +3448,9 @@ TEXT ·scanFloatsAVX512(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done164
+	JGE  done173
 
-loop163:
+loop172:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -3081,10 +3468,10 @@ loop163:
 	VMOVUPS      Z0, 192(AX)
 	VMOVUPS      Z0, 320(AX)
 	VMOVUPS      Z1, 448(AX)
-	MOVQ         tile_base+56(FP), R9
 	VXORPS       Z0, Z0, Z0
+	MOVQ         tile_base+56(FP), R9
 
-group165:
+group174:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -3104,7 +3491,7 @@ group165:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word166:
+word175:
 	VMOVUPS      (R10), Z17
 	VMOVUPS      64(R10), Z18
 	VBROADCASTSS 64(R11), Z19
@@ -3134,7 +3521,7 @@ word166:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word166
+	JCS          word175
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
@@ -3280,114 +3667,455 @@ word166:
 	ADDQ         $0x00000400, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group165
+	JCS          group174
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done168
+	JGE          done177
 
-loop167:
+loop176:
 	VMOVUPS     (CX)(BX*4), Z3
 	VFMADD231PS Z3, Z3, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop167
+	JLT         loop176
 
-done168:
-	VBROADCASTSS epsilon+88(FP), Z5
-	VMULPS       Z5, Z0, Z3
-	VSUBPS       Z3, Z0, Z4
-	VSUBPS       Z2, Z4, Z4
-	VMOVUPS      Z4, 640(AX)
+done177:
+	VBROADCASTSS epsilon+88(FP), Z3
+	VMULPS       Z3, Z0, Z4
+	VSUBPS       Z4, Z0, Z5
+	VSUBPS       Z2, Z5, Z5
+	VMOVUPS      Z5, 640(AX)
 	VMOVUPS      Z1, 768(AX)
-	VMOVUPS      256(AX), Z4
-	VADDPS       640(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z4
-	VSUBPS       768(AX), Z4, Z4
-	VMOVUPS      Z4, 256(AX)
-	VMOVUPS      128(AX), Z4
-	VADDPS       640(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z6
-	VSUBPS       768(AX), Z6, Z6
-	VMOVUPS      Z6, 128(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z6
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS bits40000000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z4
+	VMOVUPS      128(AX), Z6
+	VMOVUPS      256(AX), Z7
+	VADDPS       Z5, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z8, Z7, Z7
+	VSQRTPS      Z7, Z7
+	VSUBPS       Z1, Z7, Z7
+	VMOVUPS      Z7, 256(AX)
+	VADDPS       Z5, Z6, Z6
+	VXORPS       Z5, Z5, Z5
+	VMAXPS       Z5, Z6, Z6
+	VSQRTPS      Z6, Z5
+	VSUBPS       Z1, Z5, Z5
+	VMOVUPS      Z5, 128(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VFMADD231PS  Z4, Z2, Z6
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z5, Z5
-	VFMADD231PS  Z5, Z4, Z4
-	VSQRTPS      Z4, Z2
+	VMULPS       Z2, Z3, Z3
+	VFMADD231PS  Z3, Z6, Z6
+	VSQRTPS      Z6, Z2
 	VADDPS       Z1, Z2, Z2
-	VADDPS       Z0, Z4, Z4
+	VADDPS       Z0, Z6, Z6
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z4, Z4
+	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z4, Z2
+	VFMADD231PS  Z0, Z6, Z2
 	VMOVUPS      Z2, 384(AX)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done170
+	JGE          done179
 
-loop169:
+loop178:
 	VMOVUPS     64(CX)(BX*4), Z3
 	VFMADD231PS Z3, Z3, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop169
+	JLT         loop178
 
-done170:
-	VBROADCASTSS epsilon+88(FP), Z5
-	VMULPS       Z5, Z0, Z3
-	VSUBPS       Z3, Z0, Z4
-	VSUBPS       Z2, Z4, Z4
-	VMOVUPS      Z4, 704(AX)
+done179:
+	VBROADCASTSS epsilon+88(FP), Z3
+	VMULPS       Z3, Z0, Z4
+	VSUBPS       Z4, Z0, Z5
+	VSUBPS       Z2, Z5, Z5
+	VMOVUPS      Z5, 704(AX)
 	VMOVUPS      Z1, 832(AX)
-	VMOVUPS      320(AX), Z4
-	VADDPS       704(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z4
-	VSUBPS       832(AX), Z4, Z4
-	VMOVUPS      Z4, 320(AX)
-	VMOVUPS      192(AX), Z4
-	VADDPS       704(AX), Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z6, Z4, Z4
-	VSQRTPS      Z4, Z6
-	VSUBPS       832(AX), Z6, Z6
-	VMOVUPS      Z6, 192(AX)
-	VBROADCASTSS bits40c00000<>+0(SB), Z6
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS bits40000000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z2, Z4
+	VMOVUPS      192(AX), Z6
+	VMOVUPS      320(AX), Z7
+	VADDPS       Z5, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z8, Z7, Z7
+	VSQRTPS      Z7, Z7
+	VSUBPS       Z1, Z7, Z7
+	VMOVUPS      Z7, 320(AX)
+	VADDPS       Z5, Z6, Z6
+	VXORPS       Z5, Z5, Z5
+	VMAXPS       Z5, Z6, Z6
+	VSQRTPS      Z6, Z5
+	VSUBPS       Z1, Z5, Z5
+	VMOVUPS      Z5, 192(AX)
+	VBROADCASTSS bits40c00000<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VFMADD231PS  Z4, Z2, Z6
 	VBROADCASTSS bits40a00000<>+0(SB), Z2
-	VMULPS       Z2, Z5, Z5
-	VFMADD231PS  Z5, Z4, Z4
-	VSQRTPS      Z4, Z2
+	VMULPS       Z2, Z3, Z3
+	VFMADD231PS  Z3, Z6, Z6
+	VSQRTPS      Z6, Z2
 	VADDPS       Z1, Z2, Z2
-	VADDPS       Z0, Z4, Z4
+	VADDPS       Z0, Z6, Z6
 	VBROADCASTSS bits59800000<>+0(SB), Z0
-	VMULPS       Z0, Z4, Z4
+	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z4, Z2
+	VFMADD231PS  Z0, Z6, Z2
 	VMOVUPS      Z2, 448(AX)
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop163
+	JLT          loop172
 
-done164:
+done173:
+	VZEROUPPER
+	RET
+
+// func sweepAVX512(labels []int32, upper []float32, lower []float32, steps []float32, panels []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32, rowError float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+TEXT ·sweepAVX512(SB), NOSPLIT, $8-168
+	MOVQ panels_base+96(FP), AX
+	MOVQ words+144(FP), CX
+	MOVQ steps_base+72(FP), BX
+	MOVQ tile_base+120(FP), SI
+	MOVQ tile_len+128(FP), DX
+	LEAQ (SI)(DX*4), SI
+	SHLQ $0x05, CX
+	XORL DI, DI
+	MOVQ steps_len+80(FP), R8
+	XORL R9, R9
+	CMPQ R9, R8
+	JGE  done181
+
+loop180:
+	VMOVSS step+156(FP), X0
+	VMULSS bitsc0000000<>+0(SB), X0, X0
+	VMULSS (BX), X0, X0
+	VMOVSS X0, (SP)
+	XORL   R10, R10
+	CMPQ   R10, $0x00000080
+	JGE    done183
+
+loop182:
+	LEAQ         (AX)(CX*4), DX
+	VBROADCASTSS bits7f800000<>+0(SB), Z0
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	VBROADCASTSS bits7f800000<>+0(SB), Z2
+	VBROADCASTSS bits7f800000<>+0(SB), Z3
+	MOVQ         tile_base+120(FP), R11
+
+group184:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   AX, R12
+	MOVQ   R11, R13
+
+word185:
+	VMOVUPS      (R12), Z20
+	VMOVUPS      64(R12), Z21
+	VBROADCASTSS 64(R13), Z22
+	VPDPWSSD     Z22, Z20, Z4
+	VPDPWSSD     Z22, Z21, Z5
+	VBROADCASTSS 68(R13), Z22
+	VPDPWSSD     Z22, Z20, Z6
+	VPDPWSSD     Z22, Z21, Z7
+	VBROADCASTSS 72(R13), Z22
+	VPDPWSSD     Z22, Z20, Z8
+	VPDPWSSD     Z22, Z21, Z9
+	VBROADCASTSS 76(R13), Z22
+	VPDPWSSD     Z22, Z20, Z10
+	VPDPWSSD     Z22, Z21, Z11
+	VBROADCASTSS 80(R13), Z22
+	VPDPWSSD     Z22, Z20, Z12
+	VPDPWSSD     Z22, Z21, Z13
+	VBROADCASTSS 84(R13), Z22
+	VPDPWSSD     Z22, Z20, Z14
+	VPDPWSSD     Z22, Z21, Z15
+	VBROADCASTSS 88(R13), Z22
+	VPDPWSSD     Z22, Z20, Z16
+	VPDPWSSD     Z22, Z21, Z17
+	VBROADCASTSS 92(R13), Z22
+	VPDPWSSD     Z22, Z20, Z18
+	VPDPWSSD     Z22, Z21, Z19
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x20, R13
+	CMPQ         R12, DX
+	JCS          word185
+	VBROADCASTSS (SP), Z20
+	VBROADCASTSS 32(R11), Z21
+	VCVTDQ2PS    Z4, Z4
+	VFMADD132PS  Z20, Z21, Z4
+	VCVTDQ2PS    Z5, Z5
+	VFMADD132PS  Z20, Z21, Z5
+	VBROADCASTSS (R11), Z21
+	VBROADCASTSS bitsffffff80<>+0(SB), Z22
+	VPTERNLOGD   $0xea, Z21, Z22, Z4
+	VPTERNLOGD   $0xea, Z21, Z22, Z5
+	VMAXPS       Z0, Z4, Z21
+	VMINPS       Z4, Z0, Z0
+	VMINPS       Z21, Z1, Z1
+	VMAXPS       Z2, Z5, Z4
+	VMINPS       Z5, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS 36(R11), Z4
+	VCVTDQ2PS    Z6, Z6
+	VFMADD132PS  Z20, Z4, Z6
+	VCVTDQ2PS    Z7, Z7
+	VFMADD132PS  Z20, Z4, Z7
+	VBROADCASTSS 4(R11), Z4
+	VBROADCASTSS bitsffffff80<>+0(SB), Z5
+	VPTERNLOGD   $0xea, Z4, Z5, Z6
+	VPTERNLOGD   $0xea, Z4, Z5, Z7
+	VMAXPS       Z0, Z6, Z4
+	VMINPS       Z6, Z0, Z0
+	VMINPS       Z4, Z1, Z1
+	VMAXPS       Z2, Z7, Z4
+	VMINPS       Z7, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS 40(R11), Z4
+	VCVTDQ2PS    Z8, Z8
+	VFMADD132PS  Z20, Z4, Z8
+	VCVTDQ2PS    Z9, Z9
+	VFMADD132PS  Z20, Z4, Z9
+	VBROADCASTSS 8(R11), Z4
+	VBROADCASTSS bitsffffff80<>+0(SB), Z5
+	VPTERNLOGD   $0xea, Z4, Z5, Z8
+	VPTERNLOGD   $0xea, Z4, Z5, Z9
+	VMAXPS       Z0, Z8, Z4
+	VMINPS       Z8, Z0, Z0
+	VMINPS       Z4, Z1, Z1
+	VMAXPS       Z2, Z9, Z4
+	VMINPS       Z9, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS 44(R11), Z4
+	VCVTDQ2PS    Z10, Z10
+	VFMADD132PS  Z20, Z4, Z10
+	VCVTDQ2PS    Z11, Z11
+	VFMADD132PS  Z20, Z4, Z11
+	VBROADCASTSS 12(R11), Z4
+	VBROADCASTSS bitsffffff80<>+0(SB), Z5
+	VPTERNLOGD   $0xea, Z4, Z5, Z10
+	VPTERNLOGD   $0xea, Z4, Z5, Z11
+	VMAXPS       Z0, Z10, Z4
+	VMINPS       Z10, Z0, Z0
+	VMINPS       Z4, Z1, Z1
+	VMAXPS       Z2, Z11, Z4
+	VMINPS       Z11, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS 48(R11), Z4
+	VCVTDQ2PS    Z12, Z12
+	VFMADD132PS  Z20, Z4, Z12
+	VCVTDQ2PS    Z13, Z13
+	VFMADD132PS  Z20, Z4, Z13
+	VBROADCASTSS 16(R11), Z4
+	VBROADCASTSS bitsffffff80<>+0(SB), Z5
+	VPTERNLOGD   $0xea, Z4, Z5, Z12
+	VPTERNLOGD   $0xea, Z4, Z5, Z13
+	VMAXPS       Z0, Z12, Z4
+	VMINPS       Z12, Z0, Z0
+	VMINPS       Z4, Z1, Z1
+	VMAXPS       Z2, Z13, Z4
+	VMINPS       Z13, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS 52(R11), Z4
+	VCVTDQ2PS    Z14, Z14
+	VFMADD132PS  Z20, Z4, Z14
+	VCVTDQ2PS    Z15, Z15
+	VFMADD132PS  Z20, Z4, Z15
+	VBROADCASTSS 20(R11), Z4
+	VBROADCASTSS bitsffffff80<>+0(SB), Z5
+	VPTERNLOGD   $0xea, Z4, Z5, Z14
+	VPTERNLOGD   $0xea, Z4, Z5, Z15
+	VMAXPS       Z0, Z14, Z4
+	VMINPS       Z14, Z0, Z0
+	VMINPS       Z4, Z1, Z1
+	VMAXPS       Z2, Z15, Z4
+	VMINPS       Z15, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS 56(R11), Z4
+	VCVTDQ2PS    Z16, Z16
+	VFMADD132PS  Z20, Z4, Z16
+	VCVTDQ2PS    Z17, Z17
+	VFMADD132PS  Z20, Z4, Z17
+	VBROADCASTSS 24(R11), Z4
+	VBROADCASTSS bitsffffff80<>+0(SB), Z5
+	VPTERNLOGD   $0xea, Z4, Z5, Z16
+	VPTERNLOGD   $0xea, Z4, Z5, Z17
+	VMAXPS       Z0, Z16, Z4
+	VMINPS       Z16, Z0, Z0
+	VMINPS       Z4, Z1, Z1
+	VMAXPS       Z2, Z17, Z4
+	VMINPS       Z17, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS 60(R11), Z4
+	VCVTDQ2PS    Z18, Z18
+	VFMADD132PS  Z20, Z4, Z18
+	VCVTDQ2PS    Z19, Z19
+	VFMADD132PS  Z20, Z4, Z19
+	VBROADCASTSS 28(R11), Z4
+	VBROADCASTSS bitsffffff80<>+0(SB), Z5
+	VPTERNLOGD   $0xea, Z4, Z5, Z18
+	VPTERNLOGD   $0xea, Z4, Z5, Z19
+	VMAXPS       Z0, Z18, Z4
+	VMINPS       Z18, Z0, Z0
+	VMINPS       Z4, Z1, Z1
+	VMAXPS       Z2, Z19, Z4
+	VMINPS       Z19, Z2, Z2
+	VMINPS       Z4, Z3, Z3
+	LEAQ         64(R11)(CX*1), R11
+	CMPQ         R11, SI
+	JCS          group184
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	XORL         DX, DX
+	CMPQ         DX, CX
+	JGE          done187
+
+loop186:
+	PREFETCHT0 4096(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Z6
+	VPMADDWD   Z6, Z6, Z6
+	VPADDD     Z6, Z4, Z4
+	PREFETCHT0 4160(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Z6
+	VPMADDWD   Z6, Z6, Z6
+	VPADDD     Z6, Z5, Z5
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, CX
+	JLT        loop186
+
+done187:
+	VBROADCASTSS (BX), Z6
+	VBROADCASTSS slack+160(FP), Z7
+	VBROADCASTSS bits7f<>+0(SB), Z8
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z4, Z4
+	VBROADCASTSS rowError+164(FP), Z9
+	VFMADD231PS  Z9, Z6, Z7
+	VANDPS       Z0, Z8, Z8
+	VBROADCASTSS bitsd800000<>+0(SB), Z6
+	VBROADCASTSS epsilon+152(FP), Z9
+	VMULPS       Z9, Z4, Z10
+	VSUBPS       Z10, Z4, Z11
+	VSUBPS       Z6, Z11, Z11
+	MOVQ         lower_base+48(FP), DX
+	VADDPS       Z11, Z1, Z1
+	VXORPS       Z12, Z12, Z12
+	VMAXPS       Z12, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VSUBPS       Z7, Z1, Z1
+	VMOVUPS      Z1, (DX)(DI*1)
+	PREFETCHT0   1024(DX)(DI*1)
+	VADDPS       Z11, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z1, Z0, Z0
+	VBROADCASTSS bits40c00000<>+0(SB), Z1
+	VFMADD231PS  Z1, Z10, Z0
+	VBROADCASTSS bits40000000<>+0(SB), Z1
+	VFMADD231PS  Z1, Z6, Z0
+	VBROADCASTSS bits40a00000<>+0(SB), Z1
+	VMULPS       Z1, Z9, Z9
+	VFMADD231PS  Z9, Z0, Z0
+	VSQRTPS      Z0, Z1
+	VADDPS       Z7, Z1, Z1
+	VADDPS       Z4, Z0, Z0
+	VBROADCASTSS bits59800000<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS bits800000<>+0(SB), Z4
+	VFMADD231PS  Z4, Z0, Z1
+	MOVQ         labels_base+0(FP), DX
+	MOVQ         upper_base+24(FP), R11
+	VMOVUPS      (R11)(DI*1), Z0
+	PREFETCHT0   1024(R11)(DI*1)
+	VPMOVD2M     Z0, K1
+	VMOVUPS      (DX)(DI*1), K1, Z8
+	VMOVUPS      Z0, K1, Z1
+	VMOVUPS      Z8, (DX)(DI*1)
+	VMOVUPS      Z1, (R11)(DI*1)
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS slack+160(FP), Z1
+	VBROADCASTSS bits7f<>+0(SB), Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z0, Z5, Z5
+	VMULPS       Z0, Z5, Z5
+	VBROADCASTSS rowError+164(FP), Z6
+	VFMADD231PS  Z6, Z0, Z1
+	VANDPS       Z2, Z4, Z4
+	VBROADCASTSS bitsd800000<>+0(SB), Z0
+	VBROADCASTSS epsilon+152(FP), Z6
+	VMULPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z0, Z8, Z8
+	MOVQ         lower_base+48(FP), DX
+	VADDPS       Z8, Z3, Z3
+	VXORPS       Z9, Z9, Z9
+	VMAXPS       Z9, Z3, Z3
+	VSQRTPS      Z3, Z3
+	VSUBPS       Z1, Z3, Z3
+	VMOVUPS      Z3, 64(DX)(DI*1)
+	PREFETCHT0   1088(DX)(DI*1)
+	VADDPS       Z8, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits40c00000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z7, Z2
+	VBROADCASTSS bits40000000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS bits40a00000<>+0(SB), Z0
+	VMULPS       Z0, Z6, Z6
+	VFMADD231PS  Z6, Z2, Z2
+	VSQRTPS      Z2, Z0
+	VADDPS       Z1, Z0, Z0
+	VADDPS       Z5, Z2, Z2
+	VBROADCASTSS bits59800000<>+0(SB), Z1
+	VMULPS       Z1, Z2, Z2
+	VBROADCASTSS bits800000<>+0(SB), Z1
+	VFMADD231PS  Z1, Z2, Z0
+	MOVQ         labels_base+0(FP), DX
+	MOVQ         upper_base+24(FP), R11
+	VMOVUPS      64(R11)(DI*1), Z1
+	PREFETCHT0   1088(R11)(DI*1)
+	VPMOVD2M     Z1, K1
+	VMOVUPS      64(DX)(DI*1), K1, Z4
+	VMOVUPS      Z1, K1, Z0
+	VMOVUPS      Z4, 64(DX)(DI*1)
+	VMOVUPS      Z0, 64(R11)(DI*1)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, R10
+	CMPQ         R10, $0x00000080
+	JLT          loop182
+
+done183:
+	LEAQ -128(AX)(CX*4), AX
+	ADDQ $0x04, BX
+	ADDQ $0x00000001, R9
+	CMPQ R9, R8
+	JLT  loop180
+
+done181:
 	VZEROUPPER
 	RET
 
@@ -3403,34 +4131,34 @@ TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
 	VXORPS       Y2, Y2, Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done172
+	JGE          done189
 
-loop171:
+loop188:
 	VPAND   (AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y1, Y1
 	VPAND   32(AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x00000010, BX
 	CMPQ    BX, DX
-	JLT     loop171
+	JLT     loop188
 
-done172:
+done189:
 	LEAQ (AX)(DX*4), AX
 	SUBQ DX, CX
 	XORL DX, DX
 	CMPQ DX, CX
-	JGE  done174
+	JGE  done191
 
-loop173:
+loop190:
 	VMOVD   (AX)(DX*4), X4
 	VPAND   Y4, Y0, Y4
 	VPMAXUD Y4, Y1, Y1
 	VPSHUFD $0xb1, Y0, Y0
 	ADDQ    $0x00000001, DX
 	CMPQ    DX, CX
-	JLT     loop173
+	JLT     loop190
 
-done174:
+done191:
 	VPMAXUD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X0
 	VPMAXUD      X0, X1, X1
@@ -3466,18 +4194,18 @@ row:
 	VXORPS       Y4, Y4, Y4
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done176
+	JGE          done193
 
-loop175:
+loop192:
 	VANDPS  (CX)(DI*4), Y1, Y5
 	VPMAXUD Y5, Y3, Y3
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y5, Y4, Y4
 	ADDQ    $0x00000008, DI
 	CMPQ    DI, DX
-	JLT     loop175
+	JLT     loop192
 
-done176:
+done193:
 	VEXTRACTF128 $0x01, Y4, X5
 	VADDPS       X5, X4, X4
 	VPSHUFD      $0x4e, X4, X5
@@ -3498,9 +4226,9 @@ done176:
 	VDIVPS       Y3, Y0, Y3
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done178
+	JGE          done195
 
-loop177:
+loop194:
 	VMOVUPS      (CX)(DI*4), Y7
 	VMULPS       Y3, Y7, Y8
 	VCVTPS2DQ    Y8, Y8
@@ -3517,9 +4245,9 @@ loop177:
 	VMOVQ        X9, (AX)(DI*1)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, DX
-	JLT          loop177
+	JLT          loop194
 
-done178:
+done195:
 	VEXTRACTF128 $0x01, Y5, X3
 	VPADDD       X3, X5, X5
 	VPSHUFD      $0x4e, X5, X3
@@ -3569,6 +4297,30 @@ GLOBL bits34800000<>(SB), RODATA|NOPTR, $8
 DATA bits21800000<>+0(SB)/8, $0x0000000021800000
 GLOBL bits21800000<>(SB), RODATA|NOPTR, $8
 
+// func shortenAVX2(values []float32, factor float32)
+// Requires: AVX, AVX2
+TEXT ·shortenAVX2(SB), NOSPLIT, $0-28
+	MOVQ         values_base+0(FP), AX
+	VBROADCASTSS factor+24(FP), Y0
+	MOVQ         values_len+8(FP), CX
+	XORL         DX, DX
+	CMPQ         DX, CX
+	JGE          done197
+
+loop196:
+	VMULPS       (AX)(DX*4), Y0, Y1
+	VCVTPS2DQ    Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKSSDW    X2, X1, X2
+	VMOVUPS      X2, (AX)(DX*2)
+	ADDQ         $0x00000008, DX
+	CMPQ         DX, CX
+	JLT          loop196
+
+done197:
+	VZEROUPPER
+	RET
+
 // func packAVX2(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
 // Requires: AVX, AVX2
 TEXT ·packAVX2(SB), NOSPLIT, $0-88
@@ -3576,9 +4328,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-88
 	SHLQ $0x02, AX
 	XORL CX, CX
 	CMPQ CX, $0x20
-	JGE  done180
+	JGE  done199
 
-loop179:
+loop198:
 	MOVQ    rows_base+56(FP), DX
 	MOVQ    src_base+24(FP), BX
 	MOVLQSX (DX)(CX*4), SI
@@ -3609,9 +4361,9 @@ loop179:
 	LEAQ    (BX)(CX*4), BX
 	XORL    R13, R13
 	CMPQ    R13, AX
-	JGE     done182
+	JGE     done201
 
-loop181:
+loop200:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -3635,14 +4387,43 @@ loop181:
 	ADDQ        $0x00000200, BX
 	ADDQ        $0x00000010, R13
 	CMPQ        R13, AX
-	JLT         loop181
+	JLT         loop200
 
-done182:
+done201:
 	ADDQ $0x00000008, CX
 	CMPQ CX, $0x20
-	JLT  loop179
+	JLT  loop198
 
-done180:
+done199:
+	VZEROUPPER
+	RET
+
+// func narrowAVX2(dst []float32, src []float64) bool
+// Requires: AVX
+TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   src_base+24(FP), CX
+	VXORPS Y0, Y0, Y0
+	MOVQ   src_len+32(FP), DX
+	XORL   BX, BX
+	CMPQ   BX, DX
+	JGE    done203
+
+loop202:
+	VMOVUPS    (CX)(BX*8), Y1
+	VCVTPD2PSY Y1, X2
+	VMOVUPS    X2, (AX)(BX*4)
+	VCVTPS2PD  X2, Y2
+	VCMPPD     $0x0c, Y1, Y2, Y2
+	VORPD      Y2, Y0, Y0
+	ADDQ       $0x00000004, BX
+	CMPQ       BX, DX
+	JLT        loop202
+
+done203:
+	VPTEST Y0, Y0
+	SETEQ  AL
+	MOVB   AL, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -3656,13 +4437,13 @@ TEXT ·growAVX2(SB), NOSPLIT, $0-72
 	MOVQ         drift_len+56(FP), BX
 	SUBQ         $0x08, BX
 	CMPQ         BX, $0x00
-	JEQ          else183
+	JEQ          else204
 	MOVQ         upper_len+8(FP), BX
 	XORL         SI, SI
 	CMPQ         SI, BX
-	JGE          done186
+	JGE          done207
 
-loop185:
+loop206:
 	VXORPS       Y1, Y1, Y1
 	VMOVUPS      (CX)(SI*4), Y2
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
@@ -3673,18 +4454,18 @@ loop185:
 	VMOVUPS      Y1, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	CMPQ         SI, BX
-	JLT          loop185
+	JLT          loop206
 
-done186:
-	JMP done184
+done207:
+	JMP done205
 
-else183:
+else204:
 	MOVQ upper_len+8(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
-	JGE  done188
+	JGE  done209
 
-loop187:
+loop208:
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS (CX)(SI*4), Y1
 	VPERMPS (DX), Y1, Y1
@@ -3693,10 +4474,10 @@ loop187:
 	VMOVUPS Y1, (AX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JLT     loop187
+	JLT     loop208
 
-done188:
-done184:
+done209:
+done205:
 	VZEROUPPER
 	RET
 
@@ -3713,9 +4494,9 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-28
 	MOVQ         lower_len+8(FP), CX
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done190
+	JGE          done211
 
-loop189:
+loop210:
 	VMOVUPS (AX)(DX*4), Y3
 	VSUBPS  Y0, Y3, Y3
 	VMAXPS  Y1, Y3, Y3
@@ -3723,9 +4504,9 @@ loop189:
 	VMOVUPS Y3, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JLT     loop189
+	JLT     loop210
 
-done190:
+done211:
 	VZEROUPPER
 	RET
 
@@ -3746,9 +4527,9 @@ TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
 	XORL         R8, R8
 	XORL         R9, R9
 	CMPQ         R9, DX
-	JGE          done192
+	JGE          done213
 
-loop191:
+loop212:
 	VMOVUPS (AX)(R9*4), Y2
 	MOVQ    R9, R10
 
@@ -3767,9 +4548,9 @@ plane:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, DX
-	JLT       loop191
+	JLT       loop212
 
-done192:
+done213:
 	MOVQ R8, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -4046,9 +4827,9 @@ TEXT ·changedAVX2(SB), NOSPLIT, $0-80
 	XORL         DI, DI
 	XORL         R8, R8
 	CMPQ         R8, DX
-	JGE          done194
+	JGE          done215
 
-loop193:
+loop214:
 	VMOVUPS   (AX)(R8*4), Y3
 	VPCMPEQD  (CX)(R8*4), Y3, Y3
 	VPXOR     Y0, Y3, Y3
@@ -4061,9 +4842,9 @@ loop193:
 	VPADDD    Y2, Y1, Y1
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DX
-	JLT       loop193
+	JLT       loop214
 
-done194:
+done215:
 	MOVQ DI, ret+72(FP)
 	VZEROUPPER
 	RET

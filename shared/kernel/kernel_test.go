@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -100,6 +101,23 @@ func TestRowsMatchTheirTwinsAtEveryTail(t *testing.T) {
 				r.Centre(narrow, rows, centre, 4)
 				require.Equal(t, wantWide, wide, "dims %d, variant %d", dims, variant) // padding may be -0
 				require.Equal(t, wantCentred, narrow, "dims %d, variant %d", dims, variant)
+			}
+		}
+	})
+}
+
+func TestNarrowSeesEveryPlace(t *testing.T) {
+	eachSet(t, func(t *testing.T, _ *rand.Rand) {
+		for n := 1; n < 30; n++ {
+			wide, narrow := fenced(t, slices.Repeat([]float64{0.75}, n)), fenced(t, make([]float32, n))
+			for i := range n {
+				for _, inexact := range []float64{0.1, 1e300, 1e-300} {
+					wide[i] = inexact
+					require.False(t, Narrow(narrow, wide))
+				}
+				wide[i] = []float64{math.NaN(), math.Inf(-1), float64(i)}[i%3]
+				require.True(t, Narrow(narrow, wide))
+				require.Equal(t, fmt.Sprint(wide), fmt.Sprint(narrow))
 			}
 		}
 	})

@@ -99,3 +99,18 @@ func centreGo[T float32 | float64](
 		}
 	}
 }
+
+// Narrow sets dst to src, and reports whether that changed no number.
+func Narrow(dst []float32, src []float64) bool {
+	tail := len(src) &^ (lanes - 1)
+	return active.narrow(dst[:tail], src[:tail]) && narrowGo(dst[tail:], src[tail:])
+}
+
+func narrowGo(dst []float32, src []float64) bool {
+	for i, x := range src {
+		if dst[i] = float32(x); float64(dst[i]) != x && !math.IsNaN(x) {
+			return false
+		}
+	}
+	return true
+}

@@ -31,6 +31,15 @@ var attacks = map[string]func(rng *rand.Rand, rows, centroids []float64, dims in
 	"all roundings the one way": everyValue(func(_ *rand.Rand, x float64, j int) float64 {
 		return max(127*float64(1-j), math.Floor(math.Abs(30*x))+0.499)
 	}),
+	"all roundings of 16 bits the one way": func(rng *rand.Rand, rows, centroids []float64, dims int) {
+		for i := range rows {
+			rows[i] = float64(rng.IntN(3)) + 0.499
+		}
+		for i := range centroids {
+			centroids[i] = float64(rng.IntN(2)*40 - 20)
+		}
+		rows[0] = float64(shortLevels(dims))
+	},
 	// Sums of equal terms round the same way for long stretches, and these codes have the largest sums.
 	"equal magnitudes": everyValue(func(_ *rand.Rand, x float64, _ int) float64 { return math.Copysign(1.0019, x+3) }),
 	"rows at the centre": func(_ *rand.Rand, rows, _ []float64, dims int) {
@@ -124,6 +133,31 @@ func requireBounds(t *testing.T, name string, rows, centroids []float64, dims in
 			require.True(t, holds, "%s, %s, dims %d, k %d, lane %d", name, filter, dims, len(distances), lane)
 		}
 	})
+	if !Sweeps() || len(centroids) > SweepCentroids*dims {
+		return
+	}
+	labels, upper, lower := sweepOnce(t, rows, centroids, dims, zoom)
+	for lane, label := range labels {
+		holds := distances[lane][label] <= float64(upper[lane])
+		for c, distance := range distances[lane] {
+			holds = holds && (c == int(label) || float64(lower[lane]) <= distance)
+		}
+		require.True(t, holds, "%s, sweep, dims %d, k %d, lane %d", name, dims, len(distances[lane]), lane)
+	}
+}
+
+// sweepOnce returns what a sweep makes of one panel, in which the last row is hidden.
+func sweepOnce(t *testing.T, rows, centroids []float64, dims int, zoom float64) (labels []int32, upper, lower []float32) {
+	panels := NewPanels(fenced(t, make([]byte, PanelsBytes(PanelRows, dims))), PanelRows, dims)
+	panels.Set(0, fenced(t, centred(rows, dims, zoom)))
+	var tile Tile
+	tile.SetShortCodes(centred(centroids, dims, zoom), dims)
+	labels, upper, lower = fenced(t, make([]int32, PanelRows)), fenced(t, make([]float32, PanelRows)), fenced(t, make([]float32, PanelRows))
+	const last = PanelRows - 1
+	labels[last], upper[last] = 999, -1
+	Sweep(&tile, panels, labels, upper, lower)
+	require.True(t, labels[last] == 999 && upper[last] == -1, "the hidden row is as it was")
+	return labels[:last], upper[:last], lower[:last]
 }
 
 func attack(t *testing.T, rng *rand.Rand, name string, dims, k int) {
@@ -135,7 +169,7 @@ func attack(t *testing.T, rng *rand.Rand, name string, dims, k int) {
 func TestScanBoundsHoldUnderAttack(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
 		for _, name := range slices.Sorted(maps.Keys(attacks)) {
-			for _, shape := range [][2]int{{1, 1}, {2, 9}, {3, 70}, {7, 2}, {17, 33}, {64, 131}, {301, 8}} {
+			for _, shape := range [][2]int{{1, 1}, {2, 9}, {3, 70}, {7, 2}, {17, 33}, {46, 128}, {64, 131}, {301, 8}} {
 				attack(t, rng, name, shape[0], shape[1])
 			}
 		}
@@ -184,5 +218,13 @@ func TestScanBoundsAreTight(t *testing.T) {
 			}
 			require.Less(t, contenders, 2*PanelRows, filter)
 		})
+		if Sweeps() {
+			labels, upper, lower := sweepOnce(t, rows, centroids, dims, 1)
+			for lane, label := range labels {
+				distance := trueDistance(rows[lane*dims:][:dims], centroids[int(label)*dims:], 1)
+				require.InEpsilon(t, distance, upper[lane], 1e-3)
+				require.Greater(t, float64(lower[lane]), 0.999*distance)
+			}
+		}
 	})
 }

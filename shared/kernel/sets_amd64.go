@@ -10,9 +10,9 @@ func accelerated() []set {
 		name:    "avx2",
 		levels:  63, // VPMADDUBSW saturates unless one operand has 7 bits
 		widen32: widen32AVX2, widen64: widen64AVX2, centre32: centre32AVX2, centre64: centre64AVX2,
-		distances: distancesAVX2, peel: peelAVX2, maxMasked: maxMaskedAVX2,
+		narrow: narrowAVX2, distances: distancesAVX2, peel: peelAVX2, maxMasked: maxMaskedAVX2,
 		quantize: quantizeAVX2, pack: packAVX2, scanCodes: scanCodesAVX2, scanFloats: scanFloatsAVX2, contenders: contendersAVX2,
-		grow: growAVX2, shrink: shrinkAVX2, contested: contestedAVX2, changed: changedAVX2,
+		shorten: shortenAVX2, sweep: sweepAVX2, grow: growAVX2, shrink: shrinkAVX2, contested: contestedAVX2, changed: changedAVX2,
 	}
 	if !cpu.X86.HasAVX512VNNI || !cpu.X86.HasAVX512VL || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512BW {
 		return []set{avx2}
@@ -22,7 +22,7 @@ func accelerated() []set {
 	avx512.name, avx512.levels = "avx512", 127
 	avx512.widen32, avx512.widen64 = widen32AVX512, widen64AVX512
 	avx512.centre32, avx512.centre64 = centre32AVX512, centre64AVX512
-	avx512.distances, avx512.peel = distancesAVX512, peelAVX512
+	avx512.distances, avx512.peel, avx512.sweep = distancesAVX512, peelAVX512, sweepAVX512
 	avx512.scanCodes, avx512.scanFloats, avx512.contenders = scanCodesAVX512, scanFloatsAVX512, contendersAVX512
 	return []set{avx512, avx2}
 }
@@ -35,6 +35,7 @@ func centre32AVX2(dst, src []float32, rows, ahead []int32, dims int, transform, 
 func centre32AVX512(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 func centre64AVX2(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 func centre64AVX512(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+func narrowAVX2(dst []float32, src []float64) bool
 func distancesAVX2(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 func distancesAVX512(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 func peelAVX2(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
@@ -48,6 +49,9 @@ func scanFloatsAVX2(found *Found, scores []float32, panel, tile []uint32, words 
 func scanFloatsAVX512(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
 func contendersAVX2(found *Found, masks []uint32, scores []float32)
 func contendersAVX512(found *Found, masks []uint32, scores []float32)
+func shortenAVX2(values []float32, factor float32)
+func sweepAVX2(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
+func sweepAVX512(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
 func growAVX2(upper []float32, labels []int32, drift []float32)
 func shrinkAVX2(lower []float32, drift float32)
 func contestedAVX2(dst []int32, lower, upper []float32) int

@@ -14,6 +14,7 @@ func accelerated() []set {
 	neon.widen32, neon.widen64, neon.centre32, neon.centre64 = widen32NEON, widen64NEON, centre32NEON, centre64NEON
 	neon.distances, neon.peel, neon.maxMasked = distancesNEON, peelNEON, maxMaskedNEON
 	neon.pack, neon.scanCodes, neon.scanFloats, neon.contenders = packNEON, scanCodesNEON, scanFloatsNEON, contendersNEON
+	neon.sweep = nil // its twin would be slower than the scans that it saves
 	return []set{neon}
 }
 

@@ -9,7 +9,7 @@ import (
 const TileGroup = 8
 
 // A tile is stored a group at a time, with the group's centroids side by side in every line: the sum that each
-// dot product starts from, then each (1-ε)‖c‖², then a line for each word of their values.
+// dot product starts from (for a sweep, the centroid's number), then each (1-ε)‖c‖², then a line for each word of their values.
 const (
 	lineStart = iota
 	lineBias

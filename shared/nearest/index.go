@@ -5,8 +5,8 @@
 // centroid, and for each tile a lower bound on the distance to the others in it (Yinyang k-means, Ding et al.,
 // 2015; with one tile it is Hamerly's algorithm, 2010). A row is settled while every lower bound exceeds the
 // upper. The tiles that contest it are scanned by a filter, in 8 bits or in float32. If that leaves the row more
-// than one candidate, the canonical distance decides among those. Every bound is true, so every filter leads to
-// the same label.
+// than one candidate, the canonical distance decides among those. Where rows are narrow and centroids few, a sweep
+// of all rows first makes the bounds tight. Every bound is true, so every way leads to the same label.
 package nearest
 
 import (
@@ -67,8 +67,8 @@ type Index struct {
 
 // tileFilters makes each form of a tile when it is first needed.
 type tileFilters struct {
-	codes  func() *kernel.Tile
-	floats func() floatTile
+	codes, shortCodes func() *kernel.Tile
+	floats            func() floatTile
 }
 
 // floatTile has a centre of its own, which keeps float32 precise among close centroids far from the others.
@@ -153,6 +153,11 @@ func newTileFilters(frame *Frame, centroids []float64, members []int32) tileFilt
 		codes: sync.OnceValue(func() *kernel.Tile {
 			tile := new(kernel.Tile)
 			tile.SetCodes(centred(frame.centre), frame.dims, float32(frame.radius*frame.zoom))
+			return tile
+		}),
+		shortCodes: sync.OnceValue(func() *kernel.Tile {
+			tile := new(kernel.Tile)
+			tile.SetShortCodes(centred(frame.centre), frame.dims)
 			return tile
 		}),
 		floats: sync.OnceValue(func() floatTile {

@@ -107,16 +107,18 @@ func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims
 }
 
 func TestCodesRestWhereTheySettleLittle(t *testing.T) {
-	const rows, dims, k = 512, 32, 64
-	for name, rests := range map[string]bool{"blobs": false, "tight and far": true} {
-		rng, values := rand.New(rand.NewPCG(1, 1)), make([]float64, rows*dims)
-		for i := range values {
-			values[i] = kinds[name](rng, i/dims%k, i%dims)
+	const rows, k = 512, 64
+	for _, dims := range []int{32, 64} { // 16 bits and 8
+		for name, rests := range map[string]bool{"blobs": false, "tight and far": true} {
+			rng, values := rand.New(rand.NewPCG(1, 1)), make([]float64, rows*dims)
+			for i := range values {
+				values[i] = kinds[name](rng, i/dims%k, i%dims)
+			}
+			shape := Shape{Dims: dims, K: k}
+			state := shape.NewState(make([]byte, shape.StateBytes(rows)), rows, Sequence(rows))
+			new(Searcher).Search(NewIndex(NewFrame(dims, nil, 1), values[:k*dims], nil, nil), &kernel.Rows{F64: values, Dims: dims}, state)
+			require.Equal(t, rests, state.rest > 0, "%s, dims %d", name, dims)
 		}
-		shape := Shape{Dims: dims, K: k}
-		state := shape.NewState(make([]byte, shape.StateBytes(rows)), rows, Sequence(rows))
-		new(Searcher).Search(NewIndex(NewFrame(dims, nil, 1), values[:k*dims], nil, nil), &kernel.Rows{F64: values, Dims: dims}, state)
-		require.Equal(t, rests, state.rest > 0, name)
 	}
 }
 

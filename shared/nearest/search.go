@@ -53,11 +53,21 @@ func (s *Searcher) Search(ix *Index, rows *kernel.Rows, st *State) (moved, from 
 		return nil, nil
 	}
 	s.prepare(ix, rows, st)
-	st.loosen(ix)
-	st.Labelling = ix.id
-	s.doubted = kernel.Contested(s.doubted, st.lower, st.upper)
+	follows := st.follows(ix)
+	if !follows {
+		st.forget(ix.tiling)
+	}
+	st.Labelling, st.rest = ix.id, max(st.rest-1, 0)
 	copy(s.before, st.Labels)
 
+	if s.sweepPays(follows) {
+		s.sweep()
+	} else {
+		if follows {
+			st.loosen(ix)
+		}
+		s.doubted = kernel.Contested(s.doubted, st.lower, st.upper)
+	}
 	s.chooseFilter()
 	if len(ix.tiles) == 1 {
 		s.scanHome(0, s.doubted, s.lower)
@@ -89,7 +99,6 @@ func resize[T any](slice *[]T, length int) { *slice = slices.Grow((*slice)[:0], 
 
 // chooseFilter starts with codes if the block has them and they have been paying.
 func (s *Searcher) chooseFilter() {
-	s.rest = max(s.rest-1, 0)
 	s.ledger = ledger{coded: len(s.codes) > 0 && s.rest == 0 && len(s.doubted) > 0}
 	switch {
 	case s.coded && !s.quantized:
@@ -110,7 +119,7 @@ func (s *Searcher) audit() {
 func (s *Searcher) quantize() {
 	dims, frame := s.rows.Dims, s.ix.frame
 	size := kernel.CodeBytes(dims)
-	for rows := range Batches(Sequence(len(s.codes)/size), batchRows(dims, kernel.PanelRows)) {
+	for rows := range Batches(Sequence(s.State.rows), batchRows(dims, kernel.PanelRows)) {
 		s.rows.Centre(s.centred, rows, frame.centre, frame.zoom)
 		kernel.Quantize(s.codes[int(rows[0])*size:], s.centred[:len(rows)*kernel.Stride(dims)], dims)
 	}

@@ -14,12 +14,15 @@ type tiling struct {
 	tileOf []int32
 }
 
+// wideDims is where the products begin to outweigh the rest of a scan.
+const wideDims = 48
+
 // tileCount weighs pruning against its cost. More tiles prune more, but each costs every row a bound, and every
 // scan a transposition of its rows, which weighs the more the narrower they are.
 func tileCount(dims, k int) int {
-	const fewestNarrow, fewestWide, wide = 64, 32, 48 // centroids in a tile, and dimensions
+	const fewestNarrow, fewestWide = 64, 32 // centroids in a tile
 	size := fewestNarrow
-	if dims >= wide {
+	if dims >= wideDims {
 		size = fewestWide
 	}
 	// The bounds take at most a quarter of a wide row's memory.

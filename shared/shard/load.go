@@ -2,7 +2,6 @@ package shard
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/kernel"
 )
 
 // held is a shard on this worker. If the cache has no room for it, it is read again in every pass.
@@ -100,7 +100,7 @@ func (l *loader) Done(*dataset.Block) error {
 	b := l.block
 	if l.narrowing {
 		narrow := arrow.GetData[float32](l.free)[:len(b.F64)]
-		l.narrowing = narrowExactly(narrow, b.F64)
+		l.narrowing = kernel.Narrow(narrow, b.F64)
 		kept := l.place(b.First, b.Rows, !l.narrowing)
 		copy(kept.F64, b.F64)
 		copy(kept.Weights, b.Weights)
@@ -110,24 +110,6 @@ func (l *loader) Done(*dataset.Block) error {
 		return err
 	}
 	return l.visit(b)
-}
-
-// narrowExactly sets dst to src, and reports whether that changed no number.
-func narrowExactly(dst []float32, src []float64) bool {
-	changed := func(narrow float32, x float64) bool { return float64(narrow) != x && !math.IsNaN(x) }
-	// Four at a time, because each conversion waits for the last one into its register.
-	for ; len(src) >= 4; dst, src = dst[4:], src[4:] {
-		a, b, c, d := float32(src[0]), float32(src[1]), float32(src[2]), float32(src[3])
-		if *(*[4]float32)(dst) = [4]float32{a, b, c, d}; changed(a, src[0]) || changed(b, src[1]) || changed(c, src[2]) || changed(d, src[3]) {
-			return false
-		}
-	}
-	for i, x := range src {
-		if dst[i] = float32(x); changed(dst[i], x) {
-			return false
-		}
-	}
-	return true
 }
 
 // prepareSample finds room for the round's sample of a loaded shard. Its rows are copied together, so that a

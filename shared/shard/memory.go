@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/pass"
 )
 
@@ -25,7 +26,7 @@ func InMemory(values, weights []float64, dims, k, threads int) pass.Runner {
 	s := &held{Shard: plan.Shards[0], loaded: true}
 	t.shards[0] = s
 	narrow := make([]float32, len(values))
-	if !narrowExactly(narrow, values) {
+	if !kernel.Narrow(narrow, values) {
 		narrow = nil
 	}
 	step := min(t.blockRows(false), max(fewestRows, rows/(2*threads)+1))

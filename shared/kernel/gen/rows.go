@@ -13,6 +13,7 @@ const (
 	unordered = 3 // predicates of VCMPPS and VCMPPD
 	lessThan  = 1
 	atMost    = 2
+	differs   = 12 // and neither is NaN
 )
 
 // rowsKernel is widen or centre, for source values of size bytes.
@@ -171,4 +172,22 @@ func (k rowsKernel) transform(x reg.VecVirtual, steps Mem) {
 	VSUBPD(steps.Offset(64), x, x)
 	VMULPD(steps.Offset(128), x, x)
 	VMULPD(k.factor, x, x)
+}
+
+func narrow() {
+	TEXT("narrowAVX2", NOSPLIT, "func(dst []float32, src []float64) bool")
+	dst, src, changed := base("dst"), base("src"), avx2.zero()
+	loop(length("src"), 4, func(i reg.GPVirtual) {
+		x, back := avx2.load(at(src).Idx(i, 8)), YMM()
+		VCVTPD2PSY(x, back.AsX())
+		VMOVUPS(back.AsX(), at(dst).Idx(i, 4))
+		VCVTPS2PD(back.AsX(), back)
+		VCMPPD(U8(differs), x, back, back)
+		VORPD(back, changed, changed)
+	})
+	exact := GP8()
+	VPTEST(changed, changed)
+	SETEQ(exact)
+	Store(exact, ReturnIndex(0))
+	finish()
 }

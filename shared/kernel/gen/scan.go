@@ -28,16 +28,25 @@ const (
 	foundSlack
 )
 
+// word is what four bytes of a row hold.
+type word int
+
+const (
+	floatWords word = iota
+	byteWords
+	shortWords
+)
+
 // scanKernel keeps two vectors of rows against several centroids in registers.
 type scanKernel struct {
 	isa
-	coded bool
+	word word
 
 	found, scores, panel, trailer, words reg.Register
 }
 
 func (k scanKernel) emit() {
-	if k.coded {
+	if k.word == byteWords {
 		TEXT("scanCodes"+k.name, NOSPLIT, "func(found *byte, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)")
 	} else {
 		TEXT("scanFloats"+k.name, NOSPLIT, "func(found *byte, scores []float32, panel, tile []uint32, words int, epsilon float32)")
@@ -52,15 +61,8 @@ func (k scanKernel) emit() {
 		LEAQ(at(k.panel).Idx(k.words, 4), k.trailer)
 		k.begin(0)
 		k.begin(k.bytes)
-		group, index, top := base("tile"), k.zero(), label("group")
-		Label(top)
-		width := k.bytes / 8 // as many centroids as there are registers for
-		for first := 0; first < tileGroup; first += width {
-			k.keepBest(k.products(group, first, width), at(group).Offset(tileLine+4*first), index)
-		}
-		LEAQ(at(group).Idx(k.words, 1).Offset(2*tileLine), group)
-		CMPQ(group, end)
-		JCS(LabelRef(top))
+		index := k.zero()
+		k.eachGroup(end, func(dots [][2]reg.VecVirtual, head Mem) { k.keepBest(dots, head.Offset(tileLine), index) })
 		k.bound(0)
 		k.bound(k.bytes)
 		ADDQ(U32(2*k.bytes), k.found)
@@ -71,7 +73,7 @@ func (k scanKernel) emit() {
 
 func (k scanKernel) begin(rows int) {
 	far, multiplier := k.splat32(single(float32(math.Inf(1)))), k.splat32(single(-2))
-	if k.coded {
+	if k.word == byteWords {
 		VMULPS(k.splat32(argument("step")), multiplier, multiplier)
 		VMULPS(at(k.trailer).Offset(trailerStep*panelLine+rows), multiplier, multiplier)
 	}
@@ -81,12 +83,25 @@ func (k scanKernel) begin(rows int) {
 	VMOVUPS(multiplier, at(k.found).Offset(foundUpper+rows))
 }
 
+// eachGroup goes through the tile up to end. Use is given a few centroids' products, and their place in the first line.
+func (k scanKernel) eachGroup(end reg.Register, use func(dots [][2]reg.VecVirtual, head Mem)) {
+	group, top := base("tile"), label("group")
+	Label(top)
+	width := k.bytes / 8 // as many centroids as there are registers for
+	for first := 0; first < tileGroup; first += width {
+		use(k.products(group, first, width), at(group).Offset(4*first))
+	}
+	LEAQ(at(group).Idx(k.words, 1).Offset(2*tileLine), group)
+	CMPQ(group, end)
+	JCS(LabelRef(top))
+}
+
 // products returns the dot products of both vectors of rows with width centroids of a group.
 func (k scanKernel) products(group reg.Register, first, width int) [][2]reg.VecVirtual {
 	dots := make([][2]reg.VecVirtual, width)
 	for c := range dots {
 		for r := range 2 {
-			if k.coded {
+			if k.word == byteWords {
 				dots[c][r] = k.splat32(at(group).Offset(4 * (first + c)))
 			} else {
 				dots[c][r] = k.zero()
@@ -94,7 +109,7 @@ func (k scanKernel) products(group reg.Register, first, width int) [][2]reg.VecV
 		}
 	}
 	var ones reg.Register
-	if k.coded && k.isa == avx2 {
+	if k.word == byteWords && k.isa == avx2 {
 		ones = k.splat32(constant(0x00010001))
 	}
 	x, values, top := copyOf(k.panel), copyOf(group), label("word")
@@ -104,15 +119,21 @@ func (k scanKernel) products(group reg.Register, first, width int) [][2]reg.VecV
 		centroid := k.splat32(at(values).Offset(2*tileLine + 4*(first+c)))
 		for r, dot := range dots[c] {
 			switch {
-			case !k.coded:
+			case k.word == floatWords:
 				VFMADD231PS(centroid, rows[r], dot)
-			case k.isa == avx512:
+			case k.isa == avx512 && k.word == byteWords:
 				VPDPBUSD(centroid, rows[r], dot)
+			case k.isa == avx512:
+				VPDPWSSD(centroid, rows[r], dot)
 			default:
-				pairs := YMM()
-				VPMADDUBSW(centroid, rows[r], pairs)
-				VPMADDWD(ones, pairs, pairs)
-				VPADDD(pairs, dot, dot)
+				sums := YMM()
+				if k.word == byteWords {
+					VPMADDUBSW(centroid, rows[r], sums)
+					VPMADDWD(ones, sums, sums)
+				} else {
+					VPMADDWD(centroid, rows[r], sums)
+				}
+				VPADDD(sums, dot, dot)
 			}
 		}
 	}
@@ -130,7 +151,7 @@ func (k scanKernel) keepBest(dots [][2]reg.VecVirtual, biases Mem, index reg.Vec
 		which, best, second := k.load(found.Offset(foundIndex)), k.load(found.Offset(foundLower)), k.load(found.Offset(foundNext))
 		for c := range dots {
 			score, spare := dots[c][r], k.splat32(biases.Offset(4*c))
-			if k.coded {
+			if k.word == byteWords {
 				VCVTDQ2PS(score, score)
 			}
 			VFMADD132PS(found.Offset(foundUpper), spare, score)
@@ -157,11 +178,11 @@ func (k scanKernel) keepBest(dots [][2]reg.VecVirtual, biases Mem, index reg.Vec
 	ADDQ(U32(len(dots)*panelLine), k.scores)
 }
 
-// bound turns one vector of rows' scores into bounds, as scanGo does.
+// bound turns one vector of rows' scores into bounds, as Found.boundCodes and Found.bound do.
 func (k scanKernel) bound(rows int) {
 	found, norm, slack := at(k.found).Offset(rows), k.zero(), k.zero()
 	margin := k.splat32(single(tiny))
-	if k.coded {
+	if k.word == byteWords {
 		trailer, reach := at(k.trailer).Offset(rows), GP64()
 		VBROADCASTSS(argument("slack"), slack)
 		MOVL(argument("reach"), reach.As32())
@@ -178,39 +199,58 @@ func (k scanKernel) bound(rows int) {
 			VFMADD231PS(x, x, norm)
 		})
 	}
-	share, base := k.vector(), k.vector()
-	epsilon := k.splat32(argument("epsilon"))
-	VMULPS(epsilon, norm, share)
-	VSUBPS(share, norm, base)
-	VSUBPS(margin, base, base)
-	VMOVUPS(base, found.Offset(foundBase))
+	b := k.newBounder(norm, margin, slack)
+	VMOVUPS(b.base, found.Offset(foundBase))
 	VMOVUPS(slack, found.Offset(foundSlack))
-	high, root := k.vector(), k.vector()
-	for _, field := range []int{foundNext, foundLower} {
-		VMOVUPS(found.Offset(field), high)
-		k.lowerBound(found, field, high)
-	}
-	VFMADD231PS(k.splat32(single(6)), share, high)
-	VFMADD231PS(k.splat32(single(2)), margin, high)
-	VMULPS(k.splat32(single(5)), epsilon, epsilon)
-	VFMADD231PS(epsilon, high, high)
-	VSQRTPS(high, root)
-	VADDPS(slack, root, root)
-	// From 2^76 on this overflows to +Inf, and below that it adds next to nothing.
-	VADDPS(norm, high, high)
-	VMULPS(k.splat32(single(0x1p52)), high, high)
-	VFMADD231PS(k.splat32(single(0x1p-126)), high, root)
-	VMOVUPS(root, found.Offset(foundUpper))
+	best := k.load(found.Offset(foundLower))
+	VMOVUPS(k.lowerBound(k.load(found.Offset(foundNext)), b.base, slack), found.Offset(foundNext))
+	VMOVUPS(k.lowerBound(best, b.base, slack), found.Offset(foundLower))
+	VMOVUPS(b.upperBound(best), found.Offset(foundUpper))
 }
 
-// lowerBound stores the bound that a score gives, and leaves the bound's square, without the slack, in score.
-func (s isa) lowerBound(found Mem, field int, score reg.Register) {
-	root := s.vector()
-	VADDPS(found.Offset(foundBase), score, score)
+// bounder follows Found.bound for one vector of rows. Share is ε times their norms.
+type bounder struct {
+	isa
+	norm, margin, slack, epsilon, share, base reg.VecVirtual
+}
+
+func (s isa) newBounder(norm, margin, slack reg.VecVirtual) bounder {
+	b := bounder{s, norm, margin, slack, s.splat32(argument("epsilon")), s.vector(), s.vector()}
+	VMULPS(b.epsilon, norm, b.share)
+	VSUBPS(b.share, norm, b.base)
+	VSUBPS(margin, b.base, b.base)
+	return b
+}
+
+// square turns a score into the square of its lower bound, without the slack.
+func (s isa) square(score reg.Register, base Op) {
+	VADDPS(base, score, score)
 	VMAXPS(s.zero(), score, score)
+}
+
+// lowerBound returns the bound that a score gives, and leaves its square in score.
+func (s isa) lowerBound(score reg.Register, base, slack Op) reg.VecVirtual {
+	root := s.vector()
+	s.square(score, base)
 	VSQRTPS(score, root)
-	VSUBPS(found.Offset(foundSlack), root, root)
-	VMOVUPS(root, found.Offset(field))
+	VSUBPS(slack, root, root)
+	return root
+}
+
+// upperBound takes the square of the best score, and uses up the bounder.
+func (b bounder) upperBound(high reg.Register) reg.VecVirtual {
+	root := b.vector()
+	VFMADD231PS(b.splat32(single(6)), b.share, high)
+	VFMADD231PS(b.splat32(single(2)), b.margin, high)
+	VMULPS(b.splat32(single(5)), b.epsilon, b.epsilon)
+	VFMADD231PS(b.epsilon, high, high)
+	VSQRTPS(high, root)
+	VADDPS(b.slack, root, root)
+	// From 2^76 on this overflows to +Inf, and below that it adds next to nothing.
+	VADDPS(b.norm, high, high)
+	VMULPS(b.splat32(single(0x1p52)), high, high)
+	VFMADD231PS(b.splat32(single(0x1p-126)), high, root)
+	return root
 }
 
 func (s isa) contenders() {
@@ -253,7 +293,8 @@ func (s isa) contenders() {
 			ADDQ(U32(panelLine), masks)
 		})
 		for r, l := range both {
-			s.lowerBound(at(found).Idx(rows, 1).Offset(r*s.bytes), foundRest, l.rest)
+			fields := at(found).Idx(rows, 1).Offset(r * s.bytes)
+			VMOVUPS(s.lowerBound(l.rest, fields.Offset(foundBase), fields.Offset(foundSlack)), fields.Offset(foundRest))
 		}
 	})
 	finish()
