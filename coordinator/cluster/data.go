@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 )
 
@@ -62,7 +63,6 @@ func (d Data) Pick(ctx context.Context, centroids Matrix, pick pass.Pick) ([]pas
 	if err != nil {
 		return nil, err
 	}
-	summary.Picks.Trim()
 	slices.SortFunc(summary.Picks.Rows, pass.Compare)
 	return summary.Picks.Rows, nil
 }
@@ -100,10 +100,7 @@ func (d Data) fetch(ctx context.Context, rows []pass.Row) (Matrix, error) {
 
 // order returns the numbers below len(keys), by rising key and then by number.
 func order[T cmp.Ordered](keys []T) []int32 {
-	numbers := make([]int32, len(keys))
-	for i := range numbers {
-		numbers[i] = int32(i)
-	}
+	numbers := slices.Clone(nearest.Sequence(len(keys)))
 	slices.SortFunc(numbers, func(a, b int32) int { return cmp.Or(cmp.Compare(keys[a], keys[b]), cmp.Compare(a, b)) })
 	return numbers
 }

@@ -55,7 +55,7 @@ func (d Data) OutlierRule(
 	if err != nil {
 		return nil, err
 	}
-	if picked.Picks.Trim(); len(picked.Picks.Rows) > 0 {
+	if len(picked.Picks.Rows) > 0 {
 		rule.Threshold = slices.MaxFunc(picked.Picks.Rows, pass.Compare).Priority
 	}
 	return rule, nil

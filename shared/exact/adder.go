@@ -24,6 +24,7 @@ type Adder struct {
 	limbs    [limbCount]bulk.Slice[int64]
 	copies   int
 	from, to []int32
+	rest     []float64
 	pending  int
 	sums     Sums
 }
@@ -58,18 +59,55 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 	a.deal(&a.to, to)
 	a.deal(&a.from, from)
 	for limb := limbCount; largest != 0; {
-		// The lowest limb whose digits reach the largest value, which is below 2^(exponent+1).
-		exponent := int(math.Float64bits(largest)>>52) - 1023
-		limb = min(limb-1, (exponent+1+1074)/limbBits)
-		if a.limbs[limb] == nil {
-			a.limbs[limb] = make([]int64, len(a.touched)*a.copies*a.stride)
-		}
-		largest = kernel.Peel(a.limbs[limb], rows, a.stride, a.from, a.to, units[limb])
+		limb = min(limb-1, limbFor(largest))
+		largest = kernel.Peel(a.limb(limb), rows, a.stride, a.from, a.to, units[limb])
 	}
-	if a.pending += len(to); a.pending >= drainAfter {
+	a.added(len(to))
+	return nil
+}
+
+// Spread adds every one of rows to every group, times a factor. Factors has a line for each group, which starts
+// with the rows' own. The rows are padded to kernel.Stride, and number at most 2^18.
+func (a *Adder) Spread(rows, factors []float64, line int) error {
+	count, largestValue := len(rows)/a.stride, kernel.Magnitude(rows)
+	a.rest = slices.Grow(a.rest[:0], len(rows))[:len(rows)]
+	for group := range len(factors) / line {
+		factors := factors[group*line:][:count]
+		largest := largestValue * kernel.Magnitude(factors)
+		if !(largest < maxTerm) {
+			return ErrTooLarge
+		}
+		if a.touched[group] = true; largest == 0 {
+			continue
+		}
+		// Three limbs take all but the last bits of the smallest terms.
+		top, at := max(limbFor(largest), 2), group*a.copies*a.stride
+		limbs := [3][]int64{a.limb(top)[at:], a.limb(top - 1)[at:], a.limb(top - 2)[at:]}
+		if kernel.PeelProducts(limbs, a.rest, rows, factors, a.stride, [3]float64{units[top], units[top-1], units[top-2]}) != 0 {
+			_ = a.Move(a.rest, nil, slices.Repeat([]int32{int32(group)}, count)) // the rest is no larger
+		}
+	}
+	a.added(count)
+	return nil
+}
+
+// limbFor returns the lowest limb whose digits reach a magnitude, which is below 2^(exponent+1).
+func limbFor(magnitude float64) int {
+	exponent := int(math.Float64bits(magnitude)>>52) - 1023
+	return (exponent + 1 + 1074) / limbBits
+}
+
+func (a *Adder) limb(i int) []int64 {
+	if a.limbs[i] == nil {
+		a.limbs[i] = make([]int64, len(a.touched)*a.copies*a.stride)
+	}
+	return a.limbs[i]
+}
+
+func (a *Adder) added(rows int) {
+	if a.pending += rows; a.pending >= drainAfter {
 		a.drain()
 	}
-	return nil
 }
 
 // drain empties the limbs into sums.

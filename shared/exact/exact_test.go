@@ -55,6 +55,29 @@ func TestSumsAreExactInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestSpreadingAddsEveryProductExactly(t *testing.T) {
+	const rows, width, groups, line = 37, 16, 3, 40
+	rng := rand.New(rand.NewPCG(5, 6))
+	for _, exponents := range [][2]int{{-3, 3}, {-200, 100}, {-600, -500}} {
+		draw := func(n int) (values []float64) {
+			for range n {
+				values = append(values, math.Ldexp(rng.NormFloat64(), exponents[0]+rng.IntN(exponents[1]-exponents[0])))
+			}
+			return values
+		}
+		values, factors, adder, sums := draw(rows*width), draw(groups*line), NewAdder(groups, width), new(Sums)
+		require.NoError(t, adder.Spread(values, factors, line))
+		adder.DrainInto(sums)
+		for i := range groups * width {
+			group, column, terms := i/width, i%width, make([]float64, rows)
+			for row := range terms {
+				terms[row] = values[row*width+column] * factors[group*line+row]
+			}
+			require.Equal(t, sumOf(t, terms).Value(0, 0), sums.Value(int32(group), column), exponents)
+		}
+	}
+}
+
 func TestALargeTermCostsNoPrecision(t *testing.T) {
 	require.Equal(t, Value{High: 0.1}, sumOf(t, []float64{1e30, 0.1, -1e30}).Value(0, 0))
 }

@@ -2,8 +2,8 @@
 // for the CPUs on which it pays. The amd64 assembly is written by the program in gen, and that for arm64 by hand.
 // The package may import nothing of this project's.
 //
-// Widen, Distances and Peel give the same bits on every CPU. The other kernels only bound distances, and each
-// CPU may bound them in its own way.
+// Widen, Distances, Memberships and the peels give the same bits on every CPU. The scans and the sweep only bound
+// distances, and each CPU may bound them in its own way.
 package kernel
 
 import (
@@ -25,31 +25,33 @@ type set struct {
 	// levels is the largest magnitude in a row's 8-bit code.
 	levels int32
 
-	widen32    func(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
-	widen64    func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
-	centre32   func(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
-	centre64   func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
-	narrow     func(dst []float32, src []float64) bool
-	distances  func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
-	peel       func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
-	maxMasked  func(words []uint32, mask uint64) uint32
-	quantize   func(dst []byte, src []float32, stride int, levels float32)
-	pack       func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
-	scanCodes  func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
-	scanFloats func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
-	contenders func(found *Found, masks []uint32, scores []float32)
-	shorten    func(values []float32, factor float32)
-	sweep      func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
-	grow       func(upper []float32, labels []int32, drift []float32)
-	shrink     func(lower []float32, drift float32)
-	changed    func(dst, before, after []int32) int
-	contested  func(dst []int32, lower, upper []float32) int
+	widen32      func(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
+	widen64      func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
+	centre32     func(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+	centre64     func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+	narrow       func(dst []float32, src []float64) bool
+	distances    func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
+	peel         func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+	peelProducts func(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) float64
+	memberships  func(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
+	maxMasked    func(words []uint32, mask uint64) uint32
+	quantize     func(dst []byte, src []float32, stride int, levels float32)
+	pack         func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
+	scanCodes    func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
+	scanFloats   func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
+	contenders   func(found *Found, masks []uint32, scores []float32)
+	shorten      func(values []float32, factor float32)
+	sweep        func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
+	grow         func(upper []float32, labels []int32, drift []float32)
+	shrink       func(lower []float32, drift float32)
+	changed      func(dst, before, after []int32) int
+	contested    func(dst []int32, lower, upper []float32) int
 }
 
 var generic = set{
 	name: "generic", levels: 127,
 	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
-	narrow: narrowGo, distances: distancesGo, peel: peelGo, maxMasked: maxMaskedGo,
+	narrow: narrowGo, distances: distancesGo, peel: peelGo, peelProducts: peelProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
 	quantize: quantizeGo, pack: packGo, scanCodes: scanCodesGo, scanFloats: scanFloatsGo, contenders: contendersGo,
 	shorten: shortenGo, sweep: sweepGo, grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
 }

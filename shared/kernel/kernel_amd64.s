@@ -796,13 +796,13 @@ loop57:
 	VMOVUPS (CX)(R11*1), Y3
 	VADDPD  Y0, Y3, Y4
 	VPSUBQ  Y0, Y4, Y5
-	VPADDQ  (R9)(R11*1), Y5, Y6
-	VMOVUPS Y6, (R9)(R11*1)
-	VMOVUPS (R10)(R11*1), Y6
-	VPSUBQ  Y5, Y6, Y6
-	VMOVUPS Y6, (R10)(R11*1)
 	VSUBPD  Y0, Y4, Y4
 	VSUBPD  Y4, Y3, Y3
+	VPADDQ  (R9)(R11*1), Y5, Y4
+	VMOVUPS Y4, (R9)(R11*1)
+	VMOVUPS (R10)(R11*1), Y4
+	VPSUBQ  Y5, Y4, Y4
+	VMOVUPS Y4, (R10)(R11*1)
 	VMOVUPD Y3, (CX)(R11*1)
 	VANDPD  Y1, Y3, Y3
 	VMAXPD  Y3, Y2, Y2
@@ -837,10 +837,10 @@ loop61:
 	VMOVUPS (CX)(R9*1), Y3
 	VADDPD  Y0, Y3, Y4
 	VPSUBQ  Y0, Y4, Y5
-	VPADDQ  (R8)(R9*1), Y5, Y5
-	VMOVUPS Y5, (R8)(R9*1)
 	VSUBPD  Y0, Y4, Y4
 	VSUBPD  Y4, Y3, Y3
+	VPADDQ  (R8)(R9*1), Y5, Y4
+	VMOVUPS Y4, (R8)(R9*1)
 	VMOVUPD Y3, (CX)(R9*1)
 	VANDPD  Y1, Y3, Y3
 	VMAXPD  Y3, Y2, Y2
@@ -867,6 +867,327 @@ done54:
 DATA bits7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL bits7fffffffffffffff<>(SB), RODATA|NOPTR, $8
 
+// func peelProductsAVX2(limbs [3][]int64, rest []float64, rows []float64, factors []float64, stride int, magics [3]float64) float64
+// Requires: AVX, AVX2, SSE2
+TEXT ·peelProductsAVX2(SB), NOSPLIT, $0-184
+	MOVQ         rest_base+72(FP), AX
+	MOVQ         rows_base+96(FP), CX
+	MOVQ         factors_base+120(FP), DX
+	MOVQ         factors_len+128(FP), BX
+	MOVQ         stride+144(FP), SI
+	SHLQ         $0x03, SI
+	MOVSD        magics_0+152(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSD        magics_1+160(FP), X1
+	VBROADCASTSD X1, Y1
+	MOVSD        magics_2+168(FP), X2
+	VBROADCASTSD X2, Y2
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	XORL         DI, DI
+	CMPQ         DI, SI
+	JGE          done64
+
+loop63:
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   DI, R8
+	XORL   R9, R9
+	CMPQ   R9, BX
+	JGE    done66
+
+loop65:
+	VBROADCASTSD (DX)(R9*8), Y8
+	VMULPD       (CX)(R8*1), Y8, Y8
+	VADDPD       Y0, Y8, Y9
+	VPSUBQ       Y0, Y9, Y10
+	VSUBPD       Y0, Y9, Y9
+	VSUBPD       Y9, Y8, Y8
+	VPADDQ       Y10, Y5, Y5
+	VADDPD       Y1, Y8, Y9
+	VPSUBQ       Y1, Y9, Y10
+	VSUBPD       Y1, Y9, Y9
+	VSUBPD       Y9, Y8, Y8
+	VPADDQ       Y10, Y6, Y6
+	VADDPD       Y2, Y8, Y9
+	VPSUBQ       Y2, Y9, Y10
+	VSUBPD       Y2, Y9, Y9
+	VSUBPD       Y9, Y8, Y8
+	VPADDQ       Y10, Y7, Y7
+	VMOVUPD      Y8, (AX)(R8*1)
+	VANDPD       Y3, Y8, Y8
+	VMAXPD       Y8, Y4, Y4
+	ADDQ         SI, R8
+	ADDQ         $0x00000001, R9
+	CMPQ         R9, BX
+	JLT          loop65
+
+done66:
+	MOVQ    limbs_0_base+0(FP), R8
+	VPADDQ  (R8)(DI*1), Y5, Y5
+	VMOVUPS Y5, (R8)(DI*1)
+	MOVQ    limbs_1_base+24(FP), R8
+	VPADDQ  (R8)(DI*1), Y6, Y6
+	VMOVUPS Y6, (R8)(DI*1)
+	MOVQ    limbs_2_base+48(FP), R8
+	VPADDQ  (R8)(DI*1), Y7, Y7
+	VMOVUPS Y7, (R8)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JLT     loop63
+
+done64:
+	VEXTRACTF128 $0x01, Y4, X0
+	VMAXPD       X0, X4, X1
+	VPSHUFD      $0x4e, X1, X0
+	VMAXPD       X0, X1, X1
+	MOVSD        X1, ret+176(FP)
+	VZEROUPPER
+	RET
+
+// func membershipsAVX2(shares []float64, masses []float64, weights []float64, series *byte, exponent float64, inverse float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·membershipsAVX2(SB), NOSPLIT, $0-96
+	MOVQ shares_base+0(FP), AX
+	MOVQ masses_base+24(FP), CX
+	MOVQ weights_base+48(FP), DX
+	MOVQ weights_len+56(FP), BX
+	MOVQ masses_len+32(FP), SI
+	XORL DI, DI
+	CMPQ DI, BX
+	JGE  done68
+
+loop67:
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         DI, R8
+
+cluster69:
+	VMINPD (CX)(R8*8), Y0, Y0
+	ADDQ   BX, R8
+	CMPQ   R8, SI
+	JLT    cluster69
+	MOVQ   DI, R8
+
+cluster70:
+	VMOVUPS      (CX)(R8*8), Y2
+	VDIVPD       Y2, Y0, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VCMPPD       $0x00, Y0, Y2, Y2
+	VBLENDVPD    Y2, Y4, Y3, Y3
+	VMOVUPD      Y3, (CX)(R8*8)
+	MOVQ         exponent+80(FP), R9
+	SUBQ         bits3ff0000000000000<>+0(SB), R9
+	CMPQ         R9, $0x00
+	JEQ          else71
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y3, Y2
+	VPSRLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y6
+	VPADDQ       Y6, Y3, Y4
+	VPSUBQ       Y5, Y4, Y4
+	VADDPD       Y6, Y4, Y5
+	VSUBPD       Y6, Y4, Y4
+	VDIVPD       Y5, Y4, Y4
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y5
+	VORPD        Y5, Y2, Y2
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y5
+	VSUBPD       Y5, Y2, Y2
+	VMULPD       Y4, Y4, Y5
+	MOVQ         series+72(FP), R9
+	VBROADCASTSD (R9), Y6
+	VBROADCASTSD 8(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 16(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 24(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 32(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 40(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 48(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 56(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 64(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD231PD  Y6, Y4, Y2
+	VBROADCASTSD exponent+80(FP), Y4
+	VMULPD       Y4, Y2, Y2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y5
+	VADDPD       Y5, Y2, Y4
+	VSUBPD       Y5, Y4, Y5
+	VSUBPD       Y5, Y2, Y5
+	VPSLLQ       $0x34, Y4, Y4
+	MOVQ         series+72(FP), R9
+	VBROADCASTSD 72(R9), Y6
+	VBROADCASTSD 80(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 88(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 96(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 104(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 112(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 120(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 128(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 136(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 144(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 152(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD 160(R9), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VPADDQ       Y6, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSD bits170000000000000<>+0(SB), Y6
+	VCMPPD       $0x01, Y6, Y3, Y3
+	VBLENDVPD    Y3, Y5, Y4, Y4
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSD bitsc08f400000000000<>+0(SB), Y5
+	VCMPPD       $0x01, Y5, Y2, Y2
+	VBLENDVPD    Y2, Y3, Y4, Y4
+	VMOVUPD      Y4, Y3
+
+else71:
+	VMOVUPD      Y3, (AX)(R8*8)
+	VADDPD       Y3, Y1, Y1
+	ADDQ         BX, R8
+	CMPQ         R8, SI
+	JLT          cluster70
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD       Y1, Y0, Y1
+	VMOVUPS      Y1, Y0
+	MOVQ         inverse+88(FP), R8
+	SUBQ         bits3ff0000000000000<>+0(SB), R8
+	CMPQ         R8, $0x00
+	JEQ          else73
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y2
+	VPSRLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y5
+	VPADDQ       Y5, Y0, Y3
+	VPSUBQ       Y4, Y3, Y3
+	VADDPD       Y5, Y3, Y4
+	VSUBPD       Y5, Y3, Y3
+	VDIVPD       Y4, Y3, Y3
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y4
+	VORPD        Y4, Y2, Y2
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VMULPD       Y3, Y3, Y4
+	MOVQ         series+72(FP), R8
+	VBROADCASTSD (R8), Y5
+	VBROADCASTSD 8(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 16(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 24(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 32(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 40(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 48(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 56(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 64(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VFMADD231PD  Y5, Y3, Y2
+	VBROADCASTSD inverse+88(FP), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y4
+	VADDPD       Y4, Y2, Y3
+	VSUBPD       Y4, Y3, Y4
+	VSUBPD       Y4, Y2, Y4
+	VPSLLQ       $0x34, Y3, Y3
+	MOVQ         series+72(FP), R8
+	VBROADCASTSD 72(R8), Y5
+	VBROADCASTSD 80(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 88(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 96(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 104(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 112(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 120(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 128(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 136(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 144(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 152(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD 160(R8), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VPADDQ       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSD bits170000000000000<>+0(SB), Y5
+	VCMPPD       $0x01, Y5, Y0, Y0
+	VBLENDVPD    Y0, Y4, Y3, Y3
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSD bitsc08f400000000000<>+0(SB), Y4
+	VCMPPD       $0x01, Y4, Y2, Y2
+	VBLENDVPD    Y2, Y0, Y3, Y3
+	VMOVUPD      Y3, Y0
+
+else73:
+	VMULPD (DX)(DI*8), Y0, Y0
+	MOVQ   DI, R8
+
+cluster75:
+	VMULPD  (AX)(R8*8), Y1, Y2
+	VMOVUPD Y2, (AX)(R8*8)
+	VMULPD  Y0, Y2, Y2
+	VMULPD  (CX)(R8*8), Y2, Y2
+	VMOVUPD Y2, (CX)(R8*8)
+	ADDQ    BX, R8
+	CMPQ    R8, SI
+	JLT     cluster75
+	ADDQ    $0x00000004, DI
+	CMPQ    DI, BX
+	JLT     loop67
+
+done68:
+	VZEROUPPER
+	RET
+
+DATA bits7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+GLOBL bits7ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits95f619980c433<>+0(SB)/8, $0x00095f619980c433
+GLOBL bits95f619980c433<>(SB), RODATA|NOPTR, $8
+
+DATA bits4330000000000000<>+0(SB)/8, $0x4330000000000000
+GLOBL bits4330000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits43300000000003ff<>+0(SB)/8, $0x43300000000003ff
+GLOBL bits43300000000003ff<>(SB), RODATA|NOPTR, $8
+
+DATA bits4338000000000000<>+0(SB)/8, $0x4338000000000000
+GLOBL bits4338000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits170000000000000<>+0(SB)/8, $0x0170000000000000
+GLOBL bits170000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc08f400000000000<>+0(SB)/8, $0xc08f400000000000
+GLOBL bitsc08f400000000000<>(SB), RODATA|NOPTR, $8
+
 // func contendersAVX2(found *byte, masks []uint32, scores []float32)
 // Requires: AVX, AVX2, CMOV, FMA3
 TEXT ·contendersAVX2(SB), NOSPLIT, $0-56
@@ -875,9 +1196,9 @@ TEXT ·contendersAVX2(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done64
+	JGE  done77
 
-loop63:
+loop76:
 	VMOVUPS      384(AX)(DX*1), Y0
 	VADDPS       768(AX)(DX*1), Y0, Y0
 	VMULPS       Y0, Y0, Y0
@@ -900,9 +1221,9 @@ loop63:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done66
+	JGE          done79
 
-loop65:
+loop78:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Y6
@@ -913,9 +1234,9 @@ loop65:
 	VBROADCASTSS bitsffffffff<>+0(SB), Y5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done68
+	JGE          done81
 
-loop67:
+loop80:
 	VMOVUPS   (SI)(R9*1), Y7
 	VCMPPS    $0x01, Y7, Y0, Y8
 	VPAND     Y6, Y8, Y9
@@ -931,18 +1252,18 @@ loop67:
 	VPADDD    Y6, Y6, Y6
 	ADDQ      $0x00000080, R9
 	CMPQ      R9, R8
-	JLT       loop67
+	JLT       loop80
 
-done68:
+done81:
 	VMOVUPS Y2, (BX)
 	VMOVUPS Y5, 32(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop65
+	JLT     loop78
 
-done66:
+done79:
 	VADDPS  640(AX)(DX*1), Y1, Y1
 	VXORPS  Y0, Y0, Y0
 	VMAXPS  Y0, Y1, Y1
@@ -957,9 +1278,9 @@ done66:
 	VMOVUPS Y0, 544(AX)(DX*1)
 	ADDQ    $0x00000040, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop63
+	JLT     loop76
 
-done64:
+done77:
 	VZEROUPPER
 	RET
 
@@ -990,9 +1311,9 @@ TEXT ·scanCodesAVX2(SB), NOSPLIT, $0-104
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done70
+	JGE  done83
 
-loop69:
+loop82:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -1019,7 +1340,7 @@ loop69:
 	VXORPS       Y0, Y0, Y0
 	MOVQ         tile_base+56(FP), R9
 
-group71:
+group84:
 	VBROADCASTSS (R9), Y1
 	VBROADCASTSS (R9), Y2
 	VBROADCASTSS 4(R9), Y3
@@ -1032,7 +1353,7 @@ group71:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word72:
+word85:
 	VMOVUPS      (R10), Y10
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSS 64(R11), Y12
@@ -1066,7 +1387,7 @@ word72:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word72
+	JCS          word85
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -1182,7 +1503,7 @@ word72:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word73:
+word86:
 	VMOVUPS      (R10), Y10
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSS 80(R11), Y12
@@ -1216,7 +1537,7 @@ word73:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word73
+	JCS          word86
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -1322,24 +1643,24 @@ word73:
 	ADDQ         $0x00000200, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group71
+	JCS          group84
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	VBROADCASTSS slack+96(FP), Y1
 	MOVL         reach+100(FP), R8
 	CMPQ         R8, $0x00
-	JEQ          else74
+	JEQ          else87
 	VMOVUPS      384(BX), Y0
 	VBROADCASTSS reach+100(FP), Y3
 	VFMADD231PS  128(BX), Y3, Y2
-	JMP          done75
+	JMP          done88
 
-else74:
+else87:
 	VMOVUPS 256(BX), Y0
 	VADDPS  128(BX), Y1, Y1
 
-done75:
+done88:
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
 	VSUBPS       Y4, Y0, Y5
@@ -1381,17 +1702,17 @@ done75:
 	VBROADCASTSS slack+96(FP), Y1
 	MOVL         reach+100(FP), R8
 	CMPQ         R8, $0x00
-	JEQ          else76
+	JEQ          else89
 	VMOVUPS      416(BX), Y0
 	VBROADCASTSS reach+100(FP), Y3
 	VFMADD231PS  160(BX), Y3, Y2
-	JMP          done77
+	JMP          done90
 
-else76:
+else89:
 	VMOVUPS 288(BX), Y0
 	VADDPS  160(BX), Y1, Y1
 
-done77:
+done90:
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
 	VSUBPS       Y4, Y0, Y5
@@ -1431,9 +1752,9 @@ done77:
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop69
+	JLT          loop82
 
-done70:
+done83:
 	VZEROUPPER
 	RET
 
@@ -1485,9 +1806,9 @@ TEXT ·scanFloatsAVX2(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done79
+	JGE  done92
 
-loop78:
+loop91:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -1508,7 +1829,7 @@ loop78:
 	VXORPS       Y0, Y0, Y0
 	MOVQ         tile_base+56(FP), R9
 
-group80:
+group93:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -1520,7 +1841,7 @@ group80:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word81:
+word94:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 64(R11), Y11
@@ -1538,7 +1859,7 @@ word81:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word81
+	JCS          word94
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -1645,7 +1966,7 @@ word81:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word82:
+word95:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 80(R11), Y11
@@ -1663,7 +1984,7 @@ word82:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word82
+	JCS          word95
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -1761,22 +2082,22 @@ word82:
 	ADDQ         $0x00000200, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group80
+	JCS          group93
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done84
+	JGE          done97
 
-loop83:
+loop96:
 	VMOVUPS     (CX)(BX*4), Y3
 	VFMADD231PS Y3, Y3, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop83
+	JLT         loop96
 
-done84:
+done97:
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
 	VSUBPS       Y4, Y0, Y5
@@ -1817,16 +2138,16 @@ done84:
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done86
+	JGE          done99
 
-loop85:
+loop98:
 	VMOVUPS     32(CX)(BX*4), Y3
 	VFMADD231PS Y3, Y3, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop85
+	JLT         loop98
 
-done86:
+done99:
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
 	VSUBPS       Y4, Y0, Y5
@@ -1866,9 +2187,9 @@ done86:
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop78
+	JLT          loop91
 
-done79:
+done92:
 	VZEROUPPER
 	RET
 
@@ -1886,18 +2207,18 @@ TEXT ·sweepAVX2(SB), NOSPLIT, $8-168
 	MOVQ steps_len+80(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done88
+	JGE  done101
 
-loop87:
+loop100:
 	VMOVSS step+156(FP), X0
 	VMULSS bitsc0000000<>+0(SB), X0, X0
 	VMULSS (BX), X0, X0
 	VMOVSS X0, (SP)
 	XORL   R10, R10
 	CMPQ   R10, $0x00000080
-	JGE    done90
+	JGE    done103
 
-loop89:
+loop102:
 	LEAQ         (AX)(CX*4), DX
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
@@ -1905,7 +2226,7 @@ loop89:
 	VBROADCASTSS bits7f800000<>+0(SB), Y3
 	MOVQ         tile_base+120(FP), R11
 
-group91:
+group104:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
@@ -1917,7 +2238,7 @@ group91:
 	MOVQ   AX, R12
 	MOVQ   R11, R13
 
-word92:
+word105:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS 64(R13), Y14
@@ -1943,7 +2264,7 @@ word92:
 	ADDQ         $0x00000080, R12
 	ADDQ         $0x20, R13
 	CMPQ         R12, DX
-	JCS          word92
+	JCS          word105
 	VBROADCASTSS (SP), Y12
 	VBROADCASTSS 32(R11), Y13
 	VCVTDQ2PS    Y4, Y4
@@ -2024,7 +2345,7 @@ word92:
 	MOVQ         AX, R12
 	MOVQ         R11, R13
 
-word93:
+word106:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS 80(R13), Y14
@@ -2050,7 +2371,7 @@ word93:
 	ADDQ         $0x00000080, R12
 	ADDQ         $0x20, R13
 	CMPQ         R12, DX
-	JCS          word93
+	JCS          word106
 	VBROADCASTSS (SP), Y12
 	VBROADCASTSS 48(R11), Y13
 	VCVTDQ2PS    Y4, Y4
@@ -2122,14 +2443,14 @@ word93:
 	VMINPS       Y4, Y3, Y3
 	LEAQ         64(R11)(CX*1), R11
 	CMPQ         R11, SI
-	JCS          group91
+	JCS          group104
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done95
+	JGE          done108
 
-loop94:
+loop107:
 	PREFETCHT0 4096(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y6
 	VPMADDWD   Y6, Y6, Y6
@@ -2139,9 +2460,9 @@ loop94:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, DX
 	CMPQ       DX, CX
-	JLT        loop94
+	JLT        loop107
 
-done95:
+done108:
 	VBROADCASTSS (BX), Y6
 	VBROADCASTSS slack+160(FP), Y7
 	VBROADCASTSS bits7f<>+0(SB), Y8
@@ -2240,16 +2561,16 @@ done95:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, R10
 	CMPQ         R10, $0x00000080
-	JLT          loop89
+	JLT          loop102
 
-done90:
+done103:
 	LEAQ -128(AX)(CX*4), AX
 	ADDQ $0x04, BX
 	ADDQ $0x00000001, R9
 	CMPQ R9, R8
-	JLT  loop87
+	JLT  loop100
 
-done88:
+done101:
 	VZEROUPPER
 	RET
 
@@ -2277,16 +2598,16 @@ TEXT ·widen32AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else96
+	JEQ          else109
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done99
+	JGE          done112
 
-loop98:
+loop111:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -2296,17 +2617,17 @@ loop98:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else100
+	JEQ          else113
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else100:
+else113:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done103
+	JGE  done116
 
-loop102:
+loop115:
 	PREFETCHT0 (R11)(R13*4)
 	VCVTPS2PD  (R10)(R13*4), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -2320,9 +2641,9 @@ loop102:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop102
+	JLT        loop115
 
-done103:
+done116:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z1
 	VSUBPD      Z1, Z1, Z2
@@ -2336,21 +2657,21 @@ done103:
 	ADDQ        $0x000000c0, R12
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop98
+	JLT         loop111
 
-done99:
-	JMP done97
+done112:
+	JMP done110
 
-else96:
+else109:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done105
+	JGE  done118
 
-loop104:
+loop117:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -2359,28 +2680,28 @@ loop104:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done107
+	JGE     done120
 
-loop106:
+loop119:
 	PREFETCHT0 (R11)(R12*4)
 	VCVTPS2PD  (R10)(R12*4), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop106
+	JLT        loop119
 
-done107:
+done120:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z0
 	VMOVUPD     Z0, (AX)
 	ADDQ        $0x40, AX
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop104
+	JLT         loop117
 
-done105:
-done97:
+done118:
+done110:
 	VZEROUPPER
 	RET
 
@@ -2406,16 +2727,16 @@ TEXT ·centre32AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else108
+	JEQ          else121
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done111
+	JGE          done124
 
-loop110:
+loop123:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -2425,17 +2746,17 @@ loop110:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else112
+	JEQ          else125
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else112:
+else125:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done115
+	JGE  done128
 
-loop114:
+loop127:
 	PREFETCHT0 (R12)(R14*4)
 	VCVTPS2PD  (R11)(R14*4), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -2454,9 +2775,9 @@ loop114:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop114
+	JLT        loop127
 
-done115:
+done128:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z4
 	VSUBPD      Z4, Z4, Z5
@@ -2475,21 +2796,21 @@ done115:
 	ADDQ        $0x000000c0, R13
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop110
+	JLT         loop123
 
-done111:
-	JMP done109
+done124:
+	JMP done122
 
-else108:
+else121:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done117
+	JGE  done130
 
-loop116:
+loop129:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -2498,9 +2819,9 @@ loop116:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done119
+	JGE     done132
 
-loop118:
+loop131:
 	PREFETCHT0 (R12)(R13*4)
 	VCVTPS2PD  (R11)(R13*4), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -2512,9 +2833,9 @@ loop118:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop118
+	JLT        loop131
 
-done119:
+done132:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z3
 	VSUBPD      (AX)(DX*8), Z3, Z3
@@ -2526,10 +2847,10 @@ done119:
 	ADDQ        $0x20, CX
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop116
+	JLT         loop129
 
-done117:
-done109:
+done130:
+done122:
 	VZEROUPPER
 	RET
 
@@ -2551,16 +2872,16 @@ TEXT ·widen64AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else120
+	JEQ          else133
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done123
+	JGE          done136
 
-loop122:
+loop135:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -2570,17 +2891,17 @@ loop122:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else124
+	JEQ          else137
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else124:
+else137:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done127
+	JGE  done140
 
-loop126:
+loop139:
 	PREFETCHT0 (R11)(R13*8)
 	VMOVUPD    (R10)(R13*8), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -2594,9 +2915,9 @@ loop126:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop126
+	JLT        loop139
 
-done127:
+done140:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z1
 	VSUBPD     Z1, Z1, Z2
@@ -2610,21 +2931,21 @@ done127:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop122
+	JLT        loop135
 
-done123:
-	JMP done121
+done136:
+	JMP done134
 
-else120:
+else133:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done129
+	JGE  done142
 
-loop128:
+loop141:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -2633,28 +2954,28 @@ loop128:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done131
+	JGE     done144
 
-loop130:
+loop143:
 	PREFETCHT0 (R11)(R12*8)
 	VMOVUPD    (R10)(R12*8), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop130
+	JLT        loop143
 
-done131:
+done144:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop128
+	JLT        loop141
 
-done129:
-done121:
+done142:
+done134:
 	VZEROUPPER
 	RET
 
@@ -2680,16 +3001,16 @@ TEXT ·centre64AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else132
+	JEQ          else145
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done135
+	JGE          done148
 
-loop134:
+loop147:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -2699,17 +3020,17 @@ loop134:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else136
+	JEQ          else149
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else136:
+else149:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done139
+	JGE  done152
 
-loop138:
+loop151:
 	PREFETCHT0 (R12)(R14*8)
 	VMOVUPD    (R11)(R14*8), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -2728,9 +3049,9 @@ loop138:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop138
+	JLT        loop151
 
-done139:
+done152:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z4
 	VSUBPD     Z4, Z4, Z5
@@ -2749,21 +3070,21 @@ done139:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop134
+	JLT        loop147
 
-done135:
-	JMP done133
+done148:
+	JMP done146
 
-else132:
+else145:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done141
+	JGE  done154
 
-loop140:
+loop153:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -2772,9 +3093,9 @@ loop140:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done143
+	JGE     done156
 
-loop142:
+loop155:
 	PREFETCHT0 (R12)(R13*8)
 	VMOVUPD    (R11)(R13*8), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -2786,9 +3107,9 @@ loop142:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop142
+	JLT        loop155
 
-done143:
+done156:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z3
 	VSUBPD     (AX)(DX*8), Z3, Z3
@@ -2800,10 +3121,10 @@ done143:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop140
+	JLT        loop153
 
-done141:
-done133:
+done154:
+done146:
 	VZEROUPPER
 	RET
 
@@ -2820,9 +3141,9 @@ TEXT ·distancesAVX512(SB), NOSPLIT, $0-128
 	MOVQ dst_len+8(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done145
+	JGE  done158
 
-loop144:
+loop157:
 	MOVLQSX (DX)(R9*4), R10
 	IMULQ   DI, R10
 	ADDQ    CX, R10
@@ -2832,18 +3153,18 @@ loop144:
 	VXORPS  Z0, Z0, Z0
 	XORL    R12, R12
 	CMPQ    R12, DI
-	JGE     done147
+	JGE     done160
 
-loop146:
+loop159:
 	VMOVUPS (R10)(R12*1), Z1
 	VSUBPD  (R11)(R12*1), Z1, Z1
 	VMULPD  Z1, Z1, Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    $0x00000040, R12
 	CMPQ    R12, DI
-	JLT     loop146
+	JLT     loop159
 
-done147:
+done160:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2853,9 +3174,9 @@ done147:
 	VMOVSD        X0, (AX)(R9*8)
 	ADDQ          $0x00000001, R9
 	CMPQ          R9, R8
-	JLT           loop144
+	JLT           loop157
 
-done145:
+done158:
 	VZEROUPPER
 	RET
 
@@ -2873,13 +3194,13 @@ TEXT ·peelAVX512(SB), NOSPLIT, $0-120
 	VXORPS       Z2, Z2, Z2
 	MOVQ         from_len+64(FP), DI
 	CMPQ         DI, $0x00
-	JEQ          else148
+	JEQ          else161
 	MOVQ         to_len+88(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done151
+	JGE          done164
 
-loop150:
+loop163:
 	MOVLQSX (BX)(R8*4), R9
 	IMULQ   SI, R9
 	ADDQ    AX, R9
@@ -2888,72 +3209,72 @@ loop150:
 	ADDQ    AX, R10
 	XORL    R11, R11
 	CMPQ    R11, SI
-	JGE     done153
+	JGE     done166
 
-loop152:
+loop165:
 	VMOVUPS (CX)(R11*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
-	VPADDQ  (R9)(R11*1), Z5, Z6
-	VMOVUPS Z6, (R9)(R11*1)
-	VMOVUPS (R10)(R11*1), Z6
-	VPSUBQ  Z5, Z6, Z6
-	VMOVUPS Z6, (R10)(R11*1)
 	VSUBPD  Z0, Z4, Z4
 	VSUBPD  Z4, Z3, Z3
+	VPADDQ  (R9)(R11*1), Z5, Z4
+	VMOVUPS Z4, (R9)(R11*1)
+	VMOVUPS (R10)(R11*1), Z4
+	VPSUBQ  Z5, Z4, Z4
+	VMOVUPS Z4, (R10)(R11*1)
 	VMOVUPD Z3, (CX)(R11*1)
 	VANDPD  Z1, Z3, Z3
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R11
 	CMPQ    R11, SI
-	JLT     loop152
+	JLT     loop165
 
-done153:
+done166:
 	ADDQ SI, CX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop150
+	JLT  loop163
 
-done151:
-	JMP done149
+done164:
+	JMP done162
 
-else148:
+else161:
 	MOVQ to_len+88(FP), DX
 	XORL DI, DI
 	CMPQ DI, DX
-	JGE  done155
+	JGE  done168
 
-loop154:
+loop167:
 	MOVLQSX (BX)(DI*4), R8
 	IMULQ   SI, R8
 	ADDQ    AX, R8
 	XORL    R9, R9
 	CMPQ    R9, SI
-	JGE     done157
+	JGE     done170
 
-loop156:
+loop169:
 	VMOVUPS (CX)(R9*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
-	VPADDQ  (R8)(R9*1), Z5, Z5
-	VMOVUPS Z5, (R8)(R9*1)
 	VSUBPD  Z0, Z4, Z4
 	VSUBPD  Z4, Z3, Z3
+	VPADDQ  (R8)(R9*1), Z5, Z4
+	VMOVUPS Z4, (R8)(R9*1)
 	VMOVUPD Z3, (CX)(R9*1)
 	VANDPD  Z1, Z3, Z3
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R9
 	CMPQ    R9, SI
-	JLT     loop156
+	JLT     loop169
 
-done157:
+done170:
 	ADDQ SI, CX
 	ADDQ $0x00000001, DI
 	CMPQ DI, DX
-	JLT  loop154
+	JLT  loop167
 
-done155:
-done149:
+done168:
+done162:
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VMAXPD        Y0, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
@@ -2961,6 +3282,308 @@ done149:
 	VPSHUFD       $0x4e, X1, X0
 	VMAXPD        X0, X1, X1
 	MOVSD         X1, ret+112(FP)
+	VZEROUPPER
+	RET
+
+// func peelProductsAVX512(limbs [3][]int64, rest []float64, rows []float64, factors []float64, stride int, magics [3]float64) float64
+// Requires: AVX, AVX512DQ, AVX512F, SSE2
+TEXT ·peelProductsAVX512(SB), NOSPLIT, $0-184
+	MOVQ         rest_base+72(FP), AX
+	MOVQ         rows_base+96(FP), CX
+	MOVQ         factors_base+120(FP), DX
+	MOVQ         factors_len+128(FP), BX
+	MOVQ         stride+144(FP), SI
+	SHLQ         $0x03, SI
+	MOVSD        magics_0+152(FP), X0
+	VBROADCASTSD X0, Z0
+	MOVSD        magics_1+160(FP), X1
+	VBROADCASTSD X1, Z1
+	MOVSD        magics_2+168(FP), X2
+	VBROADCASTSD X2, Z2
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Z3
+	VXORPS       Z4, Z4, Z4
+	XORL         DI, DI
+	CMPQ         DI, SI
+	JGE          done172
+
+loop171:
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   DI, R8
+	XORL   R9, R9
+	CMPQ   R9, BX
+	JGE    done174
+
+loop173:
+	VBROADCASTSD (DX)(R9*8), Z8
+	VMULPD       (CX)(R8*1), Z8, Z8
+	VADDPD       Z0, Z8, Z9
+	VPSUBQ       Z0, Z9, Z10
+	VSUBPD       Z0, Z9, Z9
+	VSUBPD       Z9, Z8, Z8
+	VPADDQ       Z10, Z5, Z5
+	VADDPD       Z1, Z8, Z9
+	VPSUBQ       Z1, Z9, Z10
+	VSUBPD       Z1, Z9, Z9
+	VSUBPD       Z9, Z8, Z8
+	VPADDQ       Z10, Z6, Z6
+	VADDPD       Z2, Z8, Z9
+	VPSUBQ       Z2, Z9, Z10
+	VSUBPD       Z2, Z9, Z9
+	VSUBPD       Z9, Z8, Z8
+	VPADDQ       Z10, Z7, Z7
+	VMOVUPD      Z8, (AX)(R8*1)
+	VANDPD       Z3, Z8, Z8
+	VMAXPD       Z8, Z4, Z4
+	ADDQ         SI, R8
+	ADDQ         $0x00000001, R9
+	CMPQ         R9, BX
+	JLT          loop173
+
+done174:
+	MOVQ    limbs_0_base+0(FP), R8
+	VPADDQ  (R8)(DI*1), Z5, Z5
+	VMOVUPS Z5, (R8)(DI*1)
+	MOVQ    limbs_1_base+24(FP), R8
+	VPADDQ  (R8)(DI*1), Z6, Z6
+	VMOVUPS Z6, (R8)(DI*1)
+	MOVQ    limbs_2_base+48(FP), R8
+	VPADDQ  (R8)(DI*1), Z7, Z7
+	VMOVUPS Z7, (R8)(DI*1)
+	ADDQ    $0x00000040, DI
+	CMPQ    DI, SI
+	JLT     loop171
+
+done172:
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VMAXPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VMAXPD        X0, X4, X1
+	VPSHUFD       $0x4e, X1, X0
+	VMAXPD        X0, X1, X1
+	MOVSD         X1, ret+176(FP)
+	VZEROUPPER
+	RET
+
+// func membershipsAVX512(shares []float64, masses []float64, weights []float64, series *byte, exponent float64, inverse float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·membershipsAVX512(SB), NOSPLIT, $0-96
+	MOVQ shares_base+0(FP), AX
+	MOVQ masses_base+24(FP), CX
+	MOVQ weights_base+48(FP), DX
+	MOVQ weights_len+56(FP), BX
+	MOVQ masses_len+32(FP), SI
+	XORL DI, DI
+	CMPQ DI, BX
+	JGE  done176
+
+loop175:
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         DI, R8
+
+cluster177:
+	VMINPD (CX)(R8*8), Z0, Z0
+	ADDQ   BX, R8
+	CMPQ   R8, SI
+	JLT    cluster177
+	MOVQ   DI, R8
+
+cluster178:
+	VMOVUPS      (CX)(R8*8), Z2
+	VDIVPD       Z2, Z0, Z3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z0, Z2, K1
+	VBLENDMPD    Z4, Z3, K1, Z3
+	VMOVUPD      Z3, (CX)(R8*8)
+	MOVQ         exponent+80(FP), R9
+	SUBQ         bits3ff0000000000000<>+0(SB), R9
+	CMPQ         R9, $0x00
+	JEQ          else179
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
+	VPADDQ       Z2, Z3, Z2
+	VPSRLQ       $0x34, Z2, Z2
+	VPSLLQ       $0x34, Z2, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VPADDQ       Z6, Z3, Z4
+	VPSUBQ       Z5, Z4, Z4
+	VADDPD       Z6, Z4, Z5
+	VSUBPD       Z6, Z4, Z4
+	VDIVPD       Z5, Z4, Z4
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z5
+	VORPD        Z5, Z2, Z2
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z5
+	VSUBPD       Z5, Z2, Z2
+	VMULPD       Z4, Z4, Z5
+	MOVQ         series+72(FP), R9
+	VBROADCASTSD (R9), Z6
+	VBROADCASTSD 8(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 16(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 24(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 32(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 40(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 48(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 56(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 64(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD exponent+80(FP), Z4
+	VMULPD       Z4, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z5
+	VADDPD       Z5, Z2, Z4
+	VSUBPD       Z5, Z4, Z5
+	VSUBPD       Z5, Z2, Z5
+	VPSLLQ       $0x34, Z4, Z4
+	MOVQ         series+72(FP), R9
+	VBROADCASTSD 72(R9), Z6
+	VBROADCASTSD 80(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 88(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 96(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 104(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 112(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 120(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 128(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 136(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 144(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 152(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VBROADCASTSD 160(R9), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VPADDQ       Z6, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSD bits170000000000000<>+0(SB), Z6
+	VCMPPD       $0x01, Z6, Z3, K1
+	VBLENDMPD    Z5, Z4, K1, Z4
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSD bitsc08f400000000000<>+0(SB), Z5
+	VCMPPD       $0x01, Z5, Z2, K1
+	VBLENDMPD    Z3, Z4, K1, Z4
+	VMOVUPD      Z4, Z3
+
+else179:
+	VMOVUPD      Z3, (AX)(R8*8)
+	VADDPD       Z3, Z1, Z1
+	ADDQ         BX, R8
+	CMPQ         R8, SI
+	JLT          cluster178
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z1, Z0, Z1
+	VMOVUPS      Z1, Z0
+	MOVQ         inverse+88(FP), R8
+	SUBQ         bits3ff0000000000000<>+0(SB), R8
+	CMPQ         R8, $0x00
+	JEQ          else181
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
+	VPADDQ       Z2, Z0, Z2
+	VPSRLQ       $0x34, Z2, Z2
+	VPSLLQ       $0x34, Z2, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VPADDQ       Z5, Z0, Z3
+	VPSUBQ       Z4, Z3, Z3
+	VADDPD       Z5, Z3, Z4
+	VSUBPD       Z5, Z3, Z3
+	VDIVPD       Z4, Z3, Z3
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z4
+	VORPD        Z4, Z2, Z2
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z4
+	VSUBPD       Z4, Z2, Z2
+	VMULPD       Z3, Z3, Z4
+	MOVQ         series+72(FP), R8
+	VBROADCASTSD (R8), Z5
+	VBROADCASTSD 8(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 16(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 24(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 32(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 40(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 48(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 56(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 64(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z2
+	VBROADCASTSD inverse+88(FP), Z3
+	VMULPD       Z3, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z2, Z3
+	VSUBPD       Z4, Z3, Z4
+	VSUBPD       Z4, Z2, Z4
+	VPSLLQ       $0x34, Z3, Z3
+	MOVQ         series+72(FP), R8
+	VBROADCASTSD 72(R8), Z5
+	VBROADCASTSD 80(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 88(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 96(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 104(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 112(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 120(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 128(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 136(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 144(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 152(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD 160(R8), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VPADDQ       Z5, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD bits170000000000000<>+0(SB), Z5
+	VCMPPD       $0x01, Z5, Z0, K1
+	VBLENDMPD    Z4, Z3, K1, Z3
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSD bitsc08f400000000000<>+0(SB), Z4
+	VCMPPD       $0x01, Z4, Z2, K1
+	VBLENDMPD    Z0, Z3, K1, Z3
+	VMOVUPD      Z3, Z0
+
+else181:
+	VMULPD (DX)(DI*8), Z0, Z0
+	MOVQ   DI, R8
+
+cluster183:
+	VMULPD  (AX)(R8*8), Z1, Z2
+	VMOVUPD Z2, (AX)(R8*8)
+	VMULPD  Z0, Z2, Z2
+	VMULPD  (CX)(R8*8), Z2, Z2
+	VMOVUPD Z2, (CX)(R8*8)
+	ADDQ    BX, R8
+	CMPQ    R8, SI
+	JLT     cluster183
+	ADDQ    $0x00000008, DI
+	CMPQ    DI, BX
+	JLT     loop175
+
+done176:
 	VZEROUPPER
 	RET
 
@@ -2972,9 +3595,9 @@ TEXT ·contendersAVX512(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done159
+	JGE  done185
 
-loop158:
+loop184:
 	VMOVUPS      384(AX)(DX*1), Z0
 	VADDPS       768(AX)(DX*1), Z0, Z0
 	VMULPS       Z0, Z0, Z0
@@ -2997,9 +3620,9 @@ loop158:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done161
+	JGE          done187
 
-loop160:
+loop186:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Z6
@@ -3010,9 +3633,9 @@ loop160:
 	VBROADCASTSS bitsffffffff<>+0(SB), Z5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done163
+	JGE          done189
 
-loop162:
+loop188:
 	VMOVUPS (SI)(R9*1), Z7
 	VCMPPS  $0x01, Z7, Z0, K1
 	VPXORD  Z6, Z2, K1, Z2
@@ -3024,18 +3647,18 @@ loop162:
 	VPADDD  Z6, Z6, Z6
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, R8
-	JLT     loop162
+	JLT     loop188
 
-done163:
+done189:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z5, 64(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop160
+	JLT     loop186
 
-done161:
+done187:
 	VADDPS  640(AX)(DX*1), Z1, Z1
 	VXORPS  Z0, Z0, Z0
 	VMAXPS  Z0, Z1, Z1
@@ -3050,9 +3673,9 @@ done161:
 	VMOVUPS Z0, 576(AX)(DX*1)
 	ADDQ    $0x00000080, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop158
+	JLT     loop184
 
-done159:
+done185:
 	VZEROUPPER
 	RET
 
@@ -3068,9 +3691,9 @@ TEXT ·scanCodesAVX512(SB), NOSPLIT, $0-104
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done165
+	JGE  done191
 
-loop164:
+loop190:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -3097,7 +3720,7 @@ loop164:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         tile_base+56(FP), R9
 
-group166:
+group192:
 	VBROADCASTSS (R9), Z1
 	VBROADCASTSS (R9), Z2
 	VBROADCASTSS 4(R9), Z3
@@ -3117,7 +3740,7 @@ group166:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word167:
+word193:
 	VMOVUPS      (R10), Z17
 	VMOVUPS      64(R10), Z18
 	VBROADCASTSS 64(R11), Z19
@@ -3147,7 +3770,7 @@ word167:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word167
+	JCS          word193
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
@@ -3309,24 +3932,24 @@ word167:
 	ADDQ         $0x00000400, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group166
+	JCS          group192
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS slack+96(FP), Z1
 	MOVL         reach+100(FP), R8
 	CMPQ         R8, $0x00
-	JEQ          else168
+	JEQ          else194
 	VMOVUPS      384(BX), Z0
 	VBROADCASTSS reach+100(FP), Z3
 	VFMADD231PS  128(BX), Z3, Z2
-	JMP          done169
+	JMP          done195
 
-else168:
+else194:
 	VMOVUPS 256(BX), Z0
 	VADDPS  128(BX), Z1, Z1
 
-done169:
+done195:
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
 	VSUBPS       Z4, Z0, Z5
@@ -3368,17 +3991,17 @@ done169:
 	VBROADCASTSS slack+96(FP), Z1
 	MOVL         reach+100(FP), R8
 	CMPQ         R8, $0x00
-	JEQ          else170
+	JEQ          else196
 	VMOVUPS      448(BX), Z0
 	VBROADCASTSS reach+100(FP), Z3
 	VFMADD231PS  192(BX), Z3, Z2
-	JMP          done171
+	JMP          done197
 
-else170:
+else196:
 	VMOVUPS 320(BX), Z0
 	VADDPS  192(BX), Z1, Z1
 
-done171:
+done197:
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
 	VSUBPS       Z4, Z0, Z5
@@ -3418,9 +4041,9 @@ done171:
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop164
+	JLT          loop190
 
-done165:
+done191:
 	VZEROUPPER
 	RET
 
@@ -3448,9 +4071,9 @@ TEXT ·scanFloatsAVX512(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done173
+	JGE  done199
 
-loop172:
+loop198:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -3471,7 +4094,7 @@ loop172:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         tile_base+56(FP), R9
 
-group174:
+group200:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -3491,7 +4114,7 @@ group174:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word175:
+word201:
 	VMOVUPS      (R10), Z17
 	VMOVUPS      64(R10), Z18
 	VBROADCASTSS 64(R11), Z19
@@ -3521,7 +4144,7 @@ word175:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word175
+	JCS          word201
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
@@ -3667,22 +4290,22 @@ word175:
 	ADDQ         $0x00000400, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group174
+	JCS          group200
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done177
+	JGE          done203
 
-loop176:
+loop202:
 	VMOVUPS     (CX)(BX*4), Z3
 	VFMADD231PS Z3, Z3, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop176
+	JLT         loop202
 
-done177:
+done203:
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
 	VSUBPS       Z4, Z0, Z5
@@ -3723,16 +4346,16 @@ done177:
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done179
+	JGE          done205
 
-loop178:
+loop204:
 	VMOVUPS     64(CX)(BX*4), Z3
 	VFMADD231PS Z3, Z3, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop178
+	JLT         loop204
 
-done179:
+done205:
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
 	VSUBPS       Z4, Z0, Z5
@@ -3772,9 +4395,9 @@ done179:
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop172
+	JLT          loop198
 
-done173:
+done199:
 	VZEROUPPER
 	RET
 
@@ -3792,18 +4415,18 @@ TEXT ·sweepAVX512(SB), NOSPLIT, $8-168
 	MOVQ steps_len+80(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done181
+	JGE  done207
 
-loop180:
+loop206:
 	VMOVSS step+156(FP), X0
 	VMULSS bitsc0000000<>+0(SB), X0, X0
 	VMULSS (BX), X0, X0
 	VMOVSS X0, (SP)
 	XORL   R10, R10
 	CMPQ   R10, $0x00000080
-	JGE    done183
+	JGE    done209
 
-loop182:
+loop208:
 	LEAQ         (AX)(CX*4), DX
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	VBROADCASTSS bits7f800000<>+0(SB), Z1
@@ -3811,7 +4434,7 @@ loop182:
 	VBROADCASTSS bits7f800000<>+0(SB), Z3
 	MOVQ         tile_base+120(FP), R11
 
-group184:
+group210:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -3831,7 +4454,7 @@ group184:
 	MOVQ   AX, R12
 	MOVQ   R11, R13
 
-word185:
+word211:
 	VMOVUPS      (R12), Z20
 	VMOVUPS      64(R12), Z21
 	VBROADCASTSS 64(R13), Z22
@@ -3861,7 +4484,7 @@ word185:
 	ADDQ         $0x00000080, R12
 	ADDQ         $0x20, R13
 	CMPQ         R12, DX
-	JCS          word185
+	JCS          word211
 	VBROADCASTSS (SP), Z20
 	VBROADCASTSS 32(R11), Z21
 	VCVTDQ2PS    Z4, Z4
@@ -3985,14 +4608,14 @@ word185:
 	VMINPS       Z4, Z3, Z3
 	LEAQ         64(R11)(CX*1), R11
 	CMPQ         R11, SI
-	JCS          group184
+	JCS          group210
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done187
+	JGE          done213
 
-loop186:
+loop212:
 	PREFETCHT0 4096(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Z6
 	VPMADDWD   Z6, Z6, Z6
@@ -4003,9 +4626,9 @@ loop186:
 	VPADDD     Z6, Z5, Z5
 	ADDQ       $0x00000020, DX
 	CMPQ       DX, CX
-	JLT        loop186
+	JLT        loop212
 
-done187:
+done213:
 	VBROADCASTSS (BX), Z6
 	VBROADCASTSS slack+160(FP), Z7
 	VBROADCASTSS bits7f<>+0(SB), Z8
@@ -4106,16 +4729,16 @@ done187:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, R10
 	CMPQ         R10, $0x00000080
-	JLT          loop182
+	JLT          loop208
 
-done183:
+done209:
 	LEAQ -128(AX)(CX*4), AX
 	ADDQ $0x04, BX
 	ADDQ $0x00000001, R9
 	CMPQ R9, R8
-	JLT  loop180
+	JLT  loop206
 
-done181:
+done207:
 	VZEROUPPER
 	RET
 
@@ -4131,34 +4754,34 @@ TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
 	VXORPS       Y2, Y2, Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done189
+	JGE          done215
 
-loop188:
+loop214:
 	VPAND   (AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y1, Y1
 	VPAND   32(AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x00000010, BX
 	CMPQ    BX, DX
-	JLT     loop188
+	JLT     loop214
 
-done189:
+done215:
 	LEAQ (AX)(DX*4), AX
 	SUBQ DX, CX
 	XORL DX, DX
 	CMPQ DX, CX
-	JGE  done191
+	JGE  done217
 
-loop190:
+loop216:
 	VMOVD   (AX)(DX*4), X4
 	VPAND   Y4, Y0, Y4
 	VPMAXUD Y4, Y1, Y1
 	VPSHUFD $0xb1, Y0, Y0
 	ADDQ    $0x00000001, DX
 	CMPQ    DX, CX
-	JLT     loop190
+	JLT     loop216
 
-done191:
+done217:
 	VPMAXUD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X0
 	VPMAXUD      X0, X1, X1
@@ -4194,18 +4817,18 @@ row:
 	VXORPS       Y4, Y4, Y4
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done193
+	JGE          done219
 
-loop192:
+loop218:
 	VANDPS  (CX)(DI*4), Y1, Y5
 	VPMAXUD Y5, Y3, Y3
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y5, Y4, Y4
 	ADDQ    $0x00000008, DI
 	CMPQ    DI, DX
-	JLT     loop192
+	JLT     loop218
 
-done193:
+done219:
 	VEXTRACTF128 $0x01, Y4, X5
 	VADDPS       X5, X4, X4
 	VPSHUFD      $0x4e, X4, X5
@@ -4226,9 +4849,9 @@ done193:
 	VDIVPS       Y3, Y0, Y3
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done195
+	JGE          done221
 
-loop194:
+loop220:
 	VMOVUPS      (CX)(DI*4), Y7
 	VMULPS       Y3, Y7, Y8
 	VCVTPS2DQ    Y8, Y8
@@ -4245,9 +4868,9 @@ loop194:
 	VMOVQ        X9, (AX)(DI*1)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, DX
-	JLT          loop194
+	JLT          loop220
 
-done195:
+done221:
 	VEXTRACTF128 $0x01, Y5, X3
 	VPADDD       X3, X5, X5
 	VPSHUFD      $0x4e, X5, X3
@@ -4305,9 +4928,9 @@ TEXT ·shortenAVX2(SB), NOSPLIT, $0-28
 	MOVQ         values_len+8(FP), CX
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done197
+	JGE          done223
 
-loop196:
+loop222:
 	VMULPS       (AX)(DX*4), Y0, Y1
 	VCVTPS2DQ    Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
@@ -4315,9 +4938,9 @@ loop196:
 	VMOVUPS      X2, (AX)(DX*2)
 	ADDQ         $0x00000008, DX
 	CMPQ         DX, CX
-	JLT          loop196
+	JLT          loop222
 
-done197:
+done223:
 	VZEROUPPER
 	RET
 
@@ -4328,9 +4951,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-88
 	SHLQ $0x02, AX
 	XORL CX, CX
 	CMPQ CX, $0x20
-	JGE  done199
+	JGE  done225
 
-loop198:
+loop224:
 	MOVQ    rows_base+56(FP), DX
 	MOVQ    src_base+24(FP), BX
 	MOVLQSX (DX)(CX*4), SI
@@ -4361,9 +4984,9 @@ loop198:
 	LEAQ    (BX)(CX*4), BX
 	XORL    R13, R13
 	CMPQ    R13, AX
-	JGE     done201
+	JGE     done227
 
-loop200:
+loop226:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -4387,14 +5010,14 @@ loop200:
 	ADDQ        $0x00000200, BX
 	ADDQ        $0x00000010, R13
 	CMPQ        R13, AX
-	JLT         loop200
+	JLT         loop226
 
-done201:
+done227:
 	ADDQ $0x00000008, CX
 	CMPQ CX, $0x20
-	JLT  loop198
+	JLT  loop224
 
-done199:
+done225:
 	VZEROUPPER
 	RET
 
@@ -4407,9 +5030,9 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
 	MOVQ   src_len+32(FP), DX
 	XORL   BX, BX
 	CMPQ   BX, DX
-	JGE    done203
+	JGE    done229
 
-loop202:
+loop228:
 	VMOVUPS    (CX)(BX*8), Y1
 	VCVTPD2PSY Y1, X2
 	VMOVUPS    X2, (AX)(BX*4)
@@ -4418,9 +5041,9 @@ loop202:
 	VORPD      Y2, Y0, Y0
 	ADDQ       $0x00000004, BX
 	CMPQ       BX, DX
-	JLT        loop202
+	JLT        loop228
 
-done203:
+done229:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+48(FP)
@@ -4437,13 +5060,13 @@ TEXT ·growAVX2(SB), NOSPLIT, $0-72
 	MOVQ         drift_len+56(FP), BX
 	SUBQ         $0x08, BX
 	CMPQ         BX, $0x00
-	JEQ          else204
+	JEQ          else230
 	MOVQ         upper_len+8(FP), BX
 	XORL         SI, SI
 	CMPQ         SI, BX
-	JGE          done207
+	JGE          done233
 
-loop206:
+loop232:
 	VXORPS       Y1, Y1, Y1
 	VMOVUPS      (CX)(SI*4), Y2
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
@@ -4454,18 +5077,18 @@ loop206:
 	VMOVUPS      Y1, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	CMPQ         SI, BX
-	JLT          loop206
+	JLT          loop232
 
-done207:
-	JMP done205
+done233:
+	JMP done231
 
-else204:
+else230:
 	MOVQ upper_len+8(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
-	JGE  done209
+	JGE  done235
 
-loop208:
+loop234:
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS (CX)(SI*4), Y1
 	VPERMPS (DX), Y1, Y1
@@ -4474,10 +5097,10 @@ loop208:
 	VMOVUPS Y1, (AX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JLT     loop208
+	JLT     loop234
 
-done209:
-done205:
+done235:
+done231:
 	VZEROUPPER
 	RET
 
@@ -4494,9 +5117,9 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-28
 	MOVQ         lower_len+8(FP), CX
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done211
+	JGE          done237
 
-loop210:
+loop236:
 	VMOVUPS (AX)(DX*4), Y3
 	VSUBPS  Y0, Y3, Y3
 	VMAXPS  Y1, Y3, Y3
@@ -4504,9 +5127,9 @@ loop210:
 	VMOVUPS Y3, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JLT     loop210
+	JLT     loop236
 
-done211:
+done237:
 	VZEROUPPER
 	RET
 
@@ -4527,9 +5150,9 @@ TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
 	XORL         R8, R8
 	XORL         R9, R9
 	CMPQ         R9, DX
-	JGE          done213
+	JGE          done239
 
-loop212:
+loop238:
 	VMOVUPS (AX)(R9*4), Y2
 	MOVQ    R9, R10
 
@@ -4548,9 +5171,9 @@ plane:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, DX
-	JLT       loop212
+	JLT       loop238
 
-done213:
+done239:
 	MOVQ R8, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -4827,9 +5450,9 @@ TEXT ·changedAVX2(SB), NOSPLIT, $0-80
 	XORL         DI, DI
 	XORL         R8, R8
 	CMPQ         R8, DX
-	JGE          done215
+	JGE          done241
 
-loop214:
+loop240:
 	VMOVUPS   (AX)(R8*4), Y3
 	VPCMPEQD  (CX)(R8*4), Y3, Y3
 	VPXOR     Y0, Y3, Y3
@@ -4842,9 +5465,9 @@ loop214:
 	VPADDD    Y2, Y1, Y1
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DX
-	JLT       loop214
+	JLT       loop240
 
-done215:
+done241:
 	MOVQ DI, ret+72(FP)
 	VZEROUPPER
 	RET

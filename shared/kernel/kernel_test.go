@@ -154,6 +154,25 @@ func TestPeelMatchesItsTwin(t *testing.T) {
 	})
 }
 
+func TestPeelProductsMatchesItsTwin(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		const count, stride = 9, 24
+		rows, factors := fenced(t, normals(rng, count*stride)), fenced(t, normals(rng, count))
+		units, magics := [3]float64{0x1p-10, 0x1p-30, 0x1p-50}, [3]float64{0x1.8p42, 0x1.8p22, 0x1.8p2}
+		var wantLimbs, limbs [3][]int64
+		for i := range limbs {
+			wantLimbs[i] = slices.Repeat([]int64{7}, stride)
+			limbs[i] = fenced(t, wantLimbs[i])
+		}
+		wantRest, rest := make([]float64, len(rows)), fenced(t, make([]float64, len(rows)))
+		want := peelProductsGo(wantLimbs, wantRest, rows, factors, stride, magics)
+		require.Positive(t, want)
+		require.Equal(t, want, PeelProducts(limbs, rest, rows, factors, stride, units))
+		require.Equal(t, wantLimbs, limbs)
+		sameBits(t, wantRest, rest)
+	})
+}
+
 func TestMagnitudeSeesEveryPlace(t *testing.T) {
 	eachSet(t, func(t *testing.T, _ *rand.Rand) {
 		for n := 1; n < 40; n++ {

@@ -10,8 +10,15 @@ import (
 // It adds the i-th row's numbers to row to[i] of limb and, unless from is empty, subtracts them from row from[i].
 // It returns the largest magnitude left. Unit is a power of two, and no value exceeds 2^50 of them.
 func Peel(limb []int64, rows []float64, stride int, from, to []int32, unit float64) float64 {
-	// Floats near magic are one unit apart, so adding it rounds to units, and the bits count them.
-	return active.peel(limb, rows[:len(to)*stride], stride, from, to, 0x1.8p52*unit)
+	return active.peel(limb, rows[:len(to)*stride], stride, from, to, magicUnits*unit)
+}
+
+// Floats near magicUnits units are one unit apart, so adding that rounds to units, and the bits count them.
+const magicUnits = 0x1.8p52
+
+func takeUnits(x, magic float64) (units int64, rest float64) {
+	rounded := x + magic
+	return int64(math.Float64bits(rounded) - math.Float64bits(magic)), x - (rounded - magic)
 }
 
 func peelGo(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64 {
@@ -19,14 +26,36 @@ func peelGo(limb []int64, rows []float64, stride int, from, to []int32, magic fl
 	for i, group := range to {
 		row := rows[i*stride:][:stride]
 		for j, x := range row {
-			rounded := x + magic
-			units := int64(math.Float64bits(rounded) - math.Float64bits(magic))
+			units, rest := takeUnits(x, magic)
 			limb[int(group)*stride+j] += units
 			if len(from) > 0 {
 				limb[int(from[i])*stride+j] -= units
 			}
-			row[j] = x - (rounded - magic)
-			largest = max(largest, math.Abs(row[j]))
+			row[j], largest = rest, max(largest, math.Abs(rest))
+		}
+	}
+	return largest
+}
+
+// PeelProducts is Peel for each of rows times its factor, for one row of each of three limbs, by falling unit.
+// The sums stay in registers. What is left goes to rest, and rows stay as they are.
+func PeelProducts(limbs [3][]int64, rest, rows, factors []float64, stride int, units [3]float64) float64 {
+	for i := range units {
+		limbs[i], units[i] = limbs[i][:stride], magicUnits*units[i]
+	}
+	return active.peelProducts(limbs, rest[:len(rows)], rows, factors[:len(rows)/stride], stride, units)
+}
+
+func peelProductsGo(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) (largest float64) {
+	for i, factor := range factors {
+		for j, x := range rows[i*stride:][:stride] {
+			x = float64(x * factor)
+			for limb, magic := range magics {
+				var units int64
+				units, x = takeUnits(x, magic)
+				limbs[limb][j] += units
+			}
+			rest[i*stride+j], largest = x, max(largest, math.Abs(x))
 		}
 	}
 	return largest

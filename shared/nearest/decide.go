@@ -38,12 +38,12 @@ func (s *Searcher) dismiss(row, centroid int32, lower float32) {
 
 // decide gives each row that has rivals the candidate with the least canonical distance.
 func (s *Searcher) decide() {
-	stride, size := kernel.Stride(s.rows.Dims), batchRows(s.rows.Dims, 256)
+	stride, size := kernel.Stride(s.rows.Dims), BatchRows(s.rows.Dims)
 	s.dismissBeaten()
 	s.groupByRow(size)
-	resize(&s.wide, size*stride)
-	resize(&s.least, size)
-	resize(&s.best, size)
+	Resize(&s.wide, size*stride)
+	Resize(&s.least, size)
+	Resize(&s.best, size)
 	ends, start := s.ends, int32(0)
 	for rows := range Batches(s.open, size) {
 		end := ends[len(rows)-1]
@@ -78,9 +78,9 @@ func (s *Searcher) groupByRow(size int) {
 		marks[uint32(r.row)/64] |= 1 << (r.row & 63)
 		slots[r.row]++
 	}
-	resize(&s.centroids, len(s.rivals))
-	resize(&s.owners, len(s.rivals))
-	resize(&s.places, len(slots))
+	Resize(&s.centroids, len(s.rivals))
+	Resize(&s.owners, len(s.rivals))
+	Resize(&s.places, len(slots))
 	open, ends, places, end, place := s.open[:0], s.ends[:0], s.places, int32(0), 0
 	for word, mark := range marks {
 		for ; mark != 0; mark &= mark - 1 {
@@ -111,7 +111,7 @@ func (s *Searcher) crown(rows, owners, centroids []int32) {
 	for i, row := range rows {
 		best[i] = s.Labels[row]
 	}
-	resize(&s.squared, len(centroids))
+	Resize(&s.squared, len(centroids))
 	kernel.Distances(least, s.wide, Sequence(len(rows)), ix.centroids, best, stride)
 	kernel.Distances(s.squared, s.wide, owners, ix.centroids, centroids, stride)
 	for j, i := range owners {

@@ -2,7 +2,6 @@ package nearest
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -86,16 +85,14 @@ func (s *Searcher) Search(ix *Index, rows *kernel.Rows, st *State) (moved, from 
 func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 	s.ix, s.rows, s.State = ix, rows, st
 	for _, list := range []*[]int32{&s.doubted, &s.contested, &s.before, &s.slots} {
-		resize(list, len(st.upper))
+		Resize(list, len(st.upper))
 	}
-	resize(&s.marks, len(st.upper)/64+1)
-	resize(&s.own, len(st.upper))
-	resize(&s.atHome, len(st.upper))
-	resize(&s.byHome, len(ix.tiles))
-	resize(&s.centred, kernel.PanelRows*kernel.Stride(rows.Dims))
+	Resize(&s.marks, len(st.upper)/64+1)
+	Resize(&s.own, len(st.upper))
+	Resize(&s.atHome, len(st.upper))
+	Resize(&s.byHome, len(ix.tiles))
+	Resize(&s.centred, kernel.PanelRows*kernel.Stride(rows.Dims))
 }
-
-func resize[T any](slice *[]T, length int) { *slice = slices.Grow((*slice)[:0], length)[:length] }
 
 // chooseFilter starts with codes if the block has them and they have been paying.
 func (s *Searcher) chooseFilter() {
@@ -119,15 +116,12 @@ func (s *Searcher) audit() {
 func (s *Searcher) quantize() {
 	dims, frame := s.rows.Dims, s.ix.frame
 	size := kernel.CodeBytes(dims)
-	for rows := range Batches(Sequence(s.State.rows), batchRows(dims, kernel.PanelRows)) {
+	for rows := range Batches(Sequence(s.State.rows), min(BatchRows(dims), kernel.PanelRows)) {
 		s.rows.Centre(s.centred, rows, frame.centre, frame.zoom)
 		kernel.Quantize(s.codes[int(rows[0])*size:], s.centred[:len(rows)*kernel.Stride(dims)], dims)
 	}
 	s.quantized = true
 }
-
-// batchRows is how many rows, up to most, stay in the first-level cache as float64.
-func batchRows(dims, most int) int { return min(max(2048/kernel.Stride(dims), 1), most) }
 
 // scan runs the filter on up to a panel of rows.
 func (s *Searcher) scan(tile int, rows []int32) {

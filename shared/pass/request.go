@@ -102,7 +102,7 @@ type Assign struct {
 	Since uint64
 }
 
-// Blend sums the rows into every cluster, weighted by fuzzy membership: Sums and Masses.
+// Blend sums the rows into every cluster, weighted by fuzzy membership: Sums, and the weights in Tallies.
 type Blend struct {
 	Fuzziness float64
 }

@@ -19,8 +19,6 @@ type Summary struct {
 
 	// Sums holds a vector of the features by cluster, and Tallies one of TallyWidth values.
 	Sums, Tallies exact.Sums
-	// Masses holds a single vector, of the weight that Blend gave to each cluster.
-	Masses exact.Sums
 	// Sizes counts rows by cluster, and Members those of them that have weight.
 	Sizes, Members []int64
 	// Labelling names the labels that were summed, for Assign.Since.
@@ -50,10 +48,7 @@ const (
 
 // Weight returns the weight of a cluster's rows. Assign tallies it only if the rows have weights.
 func (s *Summary) Weight(cluster int32) exact.Value {
-	switch {
-	case len(s.Masses.Groups) > 0:
-		return s.Masses.Value(0, int(cluster))
-	case len(s.Tallies.Groups) == 0 && len(s.Members) > 0:
+	if len(s.Tallies.Groups) == 0 && len(s.Members) > 0 {
 		return exact.Value{High: float64(s.Members[cluster])}
 	}
 	return s.Tallies.Value(cluster, TallyWeight)
@@ -135,7 +130,6 @@ func (s *Summary) Merge(other *Summary) error {
 	add := func(a, b int64) int64 { return a + b }
 	return errors.Join(
 		s.Sums.Add(&other.Sums),
-		s.Masses.Add(&other.Masses),
 		s.Tallies.Add(&other.Tallies),
 		combine(&s.Missing, other.Missing, add),
 		combine(&s.Sizes, other.Sizes, add),

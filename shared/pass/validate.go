@@ -78,7 +78,7 @@ func isPermutation(ranks []int32) bool {
 func (s *Summary) Fits(r *Request, dims int) bool {
 	k := max(1, len(r.Centroids)/dims)
 	outside := func(row Row) bool { return row.Cluster < 0 || int(row.Cluster) >= k }
-	fits := s.Sums.Within(k, dims) && s.Tallies.Within(k, TallyWidth) && s.Masses.Within(1, k) &&
+	fits := s.Sums.Within(k, dims) && s.Tallies.Within(k, TallyWidth) &&
 		len(s.Values) == len(s.Fetched)*dims &&
 		!slices.ContainsFunc(s.Picks.Rows, outside) && !slices.ContainsFunc(s.Fetched, outside) &&
 		absentOr(dims, len(s.Min), len(s.Max))

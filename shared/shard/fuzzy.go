@@ -3,73 +3,57 @@ package shard
 import (
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/pass"
 )
 
-// distancesToAll returns the canonical distances from a padded row to every centroid, in reused memory.
-func (h *hand) distancesToAll(row []float64) []float64 {
-	fit(&h.toAll, true, h.k)
-	fit(&h.firstRow, true, h.k)
-	kernel.Distances(h.toAll, row, h.firstRow, h.points, nearest.Sequence(h.k), kernel.Stride(h.dims))
-	return h.toAll
+// fuzz is the working memory for one batch of fuzzy c-means.
+type fuzz struct {
+	// shares and masses have a line for each cluster, as long as weights.
+	shares, masses, weights []float64
 }
 
-// memberships sets dst to a row's fuzzy memberships (Bezdek, 1981), given its squared distances, and replaces those
-// with the memberships to the power of the fuzziness. A row that lies on centroids belongs to those alone.
-func memberships(dst, squared []float64, fuzziness float64) {
-	least, total, exponent := squared[0], 0.0, 1/(fuzziness-1)
-	for _, distance := range squared {
-		least = min(least, distance)
+// findMemberships fills h.fuzz for a batch, and returns the length of its lines.
+func (h *hand) findMemberships(b *block, rows []int32, values []float64, fuzziness float64) (line int) {
+	f, line, stride := &h.fuzz, kernel.Stride(len(rows)), kernel.Stride(h.dims)
+	nearest.Resize(&f.shares, h.k*line)
+	nearest.Resize(&f.masses, h.k*line)
+	nearest.Resize(&f.weights, line)
+	for i, row := range rows {
+		f.weights[i] = b.weight(row)
 	}
-	dst = dst[:len(squared)]
-	for c, distance := range squared {
-		ratio := 1.0
-		if least > 0 || distance > 0 {
-			ratio = least / distance
-		}
-		squared[c], dst[c] = ratio, ratio
-		if exponent != 1 {
-			dst[c] = power(ratio, exponent)
-		}
-		total += dst[c]
+	for c := range h.k {
+		kernel.Distances(f.masses[c*line:], values, nearest.Sequence(len(rows)), h.points[c*stride:], h.zeros[:len(rows)], stride)
 	}
-	// A membership u is ratio^exponent × share, so u^fuzziness is u × ratio × share^(fuzziness-1).
-	share := 1 / total
-	common := power(share, fuzziness-1)
-	for c := range dst {
-		dst[c] *= share
-		squared[c] *= dst[c] * common
-	}
+	kernel.Memberships(f.shares, f.masses, f.weights, fuzziness)
+	return line
 }
 
 // blend adds every row to every cluster, weighted by its membership to the power of the fuzziness.
 func (h *hand) blend(b *block) error {
 	adder := <-h.adders
 	defer func() { h.adders <- adder }()
-	stride, size, width := kernel.Stride(h.dims), len(h.distances), kernel.Stride(h.k)
-	fit(&h.shares, true, h.k)
-	fit(&h.masses, true, size*width)
-	fit(&h.factors, true, size)
-	fit(&h.terms, true, size*stride)
-	weighted := kernel.Rows{F64: h.values, Dims: stride, Transform: kernel.NewTransform(stride, nil, nil, nil), Factors: h.factors}
+	for i := range h.distances {
+		setTally(h.tally, i, 1, 0, 0)
+	}
 	for rows, values := range h.batches(b, h.usable(b)) {
-		clear(h.masses)
-		for i, row := range rows {
-			masses := h.distancesToAll(values[i*stride:])
-			memberships(h.shares, masses, h.Blend.Fuzziness)
-			scale(h.masses[i*width:][:h.k], masses, b.weight(row))
+		line := h.findMemberships(b, rows, values, h.Blend.Fuzziness)
+		if err := adder.Spread(values, h.fuzz.masses, line); err != nil {
+			return err
 		}
-		for c := range h.k {
-			for i := range rows {
-				h.factors[i], h.clusters[i] = h.masses[i*width+c], int32(c)
-			}
-			weighted.Widen(h.terms, nearest.Sequence(len(rows)))
-			if err := adder.Move(h.terms, nil, h.clusters[:len(rows)]); err != nil {
-				return err
-			}
-		}
-		if err := h.massAdder.Move(h.masses, nil, h.zeros[:len(rows)]); err != nil {
+		if err := h.tallies.Spread(h.tally[:len(rows)*kernel.Stride(pass.TallyWidth)], h.fuzz.masses, line); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeMemberships fills the labels' memberships for a batch.
+func (h *hand) writeMemberships(b *block, rows []int32, values []float64) {
+	line := h.findMemberships(b, rows, values, h.Label.Output.Fuzziness)
+	for i, row := range rows {
+		memberships := h.labels.Memberships[int(row)*h.k:][:h.k]
+		for c := range memberships {
+			memberships[c] = h.fuzz.shares[c*line+i]
+		}
+	}
 }

@@ -34,9 +34,7 @@ type hand struct {
 	row, toAll []float64
 	firstRow   []int32
 
-	// These are for fuzzy c-means: one row's memberships, then a batch's masses, those for one cluster, and its terms.
-	shares, masses, factors, terms []float64
-	massAdder                      *exact.Adder
+	fuzz fuzz
 
 	listed                                 []int32
 	labels                                 result.Labels
@@ -44,9 +42,7 @@ type hand struct {
 }
 
 func newHand(t *table) *hand {
-	const batchBytes = 16 << 10 // well within the first-level cache
-	stride := kernel.Stride(t.dims)
-	rows := max(1, batchBytes/(8*stride))
+	stride, rows := kernel.Stride(t.dims), nearest.BatchRows(t.dims)
 	return &hand{
 		tallies: exact.NewAdder(t.job.K, pass.TallyWidth),
 		values:  make([]float64, rows*stride), tally: make([]float64, rows*kernel.Stride(pass.TallyWidth)),
@@ -64,8 +60,6 @@ func (h *hand) begin(r *round) {
 		h.summary.Sizes = make([]int64, r.k)
 		h.summary.Nearest = slices.Repeat([]pass.Row{noRow}, r.k)
 		h.summary.Farthest = slices.Clone(h.summary.Nearest)
-	case r.Blend != nil:
-		h.massAdder = exact.NewAdder(1, r.k)
 	case r.Pick != nil:
 		h.summary.Picks = pass.Picks{Count: r.Pick.Count, Distinct: r.Pick.Distinct}
 	}

@@ -4,9 +4,8 @@ import (
 	"context"
 	"io"
 	"math"
-	"slices"
 
-	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/store"
@@ -29,7 +28,7 @@ func (h *hand) label(b *block) error {
 		clusters := h.clustersOf(b, rows)
 		distances := h.measure(values, clusters)
 		if h.Label.Output != nil {
-			h.annotate(rows, values, clusters, distances)
+			h.annotate(b, rows, values, clusters, distances)
 		}
 		h.unsquare(b, rows, distances)
 		h.noteExtremes(b, rows, clusters, distances)
@@ -60,11 +59,11 @@ func (h *hand) unsquare(b *block, rows []int32, distances []float64) {
 
 func (h *hand) noteExtremes(b *block, rows, clusters []int32, distances []float64) {
 	sizes := h.summary.Sizes
-	nearest, farthest := h.summary.Nearest[:len(sizes)], h.summary.Farthest[:len(sizes)]
+	closest, farthest := h.summary.Nearest[:len(sizes)], h.summary.Farthest[:len(sizes)]
 	for i, distance := range distances[:len(clusters)] {
 		cluster := clusters[i]
-		if sizes[cluster]++; -distance >= nearest[cluster].Priority || distance >= farthest[cluster].Priority {
-			promote(&nearest[cluster], b.position(rows[i]), -distance)
+		if sizes[cluster]++; -distance >= closest[cluster].Priority || distance >= farthest[cluster].Priority {
+			promote(&closest[cluster], b.position(rows[i]), -distance)
 			promote(&farthest[cluster], b.position(rows[i]), distance)
 		}
 	}
@@ -78,26 +77,19 @@ func promote(best *pass.Row, position int64, priority float64) {
 
 func (h *hand) resetLabels(b *block) {
 	out, l := h.Label.Output, &h.labels
-	columns := h.partColumns()
-	fit(&l.Cluster, true, b.Rows)
-	fit(&l.Distance, true, b.Rows)
-	fit(&l.Score, columns.Outliers, b.Rows)
-	fit(&l.Outlier, columns.Outliers, b.Rows)
-	fit(&l.Group, columns.Groups, b.Rows)
-	fit(&l.Memberships, out.Fuzziness != 0, b.Rows*h.k)
+	nearest.Resize(&l.Cluster, b.Rows)
+	nearest.Resize(&l.Distance, b.Rows)
+	nearest.Resize(&l.Score, min(len(out.Radii), 1)*b.Rows)
+	nearest.Resize(&l.Outlier, len(l.Score))
+	nearest.Resize(&l.Group, min(len(out.Groups), 1)*b.Rows)
+	nearest.Resize(&l.Memberships, h.partColumns().Memberships*b.Rows)
 	for row := 0; b.skipped != nil && row < b.Rows; row++ {
 		l.Cluster[row] = -1
 	}
 }
 
-func fit[T any](column *[]T, wanted bool, length int) {
-	if *column = (*column)[:0]; wanted {
-		*column = slices.Grow(*column, length)[:length]
-	}
-}
-
 // annotate fills the optional columns for a batch.
-func (h *hand) annotate(rows []int32, values []float64, clusters []int32, squared []float64) {
+func (h *hand) annotate(b *block, rows []int32, values []float64, clusters []int32, squared []float64) {
 	out, l := h.Label.Output, &h.labels
 	for i := 0; len(out.Radii) > 0 && i < len(rows); i++ {
 		score := h.score(out.Radii, values, i, clusters[i], squared[i])
@@ -109,8 +101,8 @@ func (h *hand) annotate(rows []int32, values []float64, clusters []int32, square
 	for i := 0; len(out.Groups) > 0 && i < len(rows); i++ {
 		l.Group[rows[i]] = out.Groups[clusters[i]]
 	}
-	for i := 0; out.Fuzziness != 0 && i < len(rows); i++ {
-		memberships(l.Memberships[int(rows[i])*h.k:][:h.k], h.distancesToAll(values[i*kernel.Stride(h.dims):]), out.Fuzziness)
+	if out.Fuzziness != 0 {
+		h.writeMemberships(b, rows, values)
 	}
 }
 

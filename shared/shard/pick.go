@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 )
 
@@ -111,9 +112,12 @@ func (h *hand) fetch(b *block, positions []int64) {
 // score is the outlier score of the i-th row of a batch: its distance over its cluster's radius. A tiny cluster
 // has no radius, and its rows are scored against the nearest cluster that has one.
 func (h *hand) score(radii, values []float64, i int, cluster int32, squared float64) float64 {
-	if radii[cluster] == 0 {
+	if stride := kernel.Stride(h.dims); radii[cluster] == 0 {
 		squared = math.Inf(1)
-		for c, distance := range h.distancesToAll(values[i*kernel.Stride(h.dims):]) {
+		nearest.Resize(&h.toAll, h.k)
+		nearest.Resize(&h.firstRow, h.k)
+		kernel.Distances(h.toAll, values[i*stride:], h.firstRow, h.points, nearest.Sequence(h.k), stride)
+		for c, distance := range h.toAll {
 			if radii[c] > 0 && distance < squared {
 				cluster, squared = int32(c), distance
 			}

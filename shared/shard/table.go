@@ -202,9 +202,6 @@ func (r *round) gather() (summary *pass.Summary, err error) {
 	}
 	for _, h := range r.hands {
 		h.tallies.DrainInto(&summary.Tallies)
-		if r.Blend != nil {
-			h.massAdder.DrainInto(&summary.Masses)
-		}
 		if mergeErr := summary.Merge(&h.summary); mergeErr != nil {
 			err = mergeErr
 		}

@@ -50,9 +50,8 @@ func (s isa) peel() {
 				loser = rowAt(limb, at(from).Idx(i, 4), rowBytes)
 			}
 			loop(rowBytes, s.bytes, func(j reg.GPVirtual) {
-				x, rounded, units, sum := s.load(at(row).Idx(j, 1)), s.vector(), s.vector(), s.vector()
-				VADDPD(magic, x, rounded)
-				VPSUBQ(magic, rounded, units)
+				x, sum := s.load(at(row).Idx(j, 1)), s.vector()
+				units := s.takeUnits(x, magic)
 				VPADDQ(at(gainer).Idx(j, 1), units, sum)
 				VMOVUPS(sum, at(gainer).Idx(j, 1))
 				if subtract {
@@ -60,8 +59,6 @@ func (s isa) peel() {
 					VPSUBQ(units, sum, sum)
 					VMOVUPS(sum, at(loser).Idx(j, 1))
 				}
-				VSUBPD(magic, rounded, rounded)
-				VSUBPD(rounded, x, x)
 				VMOVUPD(x, at(row).Idx(j, 1))
 				VANDPD(unsigned, x, x)
 				VMAXPD(x, largest, largest)
@@ -70,6 +67,54 @@ func (s isa) peel() {
 		})
 	}
 	branch(length("from"), func() { rows(true) }, func() { rows(false) })
+	s.returnLargest(largest)
+}
+
+func (s isa) peelProducts() {
+	TEXT("peelProducts"+s.name, NOSPLIT, "func(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) float64")
+	rest, rows, factors, count, rowBytes := base("rest"), base("rows"), base("factors"), length("factors"), integer("stride")
+	SHLQ(U8(3), rowBytes)
+	var magics, sums [3]reg.VecVirtual
+	for i := range magics {
+		magics[i] = s.splat64(Load(Param("magics").Index(i), XMM()))
+	}
+	unsigned, largest := s.splat64(constant(1<<63-1)), s.zero()
+	loop(rowBytes, s.bytes, func(j reg.GPVirtual) {
+		for i := range sums {
+			sums[i] = s.zero()
+		}
+		place := copyOf(j)
+		loop(count, 1, func(i reg.GPVirtual) {
+			x := s.splat64(at(factors).Idx(i, 8))
+			VMULPD(at(rows).Idx(place, 1), x, x)
+			for limb, magic := range magics {
+				VPADDQ(s.takeUnits(x, magic), sums[limb], sums[limb])
+			}
+			VMOVUPD(x, at(rest).Idx(place, 1))
+			VANDPD(unsigned, x, x)
+			VMAXPD(x, largest, largest)
+			ADDQ(rowBytes, place)
+		})
+		for i, sum := range sums {
+			limb := at(Load(Param("limbs").Index(i).Base(), GP64())).Idx(j, 1)
+			VPADDQ(limb, sum, sum)
+			VMOVUPS(sum, limb)
+		}
+	})
+	s.returnLargest(largest)
+}
+
+// takeUnits returns the whole units in x, and leaves the rest there.
+func (s isa) takeUnits(x, magic reg.Register) reg.VecVirtual {
+	rounded, units := s.vector(), s.vector()
+	VADDPD(magic, x, rounded)
+	VPSUBQ(magic, rounded, units)
+	VSUBPD(magic, rounded, rounded)
+	VSUBPD(rounded, x, x)
+	return units
+}
+
+func (s isa) returnLargest(largest reg.VecVirtual) {
 	if s == avx512 {
 		half := YMM()
 		VEXTRACTF64X4(U8(1), largest, half)

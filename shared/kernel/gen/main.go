@@ -29,6 +29,8 @@ func main() {
 		}
 		set.distances()
 		set.peel()
+		set.peelProducts()
+		set.memberships()
 		set.contenders()
 		scanKernel{isa: set, word: byteWords}.emit()
 		scanKernel{isa: set, word: floatWords}.emit()
@@ -159,6 +161,19 @@ func branch(value Op, nonzero, zero func()) {
 	Label(otherwise)
 	zero()
 	Label(done)
+}
+
+// replace puts with into the lanes of x in which a stands to b as the predicate says.
+func (s isa) replace(x reg.Register, with Op, a reg.Register, predicate uint8, b reg.Register) {
+	if s == avx512 {
+		mask := K()
+		VCMPPD(U8(predicate), b, a, mask)
+		VBLENDMPD(with, x, mask, x)
+	} else {
+		mask := YMM()
+		VCMPPD(U8(predicate), b, a, mask)
+		VBLENDVPD(mask, with, x, x)
+	}
 }
 
 // fold reduces a 32-byte vector of lanes of size bytes by halves, and returns a register with the result in each lane.

@@ -11,6 +11,7 @@ import (
 const (
 	box       = 0x1p40
 	unordered = 3 // predicates of VCMPPS and VCMPPD
+	equal     = 0
 	lessThan  = 1
 	atMost    = 2
 	differs   = 12 // and neither is NaN
@@ -161,14 +162,7 @@ func (k rowsKernel) read(from Mem, part int, partial bool) reg.VecVirtual {
 func (k rowsKernel) transform(x reg.VecVirtual, steps Mem) {
 	probe := k.vector()
 	VSUBPD(x, x, probe) // NaN if x is NaN or Inf
-	if k.isa == avx512 {
-		missing := K()
-		VCMPPD(U8(unordered), probe, probe, missing)
-		VBLENDMPD(steps, x, missing, x)
-	} else {
-		VCMPPD(U8(unordered), probe, probe, probe)
-		VBLENDVPD(probe, steps, x, x)
-	}
+	k.replace(x, steps, probe, unordered, probe)
 	VSUBPD(steps.Offset(64), x, x)
 	VMULPD(steps.Offset(128), x, x)
 	VMULPD(k.factor, x, x)
