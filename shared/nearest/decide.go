@@ -53,7 +53,6 @@ func (s *Searcher) decide() {
 	}
 	s.measured += len(s.open) + len(s.rivals)
 	s.rivals = s.rivals[:0]
-	s.audit()
 }
 
 // dismissBeaten drops the rivals that a better label has left behind.

@@ -74,6 +74,7 @@ func (s *Searcher) Search(ix *Index, rows *kernel.Rows, st *State) (moved, from 
 		s.scanTiles()
 	}
 	s.decide()
+	s.audit(0)
 
 	moved = kernel.Changed(s.doubted, s.before, st.Labels)
 	for i, row := range moved {
@@ -105,10 +106,10 @@ func (s *Searcher) chooseFilter() {
 	}
 }
 
-// audit goes over to float32 once that would have been cheaper. Heavy tails, one dominant column and tight
-// clusters far apart all make the codes too coarse, and all show here.
-func (s *Searcher) audit() {
-	if s.coded && s.scanned+canonicalCost*s.measured > floatCost*s.scanned+fetchCost*len(s.upper) {
+// audit goes over to float32 once that would have been cheaper by more than an allowance. Heavy tails, one
+// dominant column and tight clusters far apart all make the codes too coarse, and all show here.
+func (s *Searcher) audit(allowance int) {
+	if s.coded && s.scanned+canonicalCost*s.measured > floatCost*s.scanned+fetchCost*len(s.upper)+allowance {
 		s.coded, s.rest = false, restFor
 	}
 }
@@ -127,6 +128,8 @@ func (s *Searcher) quantize() {
 func (s *Searcher) scan(tile int, rows []int32) {
 	if len(s.rivals) > 4*len(s.upper) {
 		s.decide()
+		// While a row's label is still far off, many centroids are about as far, so the first tiles mislead.
+		s.audit(len(s.doubted) * len(s.ix.tileOf) / 2)
 	}
 	s.scanned += len(rows) * len(s.ix.tiles[tile])
 	if !s.coded {
