@@ -19,6 +19,9 @@ import (
 // baseBytes is set aside for the program itself, its connections and their buffers.
 const baseBytes = 64 << 20
 
+// doublesUpTo is the working memory up to which the heap may double between collections.
+const doublesUpTo = 1 << 30
+
 // Cache is one process's memory budget. It is a shard.Cache.
 type Cache struct {
 	budget int64
@@ -83,6 +86,8 @@ func (c *Cache) charge(bytes int64) bool {
 	}
 	c.cached += bytes
 	debug.SetMemoryLimit(max(c.budget-c.cached, c.reserved) - baseBytes/2)
+	// A large heap is a few long slices, which cost nothing to collect. Letting it double costs the page faults.
+	debug.SetGCPercent(int(min(max(100*doublesUpTo/c.reserved, 20), 100)))
 	return true
 }
 
