@@ -13,7 +13,7 @@ import (
 func FuzzCheckpoint(f *testing.F) {
 	fit := cluster.Fit{Centroids: cluster.Matrix{Values: []float64{0.1, 2, 3, 4}, Dims: 2}, History: []result.Iteration{{Shift: 0.3}}}
 	saved := checkpoint{Trials: 1, Best: []outcome{{Fit: fit, Sizes: []int64{1, 2}}}, Current: &fit, Earlier: &earlier{
-		Places: fit.Centroids, Live: 1, IDs: []int32{0, 4}, Sizes: []int64{5, 6}, Absent: []int{0, 1},
+		Earlier: cluster.Earlier{IDs: []int32{0, 4}, Centroids: fit.Centroids, Homes: fit.Centroids, Radii: []float64{1, 2}}, Sizes: []int64{5, 6}, Absent: []int{0, 1},
 	}}
 	data, err := cbor.Marshal(saved)
 	require.NoError(f, err)
@@ -31,7 +31,7 @@ func FuzzCheckpoint(f *testing.F) {
 			require.Len(t, best.Fit.Centroids.Row(len(best.Sizes)-1), best.Fit.Centroids.Dims)
 		}
 		if c.Earlier != nil {
-			require.Equal(t, c.Earlier.Live, c.Earlier.live().Len())
+			require.Len(t, c.Earlier.Homes.Row(len(c.Earlier.IDs)-1), c.Earlier.Centroids.Dims)
 		}
 	})
 }

@@ -21,7 +21,7 @@ func (f *fitting) search(ctx context.Context) (outcome, error) {
 		if err := f.saved.Earlier.align(f.plan.Layout); err != nil {
 			return outcome{}, err
 		}
-		seeder.Warm = f.all.Fitting(toSpace(f.saved.Earlier.live(), f.model.Preprocessing))
+		seeder.Warm = f.all.Fitting(toSpace(f.saved.Earlier.Centroids, f.model.Preprocessing))
 	}
 	restarts := f.Settings.Restarts
 	if !cluster.IsRandom(f.Settings.Init) {

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/chance"
@@ -11,23 +10,62 @@ import (
 // aboutAsNear is a factor of 2 in distance, for squared distances.
 const aboutAsNear = 2 * 2
 
-// Match pairs each of centroids with the earlier cluster that it carries on, or with -1 if it is new. The first live
-// of earlier had clusters in the last run, and come by rising id; the rest had vanished by then. A lower id is older.
-//
-// Forcing a pairing would hand the id of a group that is absent for a night to some half of another. So an id goes
-// only to a cluster that lies about as near to it as to any other earlier one, or among whose rows it lies. Where
-// several could, the oldest does: the younger stood for parts of a group while that was split.
-func (d Data) Match(ctx context.Context, centroids, earlier Matrix, ids []int32, live int, seed chance.Seed) ([]int32, error) {
-	m, err := d.compare(ctx, centroids, earlier, live, seed)
+// Earlier is the ids of a series, and where they are. A lower id is older.
+type Earlier struct {
+	IDs []int32
+	// Centroids is those of the first, live ids. Homes and Radii give, for every id, its cluster as it last stood
+	// alone: for most live ids in the last run, and otherwise before it vanished or merged with distant groups.
+	Centroids, Homes Matrix
+	Radii            []float64
+}
+
+// Match is what a cluster carries on.
+type Match struct {
+	// Earlier is the index of its id, or -1 if it is new.
+	Earlier int32
+	// Merged says that the cluster holds the id's home, and is over twice as wide as it was there.
+	Merged bool
+}
+
+// Match pairs each of centroids with an earlier id.
+func (d Data) Match(ctx context.Context, centroids Matrix, earlier Earlier, seed chance.Seed) ([]Match, error) {
+	s, err := d.survey(ctx, centroids, earlier.Homes.Len(), seed)
 	if err != nil {
 		return nil, err
 	}
+	live, homes := s.locate(ctx, earlier.Centroids), s.locate(ctx, earlier.Homes)
 
+	// A merged cluster's centroid may lie on any of its groups, so its id goes by its home, while there are rows there.
+	places := earlier.Homes.Clone()
+	for e := 0; e < earlier.Centroids.Len() && s.err == nil; e++ {
+		if !homes.among[e] && homes.toHeir[e] > live.least[homes.heirs[e]] {
+			copy(places.Row(e), earlier.Centroids.Row(e))
+		}
+	}
+	placed := s.locate(ctx, places)
+	if s.err != nil {
+		return nil, s.err
+	}
+
+	matches := make([]Match, centroids.Len())
+	for c, e := range s.pair(placed, earlier.IDs, earlier.Centroids.Len()) {
+		atHome := e >= 0 && int(homes.heirs[e]) == c && homes.among[e]
+		matches[c] = Match{e, atHome && s.variances[c] > aboutAsNear*earlier.Radii[e]*earlier.Radii[e]}
+	}
+	return matches, nil
+}
+
+// pair gives each cluster the index of an id, or -1.
+//
+// Forcing a pairing would hand the id of a group that is absent for a night to some half of another. So an id goes
+// only to a cluster that lies about as near to it as to any other, or among whose rows it lies. Where
+// several could, the oldest does: the younger stood for parts of a group while that was split.
+func (s *survey) pair(all *location, ids []int32, live int) []int32 {
 	// Each live id goes to its nearest cluster.
 	var spare []int32
-	matches := slices.Repeat([]int32{-1}, centroids.Len())
+	matches := slices.Repeat([]int32{-1}, s.centroids.Len())
 	for _, e := range order(ids) {
-		if c := m.heirs[e]; int(e) < live && matches[c] < 0 && (m.toHeir[e] <= aboutAsNear*m.least[c] || m.among[e]) {
+		if c := all.heirs[e]; int(e) < live && matches[c] < 0 && (all.toHeir[e] <= aboutAsNear*all.least[c] || all.among[e]) {
 			matches[c] = e
 		} else {
 			spare = append(spare, e)
@@ -35,94 +73,18 @@ func (d Data) Match(ctx context.Context, centroids, earlier Matrix, ids []int32,
 	}
 
 	// The other clusters, the surest first, take a spare id that is their nearest or lies within their rows.
-	var r ruler
-	points, places, others := centroids.pad(), earlier.pad(), map[int32][]int32{}
-	for _, c := range order(m.least) {
+	points := s.centroids.pad()
+	for _, c := range order(all.least) {
 		if matches[c] >= 0 || len(spare) == 0 {
 			continue
 		}
-		others[m.parents[c]] = append(others[m.parents[c]], c)
-		reach := max(m.least[c], min(aboutAsNear*m.least[c], m.variances[c]))
-		for i, distance := range r.measure(points.Row(int(c)), places, spare) {
-			if e := spare[i]; distance <= reach || m.heirs[e] == c && m.among[e] {
+		reach := max(all.least[c], min(aboutAsNear*all.least[c], s.variances[c]))
+		for i, distance := range s.measure(points.Row(int(c)), all.places, spare) {
+			if e := spare[i]; distance <= reach || all.heirs[e] == c && all.among[e] {
 				matches[c], spare = e, slices.Delete(spare, i, i+1)
 				break
 			}
 		}
 	}
-
-	// Where a merger is undone, its id lies between the parts. It belongs to the one that found no id as old.
-	for _, e := range spare {
-		heir, youngest := int32(-1), ids[e]
-		for _, c := range others[e] {
-			if matches[c] < 0 {
-				heir = c
-				break
-			}
-			if id := ids[matches[c]]; id > youngest && len(others[e]) > 1 {
-				heir, youngest = c, id
-			}
-		}
-		if heir >= 0 {
-			matches[heir] = e
-		}
-	}
-	return matches, nil
-}
-
-// comparison is how the clusters of two runs lie to each other. Its distances are squared.
-type comparison struct {
-	// By cluster of this run: the distance to the nearest earlier one, the nearest live one, and the mean distance
-	// of its rows.
-	least     []float64
-	parents   []int32
-	variances []float64
-	// By earlier cluster: the nearest of this run, the distance to it, and whether it lies among that one's rows.
-	heirs  []int32
-	toHeir []float64
-	among  []bool
-}
-
-func (d Data) compare(ctx context.Context, centroids, earlier Matrix, live int, seed chance.Seed) (*comparison, error) {
-	k, most := centroids.Len(), max(centroids.Len(), earlier.Len())
-	sample, err := d.Draw(ctx, SampleRows(k, d.Dims), k, seed)
-	nearest := func(rows *Sample, to Matrix) (labels []int32, distances []float64) {
-		if err == nil {
-			labels, distances, err = rows.nearest(ctx, to)
-		}
-		return labels, distances
-	}
-	m, now := &comparison{variances: make([]float64, k)}, d.hold(centroids, nil, most)
-	_, m.least = nearest(now, earlier)
-	m.parents, _ = nearest(now, Matrix{earlier.Values[:live*d.Dims], d.Dims})
-	m.heirs, m.toHeir = nearest(d.hold(earlier, nil, most), centroids)
-	labels, distances := nearest(sample, centroids)
-	if err != nil {
-		return nil, err
-	}
-	members := make([][]int32, k)
-	for row, c := range labels {
-		members[c] = append(members[c], int32(row))
-		m.variances[c] += (distances[row] - m.variances[c]) / float64(len(members[c]))
-	}
-
-	// A place is among a cluster's rows if it is nearer than the centroid to one in 20 of them. The radius would not
-	// do: in many dimensions it reaches well into the neighbours.
-	var r ruler
-	points, places := sample.Points.pad(), earlier.pad()
-	for e, c := range m.heirs {
-		won := 0
-		for i, distance := range r.measure(places.Row(e), points, members[c]) {
-			if distance < distances[members[c][i]] {
-				won++
-			}
-		}
-		m.among = append(m.among, 20*won > len(members[c]))
-	}
-	return m, nil
-}
-
-// Distance is the Euclidean distance between two points.
-func Distance(a, b []float64) float64 {
-	return math.Sqrt(gaps(Matrix{a, len(a)}, Matrix{b, len(b)})[0])
+	return matches
 }

@@ -78,6 +78,11 @@ func gaps(a, b Matrix) []float64 {
 	return distances
 }
 
+// Distance is the Euclidean distance between two points.
+func Distance(a, b []float64) float64 {
+	return math.Sqrt(gaps(Matrix{a, len(a)}, Matrix{b, len(b)})[0])
+}
+
 func sum(values []float64) (total float64) {
 	for _, x := range values {
 		total += x

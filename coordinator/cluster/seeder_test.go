@@ -81,19 +81,36 @@ func TestSpreadIsTheVarianceWithoutWildRows(t *testing.T) {
 }
 
 func TestMatchKeepsIDsThroughAnAbsence(t *testing.T) {
-	match := func(centroids, earlier Matrix, live int) []int32 {
+	match := func(centroids, earlier Matrix, live int) (ids []int32) {
 		rows := Matrix{Dims: 1}
 		for _, x := range centroids.Values {
 			rows.Values = append(rows.Values, x-1.2, x-0.5, x+0.5, x+1.2)
 		}
-		matches, err := inMemory(rows, nil, 4).Match(t.Context(), centroids, earlier, nearest.Sequence(earlier.Len()), live, 0)
+		series := Earlier{nearest.Sequence(earlier.Len()), column(earlier.Values[:live]...), earlier, slices.Repeat([]float64{1}, earlier.Len())}
+		matches, err := inMemory(rows, nil, 4).Match(t.Context(), centroids, series, 0)
 		require.NoError(t, err)
-		return matches
+		for _, m := range matches {
+			ids = append(ids, m.Earlier)
+		}
+		return ids
 	}
 	require.Equal(t, []int32{2, 0, 1}, match(column(23, 2, 12), column(0, 10, 20), 3), "drift")
 	require.Equal(t, []int32{-1, 1, 2}, match(column(9.1, 10.8, 20), column(0, 10, 20), 3), "the first is absent, and the second splits")
 	require.Equal(t, []int32{3, 0, 1}, match(column(0, 9.9, 20), column(10.8, 20, 9.1, 0), 3), "it returns, and the split heals")
 	require.Equal(t, []int32{0}, match(column(0.7), column(-0.8, 0.8), 2), "a split heals while the group drifts towards the younger half")
 	require.Equal(t, []int32{1}, match(column(3), column(0, 3.1), 2), "an older neighbour is absent")
-	require.Equal(t, []int32{0, 1}, match(column(0, 10), column(6, 10.1, 0.8), 1), "a merger is undone")
+}
+
+func TestMatchGoesByAMergedClustersHome(t *testing.T) {
+	data := inMemory(column(-1, 1, 9, 11, 19, 21), nil, 3)
+	apart := Earlier{nearest.Sequence(3), column(0, 10, 20), column(0, 10, 20), []float64{1, 1, 1}}
+	matches, err := data.Match(t.Context(), column(10), apart, 0)
+	require.NoError(t, err)
+	require.Equal(t, []Match{{Earlier: 0, Merged: true}}, matches)
+
+	merged := apart
+	merged.Centroids = column(10) // which lies on the group of id 1
+	matches, err = data.Match(t.Context(), column(20, 10, 0), merged, 0)
+	require.NoError(t, err)
+	require.Equal(t, []Match{{Earlier: 2}, {Earlier: 1}, {Earlier: 0}}, matches)
 }

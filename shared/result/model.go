@@ -159,13 +159,21 @@ type Change struct {
 	Moved      float64 `json:"moved"`
 	SizeBefore int64   `json:"size_before"`
 	SizeChange int64   `json:"size_change"`
+	// Home is set while the cluster holds other, distant groups too.
+	Home *Home `json:"home,omitempty"`
 }
 
-// Vanished is an id without a cluster, and where that cluster last was.
-type Vanished struct {
-	Cluster  int32     `json:"cluster"`
-	Size     int64     `json:"size"`
+// Home is an id's cluster as it last stood alone.
+type Home struct {
 	Centroid []float64 `json:"centroid"` // in input units
+	Radius   float64   `json:"radius"`
+}
+
+// Vanished is an id without a cluster.
+type Vanished struct {
+	Cluster int32 `json:"cluster"`
+	Size    int64 `json:"size"`
+	Home
 	// Runs counts the runs for which it has been absent, this one included.
 	Runs int `json:"runs"`
 }

@@ -41,7 +41,10 @@ func fullModel() *Model {
 	m.Preprocessing.Offset = []float64{0.1, 1e300}
 	m.Outliers = &Outliers{Radii: []float64{1, 0, 2}}
 	m.Choice = &Choice{}
-	m.Drift = &Drift{Vanished: []Vanished{{Cluster: 1, Centroid: []float64{1, 2}}}}
+	m.Drift = &Drift{
+		Changes:  []Change{{Home: &Home{[]float64{3, 4}, 0.5}}, {}, {}},
+		Vanished: []Vanished{{Cluster: 1, Home: Home{Centroid: []float64{1, 2}}}},
+	}
 	m.Tree = &Tree{Merges: []Merge{{Left: 0, Right: 1}, {Left: 2, Right: 3}}, Groups: []int32{0, 0, 1}}
 	return m
 }
@@ -107,6 +110,7 @@ func TestDamageIsNamed(t *testing.T) {
 		"settings.format": func(m *Model) { m.Settings.Format = "xlsx" },
 		"fuzziness":       func(m *Model) { m.Settings.Method = "fuzzy" },
 		"outliers.radii":  func(m *Model) { m.Outliers.Radii = nil },
+		"a home in":       func(m *Model) { m.Drift.Changes[0].Home.Centroid = nil },
 		"hold id 2":       func(m *Model) { m.Drift.Vanished[0].Cluster = 2 },
 		"a centroid in":   func(m *Model) { m.Drift.Vanished[0].Centroid = nil },
 		"join node 4":     func(m *Model) { m.Tree.Merges[1].Right = 4 },

@@ -87,8 +87,12 @@ func (s *Settings) validate(c *checks) {
 }
 
 func (d *Drift) validate(c *checks, m *Model) {
+	c.length("drift.clusters", len(d.Changes), m.K)
 	for _, change := range d.Changes {
 		c.require(change.Cluster >= 0, "drift.clusters has a negative id")
+		if change.Home != nil {
+			c.length("a home in drift.clusters", len(change.Home.Centroid), m.Dims)
+		}
 	}
 	seen := make(map[int32]bool)
 	for _, gone := range d.Vanished {

@@ -127,19 +127,19 @@ func TestAGroupThatWasAbsentGetsItsIDBack(t *testing.T) {
 func TestIDsOutlastChangesOfK(t *testing.T) {
 	eachSeries(t, func(s *series) {
 		want, _ := s.ids(groups)
-		for _, k := range []int{groups + 3, groups - 2, 2 * groups} {
-			_, changed := s.night(k)
-			assert.Equal(s, min(k, groups), statuses(changed)["kept"], "k = %d", k)
+		for _, ks := range [][]int{{groups + 3}, {groups - 2}, {2 * groups}, {2}, {1}, {4, 2, 2}, {2, 4}} {
+			_, changed := s.night(ks[0])
+			assert.Equal(s, min(ks[0], groups), statuses(changed)["kept"], "k = %v", ks)
+			for _, k := range ks[1:] {
+				s.night(k)
+			}
 			got, _ := s.ids(groups)
-			require.Equal(s, want, got, "after k = %d", k)
+			require.Equal(s, want, got, "after k = %v", ks)
 		}
 		fewer := maps.Clone(want)
 		delete(fewer, 0)
 		got, _ := s.ids(groups-1, 0)
 		assert.Equal(s, fewer, got)
-		// Once distant groups have merged, their ids are not promised back, so this night comes last.
-		_, merged := s.night(2)
-		assert.Equal(s, 2, statuses(merged)["kept"])
 	})
 }
 
