@@ -2,68 +2,61 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"io"
 	"sync"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
 )
 
-const (
-	redrawEvery = 100 * time.Millisecond
-	// slowPass is when a pass starts to show how far it has come. For quicker ones that would only flicker.
-	slowPass = 500 * time.Millisecond
-	wipeLine = "\r\x1b[K"
-)
+// slowPass is when a pass starts to show how far it has come. For quicker ones that would only flicker.
+const slowPass = 500 * time.Millisecond
 
 // status is one line of a terminal: the time so far, the phase or the last iteration, and the current pass.
+// What is written to it appears above that line.
 type status struct {
-	terminal *os.File
-	start    time.Time
+	*mpb.Progress
+	bar *mpb.Bar
 
 	mu        sync.Mutex
 	text      string
 	workers   int
-	share     float64
+	done      int64
 	passStart time.Time
-	closed    bool
 }
 
-func startStatus(terminal *os.File) *status {
-	s := &status{terminal: terminal, start: time.Now(), share: 1}
-	time.AfterFunc(redrawEvery, s.redraw)
+func startStatus(terminal io.Writer) *status {
+	s := &status{Progress: mpb.New(mpb.WithOutput(terminal)), passStart: time.Now()}
+	// With no total to start with, a bar does not end when a pass does.
+	s.bar = s.AddBar(0, mpb.BarWidth(22), mpb.BarFillerMiddleware(s.whenSlow),
+		mpb.PrependDecorators(decor.Elapsed(decor.ET_STYLE_MMSS), decor.Any(s.describe)))
 	return s
 }
 
 func (s *status) locked(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.closed {
-		do()
-	}
+	do()
 }
 
-func (s *status) redraw() {
+func (s *status) describe(decor.Statistics) (text string) {
 	s.locked(func() {
-		line := s.line(time.Now())
-		if width, _, err := term.GetSize(int(s.terminal.Fd())); err == nil && width > 0 {
-			line = line[:min(len(line), width-1)] // a line that wraps cannot be wiped
+		if text = "  " + s.text; s.workers > 1 {
+			text += fmt.Sprintf("  %d workers", s.workers)
 		}
-		_, _ = s.terminal.WriteString(wipeLine + line)
-		time.AfterFunc(redrawEvery, s.redraw)
 	})
+	return text
 }
 
-func (s *status) line(now time.Time) string {
-	seconds := int(now.Sub(s.start).Seconds())
-	line := fmt.Sprintf("%d:%02d  %s", seconds/60, seconds%60, s.text)
-	if s.share < 1 && now.Sub(s.passStart) >= slowPass {
-		line += fmt.Sprintf("  [%2d%%]", int(100*s.share))
-	}
-	if s.workers > 1 {
-		line += fmt.Sprintf("  %d workers", s.workers)
-	}
-	return line
+func (s *status) whenSlow(bar mpb.BarFiller) mpb.BarFiller {
+	return mpb.BarFillerFunc(func(w io.Writer, pass decor.Statistics) error {
+		var slow bool
+		if s.locked(func() { slow = time.Since(s.passStart) >= slowPass }); slow && pass.Current < pass.Total {
+			return bar.Fill(w, pass)
+		}
+		return nil
+	})
 }
 
 func (s *status) Phase(name string) { s.locked(func() { s.text = name }) }
@@ -71,12 +64,13 @@ func (s *status) Workers(count int) { s.locked(func() { s.workers = count }) }
 
 func (s *status) Advanced(done, total int64) {
 	s.locked(func() {
-		share := float64(done) / float64(max(total, 1))
-		if share < s.share {
+		if done < s.done || done == total {
 			s.passStart = time.Now()
 		}
-		s.share = share
+		s.done = done
 	})
+	s.bar.SetTotal(total, false)
+	s.bar.SetCurrent(done)
 }
 
 func (s *status) Iterated(k, iteration int, moved int64, shift float64) {
@@ -87,17 +81,7 @@ func (s *status) Iterated(k, iteration int, moved int64, shift float64) {
 	s.Phase(text)
 }
 
-// Write puts a log line in the place of the status, which is then drawn again below it.
-func (s *status) Write(line []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, _ = s.terminal.WriteString(wipeLine)
-	return s.terminal.Write(line)
-}
-
 func (s *status) close() {
-	s.locked(func() {
-		_, _ = s.terminal.WriteString(wipeLine)
-		s.closed = true
-	})
+	s.bar.Abort(true)
+	s.Wait()
 }

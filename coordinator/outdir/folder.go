@@ -59,11 +59,6 @@ func (f folder) inEpoch(epoch uint64, name string) string {
 	return f.at(workFolder, strconv.FormatUint(epoch, 10), name)
 }
 
-// below returns the name of location relative to a folder that holds it.
-func below(folder, location string) string {
-	return strings.TrimPrefix(location, strings.TrimSuffix(folder, "/")+"/")
-}
-
 // readModel returns nil if there is no model.json, and an empty model for a damaged one, which is no job's.
 func (f folder) readModel(ctx context.Context) (*result.Model, error) {
 	model, err := result.ReadModel(ctx, f.st, f.out)
@@ -135,7 +130,7 @@ func (f folder) survey(ctx context.Context, names []string) (map[string]store.Ob
 	}
 	present := make(map[string]store.Object, len(objects))
 	for _, object := range objects {
-		object.Location = below(f.out, object.Location)
+		object.Location = store.Below(f.out, object.Location)
 		present[object.Location] = object
 	}
 	return present, nil
@@ -176,7 +171,7 @@ func (f folder) workFiles(ctx context.Context, last uint64) ([]workFile, error) 
 	}
 	var files []workFile
 	for _, object := range objects {
-		number, name, _ := strings.Cut(below(f.at(workFolder), object.Location), "/")
+		number, name, _ := strings.Cut(store.Below(f.at(workFolder), object.Location), "/")
 		if epoch, err := strconv.ParseUint(number, 10, 64); err == nil && epoch <= last && name != "" {
 			files = append(files, workFile{object.Location, epoch, name})
 		}

@@ -122,7 +122,7 @@ func contents(t *testing.T, st store.Store, out string, work bool) map[string]st
 	require.NoError(t, err)
 	files := map[string]string{}
 	for _, object := range objects {
-		if name := below(out, object.Location); work || !strings.HasPrefix(name, workFolder) {
+		if name := store.Below(out, object.Location); work || !strings.HasPrefix(name, workFolder) {
 			data, _, err := st.Get(t.Context(), object.Location)
 			require.NoError(t, err)
 			files[name] = string(data)

@@ -18,7 +18,7 @@ import (
 func (d *Dir) Publish(ctx context.Context, model *result.Model, staged []store.Object) error {
 	names := make([]string, len(staged))
 	for i, object := range staged {
-		names[i] = below(d.Staging(), object.Location)
+		names[i] = store.Below(d.Staging(), object.Location)
 		if !store.Within(d.Staging(), object.Location) || !isResultName(names[i]) || names[i] == result.ModelName {
 			return fmt.Errorf("cannot publish %s: it is not a result's file in %s", object.Location, d.Staging())
 		}

@@ -82,7 +82,7 @@ type lateDeletes struct {
 }
 
 func (l *lateDeletes) Delete(ctx context.Context, location string) error {
-	if isResultName(below(l.out, location)) {
+	if isResultName(store.Below(l.out, location)) {
 		l.seen.Store(true)
 	}
 	return l.Store.Delete(ctx, location)

@@ -128,7 +128,7 @@ func isLocalFolder(location string) bool {
 func (e *expansion) list(ctx context.Context, l *listing, folder string) error {
 	objects, err := e.st.List(ctx, l.locate(folder))
 	for _, object := range objects {
-		l.objects[below(l.base, object.Location)] = object
+		l.objects[store.Below(l.base, object.Location)] = object
 	}
 	return err
 }
@@ -148,10 +148,6 @@ func (l *listing) locate(name string) string {
 		return l.base
 	}
 	return store.Join(l.base, name)
-}
-
-func below(folder, location string) string {
-	return strings.TrimPrefix(location, strings.TrimSuffix(folder, "/")+"/")
 }
 
 func (e *expansion) glob(ctx context.Context, input string) (*listing, error) {
@@ -231,7 +227,7 @@ func (e *expansion) add(object store.Object, name string) error {
 }
 
 func (e *expansion) isOutput(location string) bool {
-	return e.out != "" && store.Within(e.out, location) && isResultName(below(e.out, location))
+	return e.out != "" && store.Within(e.out, location) && isResultName(store.Below(e.out, location))
 }
 
 // real is store.Resolve, at the cost of one system call for a plain file in a folder that was seen before.

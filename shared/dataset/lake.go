@@ -46,7 +46,7 @@ func (e *expansion) checkTable(ctx context.Context, folder string) error {
 		// The right to read some files need not extend to the folders around them.
 		objects, _ := e.st.List(ctx, store.Join(folder, log))
 		for _, object := range objects {
-			if kind, inner := tableLog(below(folder, object.Location)); kind != "" && inner == "" {
+			if kind, inner := tableLog(store.Below(folder, object.Location)); kind != "" && inner == "" {
 				return refuseTable(folder, kind)
 			}
 		}

@@ -2,7 +2,6 @@ package dataset_test
 
 import (
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -14,10 +13,7 @@ import (
 )
 
 func TestEveryWriterGivesTheSameRows(t *testing.T) {
-	python := rig.Python(t)
-	folder := t.TempDir()
-	output, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	folder := rig.PythonFiles(t)
 
 	const written, rows = 12, 500
 	var want []float64

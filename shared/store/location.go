@@ -70,6 +70,11 @@ func Within(folder, location string) bool {
 	return strings.HasPrefix(location+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
+// Below returns the name of location relative to a folder that holds it.
+func Below(folder, location string) string {
+	return strings.TrimPrefix(location, strings.TrimSuffix(folder, "/")+"/")
+}
+
 func splitS3(location string) (bucket, key string) {
 	bucket, key, _ = strings.Cut(strings.TrimPrefix(location, s3Scheme), "/")
 	return bucket, key

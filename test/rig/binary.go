@@ -56,7 +56,7 @@ var lifelines sync.Map
 // It cleans up what the tests of a package share, without a TestMain in each.
 func outliveTests(script string, env []string, args ...string) error {
 	cmd := exec.Command("sh", append([]string{"-c", script}, args...)...)
-	cmd.Env = environment(env)
+	cmd.Env = Environment(env)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {

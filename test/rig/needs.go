@@ -2,8 +2,11 @@ package rig
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // Corpus returns the path of a file in the corpus of real inputs, or skips the test if there is no corpus.
@@ -16,6 +19,15 @@ func Corpus(t testing.TB, names ...string) string {
 func Python(t testing.TB) string {
 	t.Helper()
 	return needs(t, "KMEANS_TEST_PYTHON")
+}
+
+// PythonFiles returns a folder that the package's testdata/write.py has filled.
+func PythonFiles(t testing.TB) string {
+	t.Helper()
+	python, folder := Python(t), t.TempDir()
+	output, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return folder
 }
 
 func needs(t testing.TB, variable string) string {

@@ -37,7 +37,7 @@ type Process struct {
 func Start(t testing.TB, env []string, program string, args ...string) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: exec.Command(program, args...), done: make(chan struct{})}
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = environment(env), &p.stdout, &p.stderr
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = Environment(env), &p.stdout, &p.stderr
 	p.cmd.WaitDelay = time.Second
 	require.NoError(t, p.cmd.Start())
 	go func() {
@@ -48,7 +48,8 @@ func Start(t testing.TB, env []string, program string, args ...string) *Process 
 	return p
 }
 
-func environment(extra []string) []string {
+// Environment is this process's, without the settings that would steer a child, and with extra ones.
+func Environment(extra []string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		prefix, _, _ := strings.Cut(setting, "_")
 		return slices.Contains([]string{"AWS", "KMEANS", "MINIO", "NATS"}, prefix)

@@ -49,7 +49,7 @@ func (b Bucket) StoreWith(opts store.Options) *store.Mux {
 
 // Setenv points this process at the bucket until the test ends.
 func (b Bucket) Setenv(t testing.TB) {
-	for _, setting := range environment(b.Env) {
+	for _, setting := range Environment(b.Env) {
 		if name, value, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "AWS_") {
 			t.Setenv(name, value)
 		}

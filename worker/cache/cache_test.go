@@ -32,9 +32,11 @@ func TestRowsBeyondMemory(t *testing.T) {
 	root := t.TempDir()
 	input := filepath.Join(root, "input") // 256 MB
 	drive.Run(t, 0, nil, "generate", "-o", input, "--rows", "500000", "--dims", "128", "--vector")
+	job := func(name string) []string {
+		return []string{"fit", input, "-o", filepath.Join(root, name), "-k", "8", "--init", "random", "--max-iter", "3"}
+	}
 	fit := func(t *testing.T, name string, more ...string) *rig.Process {
-		args := []string{"fit", input, "-o", filepath.Join(root, name), "-k", "8", "--init", "random", "--max-iter", "3"}
-		return rig.Start(t, nil, rig.Binary(t), append(args, more...)...)
+		return rig.Start(t, nil, rig.Binary(t), append(job(name), more...)...)
 	}
 	roomy := fit(t, "roomy", "--memory", "2GiB")
 	require.Zero(t, roomy.Wait(), roomy.Stderr())
@@ -74,6 +76,14 @@ func TestRowsBeyondMemory(t *testing.T) {
 		requireSame(t, "reread", p)
 		require.Contains(t, p.Stderr(), reread)
 		requireWithin(t, p)
+	})
+
+	t.Run("no room on disk", func(t *testing.T) {
+		// The limit on a file's size, in blocks, lets the result through and no shard's rows.
+		args := slices.Concat([]string{"-c", `ulimit -f 16384 && exec "$@"`, "sh", rig.Binary(t)}, job("full"), limited)
+		p := rig.Start(t, nil, "sh", append(args, "--cache-dir", t.TempDir())...)
+		requireSame(t, "full", p)
+		require.Contains(t, p.Stderr(), reread)
 	})
 
 	t.Run("two jobs on a worker", func(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -170,10 +169,7 @@ func TestConformanceFiles(t *testing.T) {
 }
 
 func TestOtherWriters(t *testing.T) {
-	python := rig.Python(t)
-	folder := t.TempDir()
-	output, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	folder := rig.PythonFiles(t)
 	requireFolderSameAsLibrary(t, folder)
 }
 

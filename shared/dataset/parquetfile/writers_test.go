@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -20,10 +19,7 @@ import (
 )
 
 func TestPythonWriters(t *testing.T) {
-	python := rig.Python(t)
-	folder := t.TempDir()
-	out, err := exec.CommandContext(t.Context(), python, "testdata/write.py", folder).CombinedOutput()
-	require.NoError(t, err, string(out))
+	folder := rig.PythonFiles(t)
 
 	paths, _ := filepath.Glob(filepath.Join(folder, "same-*"))
 	require.Len(t, paths, 33)
