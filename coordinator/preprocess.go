@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
@@ -104,13 +105,18 @@ func (f *fitting) fill(look *pass.Summary, describe func(pass.Describe) (*pass.S
 	if len(f.model.Missing) == 0 {
 		return means(look, f.plan.Dims), nil
 	}
-	present, err := describe(pass.Describe{Power: 1, Presence: true})
-	if err != nil {
-		return nil, err
+	// The count of a column's gaps is enough, unless rows have weights or the column has many values.
+	present := func(j int) exact.Value { return exact.Value{High: float64(look.Rows - look.Missing[j])} }
+	if f.plan.Weights != "" || f.plan.Vector || len(look.Missing) < f.plan.Dims {
+		summed, err := describe(pass.Describe{Power: 1, Presence: true})
+		if err != nil {
+			return nil, err
+		}
+		present = func(j int) exact.Value { return summed.Sums.Value(0, j) }
 	}
 	fill := make([]float64, f.plan.Dims)
 	for j := range fill {
-		weight := present.Sums.Value(0, j)
+		weight := present(j)
 		if weight.High == 0 {
 			return nil, fault.Data.Errorf("column %q has no value to take a mean of", f.plan.Columns[min(j, len(f.plan.Columns)-1)])
 		}

@@ -135,6 +135,8 @@ func TestMissingValues(t *testing.T) {
 	require.Equal(t, []int32{0, -1, -1, 0}, r.Labels)
 	require.Equal(t, []result.ColumnCount{{Column: "x", Rows: 1}, {Column: "y", Rows: 1}}, r.Missing)
 	require.Equal(t, []float64{4, 30}, fit(t, "-k 1 --missing mean", input).Centroids)
+	weighted := text(t, "x,w\n1,3\n,7\n5,1\n")
+	require.Equal(t, []float64{2}, fit(t, "-k 1 --missing mean --weights w", weighted).Preprocessing.Fill)
 	refused(t, 65, `rows.csv, row 1 \(line 3\), column "x"`, "-k 1 --missing error", input)
 	refused(t, 65, `2 of 4 rows.*"x" in 1, "y" in 1`, "-k 1 --max-skipped 0.4", input)
 }
