@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +37,14 @@ def fixed(root: Path, k: int, iterations: int = 20) -> list[Argument]:
 def show(name: str, run: Timed, against: float | None = None) -> None:
     ratio = f"{run.seconds / against:6.2f} x" if against else ""
     print(f"{name:34} {run.seconds:7.3f} s {run.peak_mib:6.0f} MiB {run.iterations:4} iterations {ratio}", flush=True)
+
+
+def compare(cases: Mapping[str, Callable[[], Timed]], rounds: int) -> None:
+    """Show each case beside the first. They run in turns, so that a slow spell of the machine falls on all."""
+    results = [[run() for run in cases.values()] for _ in range(rounds)]
+    medians = [median(list(runs)) for runs in zip(*results, strict=True)]
+    for name, run in zip(cases, medians, strict=True):
+        show(name, run, medians[0].seconds)
 
 
 def clock(work: Callable[[], object], runs: int = 3) -> float:
@@ -73,12 +81,8 @@ def inputs(binary: str, seed: int, scratch: Path) -> None:
         "plain.arrow",
         "lz4.arrow",
     ]
-    runs: dict[str, list[Timed]] = {case: [] for case in cases}
-    for case in cases * 5:  # in turns, so that a slow spell of the machine falls on all
-        file, *more = case.split()
-        runs[case].append(timed(binary, "fit", scratch / file, *flags, *more, runs=1))
-    for case in cases:
-        show(case, median(runs[case]), median(runs[cases[0]]).seconds)
+    fit = functools.partial(timed, binary, "fit", *flags, runs=1)
+    compare({case: functools.partial(fit, scratch / case.split()[0], *case.split()[1:]) for case in cases}, rounds=25)
     phases = timed(binary, "fit", scratch / "plain.csv", *flags).phases
     theirs = clock(lambda: pd.read_csv(scratch / "plain.csv"))
     print(f"CSV planned and loaded in {phases['plan'] + phases['load']:.2f} s; pandas.read_csv {theirs:.2f} s")
@@ -125,13 +129,14 @@ def remote(binary: str, seed: int, scratch: Path) -> None:
     w = WORKLOADS["vectors"]
     root = prepare(w, seed)
     with bucket(root / "data") as url, workers(binary, 2) as fleet:
-        embedded = timed(binary, "fit", root / "data", *fixed(root, w.k))
-        show("embedded, local files", embedded)
-        show("embedded, MinIO", timed(binary, "fit", url, *fixed(root, w.k), out=f"{url}-out"), embedded.seconds)
-        show(
-            "two workers, MinIO",
-            timed(binary, "fit", url, *fixed(root, w.k), *fleet, out=f"{url}-out"),
-            embedded.seconds,
+        fit, out = functools.partial(timed, binary, "fit", *fixed(root, w.k), runs=1), f"{url}-out"
+        compare(
+            {
+                "embedded, local files": lambda: fit(root / "data"),
+                "embedded, MinIO": lambda: fit(url, out=out),
+                "two workers, MinIO": lambda: fit(url, *fleet, out=out),
+            },
+            rounds=9,
         )
 
 
