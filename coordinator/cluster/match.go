@@ -33,16 +33,20 @@ func (d Data) Match(ctx context.Context, centroids Matrix, earlier Earlier, seed
 	if err != nil {
 		return nil, err
 	}
-	live, homes := s.locate(ctx, earlier.Centroids), s.locate(ctx, earlier.Homes)
+	homes := s.locate(ctx, earlier.Homes)
+	_, toLive := s.nearest(ctx, s.held, earlier.Centroids)
 
 	// A merged cluster's centroid may lie on any of its groups, so its id goes by its home, while there are rows there.
 	places := earlier.Homes.Clone()
 	for e := 0; e < earlier.Centroids.Len() && s.err == nil; e++ {
-		if !homes.among[e] && homes.toHeir[e] > live.least[homes.heirs[e]] {
+		if !homes.among[e] && homes.toHeir[e] > toLive[homes.heirs[e]] {
 			copy(places.Row(e), earlier.Centroids.Row(e))
 		}
 	}
-	placed := s.locate(ctx, places)
+	placed := homes
+	if !slices.Equal(places.Values, earlier.Homes.Values) {
+		placed = s.locate(ctx, places)
+	}
 	if s.err != nil {
 		return nil, s.err
 	}

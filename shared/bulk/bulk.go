@@ -1,5 +1,5 @@
-// Package bulk has the slices that travel as their own bytes. Every supported platform is little-endian.
-// It imports nothing of this project's.
+// Package bulk handles long slices: those that travel as their own bytes, and those that are reused.
+// Every supported platform is little-endian. It imports nothing of this project's.
 package bulk
 
 import (
@@ -28,3 +28,6 @@ func (s *Slice[T]) UnmarshalBinary(data []byte) error {
 	}
 	return nil
 }
+
+// Resize gives working memory a length. What it then holds is left over from earlier use.
+func Resize[T any](slice *[]T, length int) { *slice = slices.Grow((*slice)[:0], length)[:length] }

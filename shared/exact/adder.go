@@ -41,11 +41,11 @@ func NewAdder(groups, width int) *Adder {
 
 // deal sets slots to a copy of each of groups.
 func (a *Adder) deal(slots *[]int32, groups []int32) {
-	dealt, touched, copies := slices.Grow((*slots)[:0], len(groups))[:len(groups)], a.touched, int32(a.copies)
+	bulk.Resize(slots, len(groups))
+	dealt, touched, copies := (*slots)[:len(groups)], a.touched, int32(a.copies)
 	for i, group := range groups {
 		touched[group], dealt[i] = true, group*copies+int32(i)&(copies-1)
 	}
-	*slots = dealt
 }
 
 // Move adds the i-th of rows to group to[i] and, unless from is nil, subtracts it from group from[i].
@@ -70,7 +70,7 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 // with the rows' own. The rows are padded to kernel.Stride, and number at most 2^18.
 func (a *Adder) Spread(rows, factors []float64, line int) error {
 	count, largestValue := len(rows)/a.stride, kernel.Magnitude(rows)
-	a.rest = slices.Grow(a.rest[:0], len(rows))[:len(rows)]
+	bulk.Resize(&a.rest, len(rows))
 	for group := range len(factors) / line {
 		factors := factors[group*line:][:count]
 		largest := largestValue * kernel.Magnitude(factors)

@@ -2,7 +2,6 @@ package nearest
 
 import (
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/kmeans/kmeans/shared/kernel"
@@ -30,9 +29,6 @@ func count(n int) []int32 {
 
 // BatchRows is how many rows stay well within the first-level cache as float64.
 func BatchRows(dims int) int { return max(2048/kernel.Stride(dims), 1) }
-
-// Resize gives working memory a length. What it then holds is left over from earlier use.
-func Resize[T any](slice *[]T, length int) { *slice = slices.Grow((*slice)[:0], length)[:length] }
 
 // Batches is slices.Chunk, but leaves the later rows in each batch's capacity, from where the kernels prefetch.
 func Batches(rows []int32, size int) iter.Seq[[]int32] {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
 )
 
@@ -41,9 +42,9 @@ func (s *Searcher) decide() {
 	stride, size := kernel.Stride(s.rows.Dims), BatchRows(s.rows.Dims)
 	s.dismissBeaten()
 	s.groupByRow(size)
-	Resize(&s.wide, size*stride)
-	Resize(&s.least, size)
-	Resize(&s.best, size)
+	bulk.Resize(&s.wide, size*stride)
+	bulk.Resize(&s.least, size)
+	bulk.Resize(&s.best, size)
 	ends, start := s.ends, int32(0)
 	for rows := range Batches(s.open, size) {
 		end := ends[len(rows)-1]
@@ -77,9 +78,9 @@ func (s *Searcher) groupByRow(size int) {
 		marks[uint32(r.row)/64] |= 1 << (r.row & 63)
 		slots[r.row]++
 	}
-	Resize(&s.centroids, len(s.rivals))
-	Resize(&s.owners, len(s.rivals))
-	Resize(&s.places, len(slots))
+	bulk.Resize(&s.centroids, len(s.rivals))
+	bulk.Resize(&s.owners, len(s.rivals))
+	bulk.Resize(&s.places, len(slots))
 	open, ends, places, end, place := s.open[:0], s.ends[:0], s.places, int32(0), 0
 	for word, mark := range marks {
 		for ; mark != 0; mark &= mark - 1 {
@@ -110,7 +111,7 @@ func (s *Searcher) crown(rows, owners, centroids []int32) {
 	for i, row := range rows {
 		best[i] = s.Labels[row]
 	}
-	Resize(&s.squared, len(centroids))
+	bulk.Resize(&s.squared, len(centroids))
 	kernel.Distances(least, s.wide, Sequence(len(rows)), ix.centroids, best, stride)
 	kernel.Distances(s.squared, s.wide, owners, ix.centroids, centroids, stride)
 	for j, i := range owners {

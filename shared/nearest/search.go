@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
 )
 
@@ -86,13 +87,13 @@ func (s *Searcher) Search(ix *Index, rows *kernel.Rows, st *State) (moved, from 
 func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 	s.ix, s.rows, s.State = ix, rows, st
 	for _, list := range []*[]int32{&s.doubted, &s.contested, &s.before, &s.slots} {
-		Resize(list, len(st.upper))
+		bulk.Resize(list, len(st.upper))
 	}
-	Resize(&s.marks, len(st.upper)/64+1)
-	Resize(&s.own, len(st.upper))
-	Resize(&s.atHome, len(st.upper))
-	Resize(&s.byHome, len(ix.tiles))
-	Resize(&s.centred, kernel.PanelRows*kernel.Stride(rows.Dims))
+	bulk.Resize(&s.marks, len(st.upper)/64+1)
+	bulk.Resize(&s.own, len(st.upper))
+	bulk.Resize(&s.atHome, len(st.upper))
+	bulk.Resize(&s.byHome, len(ix.tiles))
+	bulk.Resize(&s.centred, kernel.PanelRows*kernel.Stride(rows.Dims))
 }
 
 // chooseFilter starts with codes if the block has them and they have been paying.

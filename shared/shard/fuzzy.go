@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -15,9 +16,9 @@ type fuzz struct {
 // findMemberships fills h.fuzz for a batch, and returns the length of its lines.
 func (h *hand) findMemberships(b *block, rows []int32, values []float64, fuzziness float64) (line int) {
 	f, line, stride := &h.fuzz, kernel.Stride(len(rows)), kernel.Stride(h.dims)
-	nearest.Resize(&f.shares, h.k*line)
-	nearest.Resize(&f.masses, h.k*line)
-	nearest.Resize(&f.weights, line)
+	bulk.Resize(&f.shares, h.k*line)
+	bulk.Resize(&f.masses, h.k*line)
+	bulk.Resize(&f.weights, line)
 	for i, row := range rows {
 		f.weights[i] = b.weight(row)
 	}

@@ -5,7 +5,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/store"
@@ -77,12 +77,12 @@ func promote(best *pass.Row, position int64, priority float64) {
 
 func (h *hand) resetLabels(b *block) {
 	out, l := h.Label.Output, &h.labels
-	nearest.Resize(&l.Cluster, b.Rows)
-	nearest.Resize(&l.Distance, b.Rows)
-	nearest.Resize(&l.Score, min(len(out.Radii), 1)*b.Rows)
-	nearest.Resize(&l.Outlier, len(l.Score))
-	nearest.Resize(&l.Group, min(len(out.Groups), 1)*b.Rows)
-	nearest.Resize(&l.Memberships, h.partColumns().Memberships*b.Rows)
+	bulk.Resize(&l.Cluster, b.Rows)
+	bulk.Resize(&l.Distance, b.Rows)
+	bulk.Resize(&l.Score, min(len(out.Radii), 1)*b.Rows)
+	bulk.Resize(&l.Outlier, len(l.Score))
+	bulk.Resize(&l.Group, min(len(out.Groups), 1)*b.Rows)
+	bulk.Resize(&l.Memberships, h.partColumns().Memberships*b.Rows)
 	for row := 0; b.skipped != nil && row < b.Rows; row++ {
 		l.Cluster[row] = -1
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 
+	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -114,8 +115,8 @@ func (h *hand) fetch(b *block, positions []int64) {
 func (h *hand) score(radii, values []float64, i int, cluster int32, squared float64) float64 {
 	if stride := kernel.Stride(h.dims); radii[cluster] == 0 {
 		squared = math.Inf(1)
-		nearest.Resize(&h.toAll, h.k)
-		nearest.Resize(&h.firstRow, h.k)
+		bulk.Resize(&h.toAll, h.k)
+		bulk.Resize(&h.firstRow, h.k)
 		kernel.Distances(h.toAll, values[i*stride:], h.firstRow, h.points, nearest.Sequence(h.k), stride)
 		for c, distance := range h.toAll {
 			if radii[c] > 0 && distance < squared {
