@@ -1,6 +1,6 @@
 # From the root of the repository:
 #   docker buildx build -f deploy/Dockerfile --platform linux/amd64,linux/arm64 -t kmeans .
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM golang:1.27 AS build
 WORKDIR /src
 COPY . .
 ARG TARGETARCH VERSION

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"github.com/gofrs/flock"
 
 	"github.com/kmeans/kmeans/shared/fault"
@@ -77,5 +77,5 @@ func (l *local) awaitLock(ctx context.Context, location string) (func(), error) 
 	if errors.Is(err, ErrConflict) {
 		return nil, fault.Unavailable.Errorf("%s: another process has held this lock for %s: is it paused?", location, l.Patience)
 	}
-	return unlock, err
+	return unlock, backoff.LastError(err)
 }

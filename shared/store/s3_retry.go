@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/kmeans/kmeans/shared/fault"
 )
@@ -60,6 +60,7 @@ func (s *s3Store) retry(ctx context.Context, location string, attempt func(*s3.C
 		}
 		log("retrying a request to S3", "location", location, "error", reason(err), "patience", s.Patience.String())
 	}))
+	err = backoff.LastError(err)
 	switch {
 	case err == nil:
 		return nil
