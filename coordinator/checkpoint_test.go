@@ -13,7 +13,7 @@ import (
 func FuzzCheckpoint(f *testing.F) {
 	fit := cluster.Fit{Centroids: cluster.Matrix{Values: []float64{0.1, 2, 3, 4}, Dims: 2}, History: []result.Iteration{{Shift: 0.3}}}
 	saved := checkpoint{Trials: 1, Best: []outcome{{Fit: fit, Sizes: []int64{1, 2}}}, Current: &fit, Earlier: &earlier{
-		Earlier: cluster.Earlier{IDs: []int32{0, 4}, Centroids: fit.Centroids, Homes: fit.Centroids, Radii: []float64{1, 2}}, Sizes: []int64{5, 6}, Absent: []int{0, 1},
+		IDs: []int32{0, 4}, Centroids: fit.Centroids, Homes: fit.Centroids, Radii: []float64{1, 2}, Sizes: []int64{5, 6}, Absent: []int{0, 1},
 	}}
 	data, err := cbor.Marshal(saved)
 	require.NoError(f, err)

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) fit() *cobra.Command {
-	s, runner := coordinator.Defaults(), &jobRunner{process: process{app: a}}
+	s, runner := coordinator.Defaults(), &jobRunner{app: a}
 	command := &cobra.Command{
 		Use:   "fit INPUT... -k K -o OUT",
 		Short: "Cluster the rows, label each, and publish the result",
@@ -57,7 +57,7 @@ func (a *app) fit() *cobra.Command {
 
 func (a *app) predict() *cobra.Command {
 	var s result.Settings // zero, so that --help shows no default in place of the fit's
-	runner := &jobRunner{process: process{app: a}}
+	runner := &jobRunner{app: a}
 	command := &cobra.Command{
 		Use:   "predict MODEL INPUT... -o OUT",
 		Short: "Label new rows with a finished result",

@@ -79,7 +79,7 @@ type version struct {
 
 // readClaim takes an absent or damaged claim for a closed one.
 func (f folder) readClaim(ctx context.Context) (version, error) {
-	v := version{record: record{State: closed}}
+	v := version{State: closed}
 	data, object, err := f.st.Get(ctx, f.at(workFolder, claimName))
 	if errors.Is(err, store.ErrNotFound) {
 		return v, nil

@@ -30,7 +30,7 @@ func ReadTable(ctx context.Context, st store.Reader, location string, layout Lay
 }
 
 func openColumns(ctx context.Context, st store.Reader, location string, layout Layout) (*Plan, error) {
-	return Open(ctx, st, []string{location}, Options{Selection: Selection{Columns: layout.Columns, FromModel: true}})
+	return Open(ctx, st, []string{location}, Options{Columns: layout.Columns, FromModel: true})
 }
 
 // ReadColumns reads a small table whole, row-major. It matches the layout's columns by name and ignores others.

@@ -20,7 +20,7 @@ func TestPartFollowsTheInput(t *testing.T) {
 	save(t, filepath.Join("data", "a.csv"), []byte("id,x,cluster\n0001,1,=A1\n0002,2,b\n"))
 	save(t, filepath.Join("data", "b.csv"), []byte("id,x,cluster\n0003,3,-1.50\n"))
 	plan, err := dataset.Open(t.Context(), disk, []string{"data"},
-		dataset.Options{Selection: dataset.Selection{Columns: []string{"x"}, Keep: []string{"cluster"}}})
+		dataset.Options{Columns: []string{"x"}, Keep: []string{"cluster"}})
 	require.NoError(t, err)
 	require.Len(t, plan.Shards, 1)
 	write := func(format string) []byte {

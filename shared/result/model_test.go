@@ -43,7 +43,7 @@ func fullModel() *Model {
 	m.Choice = &Choice{}
 	m.Drift = &Drift{
 		Changes:  []Change{{Home: &Home{[]float64{3, 4}, 0.5}}, {}, {}},
-		Vanished: []Vanished{{Cluster: 1, Home: Home{Centroid: []float64{1, 2}}}},
+		Vanished: []Vanished{{Cluster: 1, Centroid: []float64{1, 2}}},
 	}
 	m.Tree = &Tree{Merges: []Merge{{Left: 0, Right: 1}, {Left: 2, Right: 3}}, Groups: []int32{0, 0, 1}}
 	return m

@@ -86,7 +86,7 @@ func (t *table) shape(once bool) nearest.Shape {
 }
 
 func (t *table) newBlock(first int64, l layout, memory []byte, region Region) *block {
-	b := &block{Block: dataset.Block{First: first, Rows: l.rows}, memory: memory[:l.bytes], region: region}
+	b := &block{First: first, Rows: l.rows, memory: memory[:l.bytes], region: region}
 	if l.wide {
 		b.F64 = arrow.GetData[float64](memory[:l.values])[:l.rows*t.dims]
 	} else {

@@ -54,7 +54,7 @@ func fixture(t testing.TB) (_ Host, _ *dataset.Plan, folder string) {
 	path := filepath.Join(folder, "rows.csv")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	st := store.New(store.Options{Restricted: true, Allow: []string{folder}})
-	plan, err := dataset.Open(t.Context(), st, []string{path}, dataset.Options{Selection: dataset.Selection{Weights: "w"}})
+	plan, err := dataset.Open(t.Context(), st, []string{path}, dataset.Options{Weights: "w"})
 	require.NoError(t, err)
 	return Host{Store: st, Cache: heap{}, Threads: 2}, plan, folder
 }

@@ -19,7 +19,7 @@ func InMemory(values, weights []float64, dims, k, threads int) pass.Runner {
 	rows := len(values) / dims
 	plan := &dataset.Plan{
 		Files: []dataset.File{{Name: "the sample"}}, Shards: []dataset.Shard{{Rows: int64(rows)}},
-		Rows: int64(rows), Layout: dataset.Layout{Dims: dims},
+		Rows: int64(rows), Dims: dims,
 	}
 	t := newTable(&pass.Job{Plan: plan, K: k}, nil, nil)
 	t.hire(threads)
@@ -32,7 +32,7 @@ func InMemory(values, weights []float64, dims, k, threads int) pass.Runner {
 	step := min(t.blockRows(false), max(fewestRows, rows/(2*threads)+1))
 	for first := 0; first < rows; first += step {
 		n := min(step, rows-first)
-		b := &block{Block: dataset.Block{First: int64(first), Rows: n}}
+		b := &block{First: int64(first), Rows: n}
 		if narrow != nil {
 			b.F32 = narrow[first*dims:][:n*dims]
 		} else {

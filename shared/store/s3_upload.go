@@ -36,7 +36,7 @@ var unsignedPayload = s3.WithAPIOptions(v4.SwapComputePayloadSHA256ForUnsignedPa
 
 // Put keeps each part in memory until S3 has it, so a broken transfer repeats one request, not the encoding.
 func (s *s3Store) Put(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
-	u := &upload{ctx: ctx, multipart: multipart{store: s, location: location}, filling: partBuffers.Get().(*bytes.Buffer)}
+	u := &upload{ctx: ctx, store: s, location: location, filling: partBuffers.Get().(*bytes.Buffer)}
 	defer u.abandon(ctx)
 	defer func() { recycle(u.filling) }()
 	writeErr := write(u)

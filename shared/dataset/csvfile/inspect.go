@@ -52,7 +52,7 @@ func (Format) Inspect(ctx context.Context, src table.Source) (*table.Info, error
 	}
 	columns := len(sh.names)
 	v := &survey{
-		dialect: dialect{Separator: h.sep, Packed: packed}, shape: sh, profiles: make([]profile, columns),
+		Separator: h.sep, Packed: packed, shape: sh, profiles: make([]profile, columns),
 		enough: min(max(profiledCells/max(columns, 1), fewestValues), mostValues), open: columns,
 	}
 	s.sep = h.sep
