@@ -117,7 +117,7 @@ func (r *run) enter(phase string) {
 
 // open plans the input.
 func (r *run) open(ctx context.Context, selection dataset.Selection) (err error) {
-	if r.plan, err = dataset.Open(ctx, r.Store, r.Inputs, dataset.Options{Selection: selection, Out: r.Out}); err != nil {
+	if r.plan, err = dataset.Open(ctx, r.Store, r.Inputs, dataset.Options{Selection: selection, Out: r.Out, CSV: csvOptions(&r.Settings)}); err != nil {
 		return err
 	}
 	m, plan := r.model, r.plan

@@ -19,6 +19,8 @@ type Overrides struct {
 	ID, Keep        *[]string
 	Missing, Format *string
 	MaxSkipped      *float64
+
+	Header, Delimiter, Decimal, Encoding *string
 }
 
 // Predict labels the job's input with the model at location, and publishes that as a result of its own.
@@ -65,6 +67,10 @@ func (r *run) inherit(fitted *result.Model, overrides Overrides) (dataset.Select
 	override(&s.Missing, overrides.Missing)
 	override(&s.Format, overrides.Format)
 	override(&s.MaxSkipped, overrides.MaxSkipped)
+	override(&s.Header, overrides.Header)
+	override(&s.Delimiter, overrides.Delimiter)
+	override(&s.Decimal, overrides.Decimal)
+	override(&s.Encoding, overrides.Encoding)
 	err := errors.Join(checkLabelling(&s), need(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
 		"--missing mean needs a model that was fitted with it"))
 

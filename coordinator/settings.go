@@ -88,6 +88,7 @@ func checkLabelling(s *result.Settings) error {
 	return errors.Join(
 		oneOf("missing", &s.Missing),
 		oneOf("format", &s.Format),
+		checkDialect(s),
 		need(0 <= s.MaxSkipped && s.MaxSkipped <= 1, "--max-skipped must be a share from 0 to 1"),
 	)
 }

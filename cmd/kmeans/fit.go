@@ -70,6 +70,8 @@ func (a *app) predict() *cobra.Command {
 			overrides := coordinator.Overrides{
 				ID: ifGiven(flags, "id", &s.ID), Keep: ifGiven(flags, "keep", &s.Keep), Format: ifGiven(flags, "format", &s.Format),
 				Missing: ifGiven(flags, "missing", &s.Missing), MaxSkipped: ifGiven(flags, "max-skipped", &s.MaxSkipped),
+				Header: ifGiven(flags, "header", &s.Header), Delimiter: ifGiven(flags, "delimiter", &s.Delimiter),
+				Decimal: ifGiven(flags, "decimal", &s.Decimal), Encoding: ifGiven(flags, "encoding", &s.Encoding),
 			}
 			return runner.run(command.Context(), func(ctx context.Context, c *coordinator.Coordinator) (*result.Model, error) {
 				return c.Predict(ctx, args[0], coordinator.Job{Inputs: args[1:], Out: runner.out}, overrides)
@@ -95,6 +97,10 @@ func labellingFlags(flags *pflag.FlagSet, s *result.Settings) {
 	flags.StringVar(&s.Missing, "missing", s.Missing, "for null, NaN and Inf: skip the row, use the mean, or error")
 	flags.Float64Var(&s.MaxSkipped, "max-skipped", s.MaxSkipped, "fail if more than this `share` of the rows is skipped")
 	flags.StringVar(&s.Format, "format", s.Format, "parquet or csv, for the assignments and the centroids")
+	flags.StringVar(&s.Header, "header", "", "whether CSV input has a header: auto, yes or no")
+	flags.StringVar(&s.Delimiter, "delimiter", "", "the `character` between the cells of CSV input, or tab, space or auto")
+	flags.StringVar(&s.Decimal, "decimal", "", "the decimal `mark` of CSV input: auto, point or comma")
+	flags.StringVar(&s.Encoding, "encoding", "", "the `name` of CSV input's encoding where that is not utf-8, such as windows-1252")
 }
 
 func ifGiven[T any](flags *pflag.FlagSet, name string, value *T) *T {

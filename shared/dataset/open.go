@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/kmeans/kmeans/shared/dataset/csvfile"
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
@@ -43,7 +44,7 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 		return nil, fault.Data.Errorf("no data files in %s: %s is a kmeans result, which is read only "+
 			"if its assignments folder or one of its files is named", described, found.result)
 	}
-	contents, err := inspectAll(ctx, st, found.files)
+	contents, err := inspectAll(ctx, st, found.files, opts.CSV)
 	if err != nil {
 		return nil, err
 	}
@@ -89,14 +90,15 @@ type content struct {
 type inspection struct {
 	schemas  sync.Map // by key
 	scanning *semaphore.Weighted
+	csv      CSVOptions
 }
 
 // inspectAll fills in the files. Of several errors it gives the first file's, so that a rerun says the same.
-func inspectAll(ctx context.Context, st store.Reader, files []File) ([]content, error) {
+func inspectAll(ctx context.Context, st store.Reader, files []File, csv CSVOptions) ([]content, error) {
 	var (
 		contents = make([]content, len(files))
 		errs     = make([]error, len(files))
-		shared   = &inspection{scanning: semaphore.NewWeighted(scanBytes)}
+		shared   = &inspection{scanning: semaphore.NewWeighted(scanBytes), csv: csv}
 		failed   atomic.Bool
 		group    errgroup.Group
 	)
@@ -132,7 +134,11 @@ func (f *File) inspect(ctx context.Context, st store.Reader, shared *inspection)
 				}
 				defer shared.scanning.Release(buffer)
 			}
-			info, err = formats[f.Format].Inspect(ctx, src)
+			format := formats[f.Format]
+			if f.Format == CSV {
+				format = csvfile.Format{Options: shared.csv}
+			}
+			info, err = format.Inspect(ctx, src)
 			return err
 		})
 	})

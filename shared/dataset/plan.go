@@ -5,6 +5,7 @@ package dataset
 import (
 	"sort"
 
+	"github.com/kmeans/kmeans/shared/dataset/csvfile"
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/store"
 )
@@ -29,7 +30,12 @@ type Options struct {
 	Selection
 	// Out is the folder of the job's result, or empty.
 	Out string
+	// CSV says how text files are read.
+	CSV CSVOptions
 }
+
+// CSVOptions are the flags that say how a text file is read.
+type CSVOptions = csvfile.Options
 
 // Layout is the shape of the features: one vector column, or one column a dimension.
 type Layout struct {

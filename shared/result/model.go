@@ -104,6 +104,12 @@ type Settings struct {
 	Fuzziness  float64  `json:"fuzziness,omitempty"`
 	Groups     int      `json:"groups,omitempty"`
 	Format     string   `json:"format"`
+
+	// The dialect of CSV input.
+	Header    string `json:"header,omitempty"`
+	Delimiter string `json:"delimiter,omitempty"`
+	Decimal   string `json:"decimal,omitempty"`
+	Encoding  string `json:"encoding,omitempty"`
 }
 
 // Preprocessing takes a row from input units to the space that was clustered: a missing value becomes Fill,

@@ -28,7 +28,10 @@ const (
 )
 
 // Format is the table.Format of CSV, TSV and the like.
-type Format struct{}
+type Format struct {
+	// Options matter only to Inspect, which passes on what cursors need of them.
+	Options Options
+}
 
 // dialect is what it takes to read a file's rows. It travels as table.Info.Detail.
 type dialect struct {
