@@ -30,9 +30,10 @@ const (
 // process holds the resources and connections of a coordinator or a worker. None of them affects a result.
 type process struct {
 	*app
-	nats                          wire.Options
-	threads                       int
-	memory, cacheDir, metricsAddr string
+	nats                        wire.Options
+	threads                     int
+	memory, cacheDir, cacheSize string
+	metricsAddr                 string
 
 	cache   *cache.Cache
 	metrics *metrics
@@ -42,6 +43,7 @@ func (p *process) flags(flags *pflag.FlagSet) {
 	flags.IntVar(&p.threads, "threads", 0, "threads to compute on (default: the CPUs of the cgroup or the machine)")
 	flags.StringVar(&p.memory, "memory", "", "the most memory to use, a `size` such as 4GiB (default: 80% of the cgroup's or the machine's)")
 	flags.StringVar(&p.cacheDir, "cache-dir", "", "the `folder` for rows that exceed --memory (default: $TMPDIR, or "+defaultCacheDir+")")
+	flags.StringVar(&p.cacheSize, "cache-size", "", "the most that --cache-dir may hold, a `size`; further rows are read again in every pass (default: the free space, less 1GiB)")
 	flags.StringVar(&p.nats.URL, "nats", "", "the `URL` of the NATS server where coordinators and workers meet")
 	flags.StringVar(&p.nats.Pool, "pool", wire.DefaultPool, "workers serve only the coordinators with the same pool `name`")
 	flags.StringVar(&p.nats.Token, "nats-token", "", "the NATS `token`; prefer KMEANS_NATS_TOKEN, which other users cannot see")
@@ -66,7 +68,14 @@ func (p *process) start(ctx context.Context) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.cache = cache.New(int64(min(budget, 1<<62)), cmp.Or(p.cacheDir, os.Getenv("TMPDIR"), defaultCacheDir), p.log)
+	diskSize, err := p.diskSize()
+	if err != nil {
+		return nil, err
+	}
+	p.cache = cache.New(cache.Options{
+		Memory: int64(min(budget, 1<<62)), Folder: cmp.Or(p.cacheDir, os.Getenv("TMPDIR"), defaultCacheDir),
+		DiskSize: diskSize, TuneRuntime: true, Log: p.log,
+	})
 	p.metrics = newMetrics()
 	return p.metrics.serve(ctx, p.metricsAddr, p.log)
 }
@@ -87,6 +96,18 @@ func (p *process) budget() (uint64, error) {
 		return 0, fault.Usage.Errorf("the machine's memory is not known, so give --memory: %w", err)
 	}
 	return uint64(memoryShare * float64(limit)), nil
+}
+
+// diskSize is --cache-size as cache.Options takes it, where 0 means no limit. So a size of 0 becomes one byte.
+func (p *process) diskSize() (int64, error) {
+	if p.cacheSize == "" {
+		return 0, nil
+	}
+	bytes, err := humanize.ParseBytes(p.cacheSize)
+	if err != nil {
+		return 0, fault.Usage.Errorf("--cache-size must be a size such as 20GiB, not %q", p.cacheSize)
+	}
+	return int64(min(max(bytes, 1), 1<<62)), nil
 }
 
 // serve is a worker on conn.

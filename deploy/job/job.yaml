@@ -65,6 +65,8 @@ spec:
               valueFrom:
                 secretKeyRef: {name: kmeans-nats, key: token}
             - {name: KMEANS_CACHE_DIR, value: /var/cache/kmeans}
+            # The kubelet cannot see files that have no name, so the sizeLimit below does not bound the cache.
+            - {name: KMEANS_CACHE_SIZE, value: 19GiB}
             - {name: KMEANS_LOG_FORMAT, value: json}
             - {name: KMEANS_METRICS_ADDR, value: "0.0.0.0:9090"}
           # AWS_* variables, where there is no workload identity.

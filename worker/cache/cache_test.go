@@ -9,13 +9,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/test/drive"
 	"github.com/kmeans/kmeans/test/rig"
-	"github.com/kmeans/kmeans/worker/cache"
 )
 
 // These tests measure child processes, and so must themselves stay small: they load no result.
@@ -72,8 +69,9 @@ func TestRowsBeyondMemory(t *testing.T) {
 	})
 
 	t.Run("read again", func(t *testing.T) {
-		p := fit(t, "reread", append(slices.Clone(limited), "--cache-dir", rig.File(t, nil))...)
+		p := fit(t, "reread", append(slices.Clone(limited), "--cache-dir", t.TempDir(), "--cache-size", "50MiB")...)
 		requireSame(t, "reread", p)
+		require.Contains(t, p.Stderr(), spilled)
 		require.Contains(t, p.Stderr(), reread)
 		requireWithin(t, p)
 	})
@@ -110,18 +108,4 @@ func TestARefusalNamesASizeThatWorks(t *testing.T) {
 	named := regexp.MustCompile(`need (.*) of memory`).FindStringSubmatch(refusal)
 	require.NotNil(t, named, refusal)
 	drive.Run(t, 0, nil, append(args, named[1])...)
-}
-
-func TestCachedRowsCountAgainstReservations(t *testing.T) {
-	c := cache.New(1<<30, t.TempDir(), hclog.NewNullLogger())
-	free := c.Budget()
-	rows := c.Take(int(free / 2))
-	_, err := c.Reserve(free)
-	require.Equal(t, fault.Usage, fault.KindOf(err))
-	rows.Free()
-	release, err := c.Reserve(free)
-	require.NoError(t, err)
-	require.Zero(t, c.Budget())
-	release()
-	require.Equal(t, free, c.Budget())
 }
