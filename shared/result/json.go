@@ -66,6 +66,10 @@ func (m *Model) withEmptyLists() *Model {
 		c.Tree = new(*m.Tree)
 		c.Tree.Merges = list(c.Tree.Merges)
 	}
+	if m.LastUnforced != nil {
+		c.LastUnforced = new(*m.LastUnforced)
+		c.LastUnforced.Model = c.LastUnforced.Model.withEmptyLists()
+	}
 	return &c
 }
 
@@ -87,12 +91,15 @@ func ReadModel(ctx context.Context, st store.Reader, folder string) (*Model, err
 	return decodeModel(location, data)
 }
 
-// heading holds the keys that every version of the format has.
+// heading holds the first keys of model.json. Every version of the format has the first four.
 type heading struct {
 	FormatVersion int       `json:"format_version"`
 	Version       *string   `json:"kmeans_version"`
 	Command       string    `json:"command"`
 	Finished      time.Time `json:"finished"`
+	AsOf          time.Time `json:"as_of"`
+	FirstFinished time.Time `json:"first_finished"`
+	NextID        int32     `json:"next_id"`
 }
 
 // decodeHeading reports false for a file that some other program wrote.

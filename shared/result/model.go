@@ -19,6 +19,14 @@ type Model struct {
 	Fingerprint   string    `json:"fingerprint"`
 	Finished      time.Time `json:"finished"`
 
+	// The keys down to K are all that is read to order a series, so they stay short and stay first.
+
+	// AsOf is a fit's place in its series. If the fit replaced another, FirstFinished is when the first one finished.
+	AsOf          time.Time `json:"as_of,omitzero"`
+	FirstFinished time.Time `json:"first_finished,omitzero"`
+	// NextID is above every id that the series had used when this fit finished.
+	NextID int32 `json:"next_id,omitempty"`
+
 	K           int   `json:"k"`
 	Rows        int64 `json:"rows"`
 	RowsSkipped int64 `json:"rows_skipped"`
@@ -52,12 +60,26 @@ type Model struct {
 	Drift    *Drift    `json:"drift,omitempty"`
 	Tree     *Tree     `json:"tree,omitempty"`
 
+	// FittedIn is the folder of the result that predict applied.
+	FittedIn   string      `json:"model,omitempty"`
+	Baseline   *Baseline   `json:"baseline,omitempty"`
+	InputDrift *InputDrift `json:"input_drift,omitempty"`
+	// MaxDrift is the limit that the series is usually held to. A fit that was published beyond it was forced, and
+	// keeps a copy of the last one that was not.
+	MaxDrift     float64   `json:"max_drift,omitempty"`
+	LastUnforced *Snapshot `json:"last_unforced,omitempty"`
+
 	// Notes are hints for the user, such as a feature that holds nearly all the variance.
-	Notes  []string       `json:"notes"`
-	Phases []Phase        `json:"phases"`
-	Inputs []store.Object `json:"inputs"`
+	Notes []string `json:"notes"`
+	// Warnings holds what the process that finished the job logged as a warning.
+	Warnings []string       `json:"warnings,omitempty"`
+	Phases   []Phase        `json:"phases"`
+	Inputs   []store.Object `json:"inputs"`
 	// Files lists the result's other files, with locations relative to its folder.
 	Files []store.Object `json:"files"`
+
+	// Path is the result's absolute folder. It is printed, and never stored.
+	Path string `json:"path,omitempty"`
 }
 
 // ColumnCount is a number of rows for one column.
@@ -100,6 +122,7 @@ type Settings struct {
 	Sample     int64    `json:"sample,omitempty"`
 	Outliers   float64  `json:"outliers,omitempty"`
 	Previous   string   `json:"previous,omitempty"`
+	AsOf       string   `json:"as_of,omitempty"`
 	Method     string   `json:"method"`
 	Fuzziness  float64  `json:"fuzziness,omitempty"`
 	Groups     int      `json:"groups,omitempty"`
@@ -147,41 +170,6 @@ type Outliers struct {
 	// against the nearest cluster that is not.
 	Radii   []float64 `json:"radii"`
 	Flagged int64     `json:"flagged"`
-}
-
-// Drift compares this result with the one before it in a series.
-type Drift struct {
-	Previous string   `json:"previous"`
-	Changes  []Change `json:"clusters"`
-	// Vanished remembers the ids that have no cluster now, so that one that returns gets its id back.
-	Vanished []Vanished `json:"vanished,omitempty"`
-}
-
-// Change is what became of one cluster.
-type Change struct {
-	Cluster int32  `json:"cluster"`
-	Status  string `json:"status"` // kept, new or returned
-	// Moved is the Euclidean distance from its earlier centroid, in the space that was clustered.
-	Moved      float64 `json:"moved"`
-	SizeBefore int64   `json:"size_before"`
-	SizeChange int64   `json:"size_change"`
-	// Home is set while the cluster holds other, distant groups too.
-	Home *Home `json:"home,omitempty"`
-}
-
-// Home is an id's cluster as it last stood alone.
-type Home struct {
-	Centroid []float64 `json:"centroid"` // in input units
-	Radius   float64   `json:"radius"`
-}
-
-// Vanished is an id without a cluster.
-type Vanished struct {
-	Cluster int32 `json:"cluster"`
-	Size    int64 `json:"size"`
-	Home
-	// Runs counts the runs for which it has been absent, this one included.
-	Runs int `json:"runs"`
 }
 
 // Tree is Ward's tree over the centroids, and the groups cut from it.

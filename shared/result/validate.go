@@ -1,6 +1,7 @@
 package result
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -68,6 +69,14 @@ func (m *Model) validate() error {
 	if m.Drift != nil {
 		m.Drift.validate(&c, m)
 	}
+	c.require(m.NextID >= 0 && m.MaxDrift >= 0, "next_id or max_drift is negative")
+	if m.Baseline != nil {
+		m.Baseline.validate(&c, m.Dims)
+	}
+	if m.LastUnforced != nil {
+		err := m.LastUnforced.Validate()
+		c.require(err == nil, "last_unforced: %w", err)
+	}
 	if m.Tree != nil && c.err == nil {
 		m.Tree.validate(&c, m.K)
 	}
@@ -101,6 +110,23 @@ func (d *Drift) validate(c *checks, m *Model) {
 		c.length("a centroid in drift.vanished", len(gone.Centroid), m.Dims)
 		seen[gone.Cluster] = true
 	}
+}
+
+func (b *Baseline) validate(c *checks, dims int) {
+	c.length("baseline.medians", len(b.Medians), dims)
+	for _, deviations := range b.Deviations {
+		amounts(c, "a list in baseline.deviations", deviations, dims)
+	}
+}
+
+// Validate checks a snapshot that was stored inside another file.
+func (s *Snapshot) Validate() error {
+	if s.Model == nil {
+		return errors.New("it has no model")
+	}
+	c := checks{s.Model.validate()}
+	c.length("centroids", len(s.Centroids), s.Model.K*s.Model.Dims)
+	return c.err
 }
 
 func (t *Tree) validate(c *checks, k int) {
