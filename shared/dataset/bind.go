@@ -18,7 +18,7 @@ func (p *Plan) bind(c *catalog, ch *choice) error {
 		p.Vector, p.Dims, kind = true, field.Dims, table.Vector
 	}
 	if p.Dims <= 0 {
-		return fault.Data.Errorf("%s: column %q holds no vector with values", c.examples[0], p.Columns[0])
+		return fault.Data.Errorf("%s: column %q is missing in every row: choose other features with --columns or --exclude", c.examples[0], p.Columns[0])
 	}
 	if p.Dims > MaxDims {
 		return fault.Data.Errorf("%s has %d dimensions, and the limit is %d", c.examples[0], p.Dims, MaxDims)
@@ -37,7 +37,7 @@ func (p *Plan) bind(c *catalog, ch *choice) error {
 	for schema := range p.Bindings {
 		b := &p.Bindings[schema]
 		for _, col := range ch.features {
-			field, err := c.numeric(col, schema, kind, ch.misfit)
+			field, err := c.numeric(col, schema, kind, ch.blame)
 			if err != nil {
 				return err
 			}
@@ -58,7 +58,7 @@ func (p *Plan) bind(c *catalog, ch *choice) error {
 }
 
 // numeric gives a column's field in a schema, which must be of this kind or have no values.
-func (c *catalog) numeric(col *column, schema int, kind table.Kind, misfit fault.Kind) (Field, error) {
+func (c *catalog) numeric(col *column, schema int, kind table.Kind, blame fault.Kind) (Field, error) {
 	field, file, typical := col.in(schema), c.examples[schema], col.typical()
 	switch {
 	case field == nil:
@@ -77,7 +77,7 @@ func (c *catalog) numeric(col *column, schema int, kind table.Kind, misfit fault
 		return Field{}, fault.Data.Errorf("column %q is %s in %s, but %s in %s", col.name,
 			col.fields[typical].describe(), c.examples[typical], field.describe(), file)
 	}
-	return Field{}, misfit.Errorf("%s: column %q is %s, where a number is needed", file, col.name, field.describe())
+	return Field{}, blame.Errorf("%s: column %q is %s, where a number is needed", file, col.name, field.describe())
 }
 
 func (f *Field) describe() string {

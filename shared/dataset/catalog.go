@@ -78,20 +78,8 @@ func (c *catalog) find(name string) *column {
 	return nil
 }
 
-// resolve finds the columns that a flag names, each once.
-func (c *catalog) resolve(flag string, names []string, kind fault.Kind) ([]*column, error) {
-	var columns []*column
-	seen := map[*column]bool{}
-	for _, name := range names {
-		col := c.find(name)
-		if col == nil {
-			return nil, kind.Errorf("%s: %s has no column %q%s", flag, c.examples[0], name, c.suggest(name))
-		}
-		if !seen[col] {
-			seen[col], columns = true, append(columns, col)
-		}
-	}
-	return columns, nil
+func (c *catalog) noSuchColumn(kind fault.Kind, flag, name string) error {
+	return kind.Errorf("%s: %s has no column %q%s", flag, c.examples[0], name, c.suggest(name))
 }
 
 func (c *catalog) suggest(name string) string {

@@ -39,6 +39,10 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 	if err != nil {
 		return nil, err
 	}
+	err = found.dropUncommitted(ctx)
+	if err != nil {
+		return nil, err
+	}
 	described := strings.Join(inputs, ", ")
 	if len(found.files) == 0 && found.result != "" {
 		return nil, fault.Data.Errorf("no data files in %s: %s is a kmeans result, which is read only "+
@@ -49,7 +53,7 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 		return nil, err
 	}
 
-	plan := &Plan{PassedOver: found.documents}
+	plan := &Plan{PassedOver: found.documents, NA: missingNumbers(opts.NA)}
 	var segments [][]table.Segment
 	var columns catalog
 	for i, file := range found.files {

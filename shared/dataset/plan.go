@@ -13,18 +13,6 @@ import (
 // MaxDims is the most dimensions that a row may have.
 const MaxDims = table.MaxDims
 
-// Selection says what the input's columns are for. The zero value leaves the choice to Open.
-type Selection struct {
-	Columns, Exclude, IDs, Keep []string
-	Weights                     string
-	// Empty names columns that the caller found wholly empty by reading. An automatic choice leaves them out.
-	Empty []string
-	// FromModel says that Columns come from a model, so that an absent one is the data's fault.
-	FromModel bool
-	// Optional names those of IDs, Keep and Weights that are dropped if the input lacks them.
-	Optional []string
-}
-
 // Options are the settings of Open.
 type Options struct {
 	Selection
@@ -32,6 +20,8 @@ type Options struct {
 	Out string
 	// CSV says how text files are read.
 	CSV CSVOptions
+	// NA lists more values that count as missing. Text files need them in CSV too.
+	NA []string
 }
 
 // CSVOptions are the flags that say how a text file is read.
@@ -62,8 +52,10 @@ type Plan struct {
 	// Carried names the columns to copy into the assignments: the ids, then the kept columns.
 	Carried []string
 	LeftOut []LeftOut
-	// PassedOver names the documents, such as a README, that lay among the data files.
+	// PassedOver names the files, such as a README or those of a failed write, that lay among the data files.
 	PassedOver []string
+	// NA holds the numbers that count as missing.
+	NA []float64
 
 	Bindings []Binding
 	// CarriedTypes is CarriedSchema as an Arrow IPC stream.

@@ -84,11 +84,15 @@ func (r *shardReader) fill(rows *pieceReader, from, to int) (err error) {
 	if r.shard.Wide {
 		values := r.block.F64[from*rows.dims : to*rows.dims]
 		err = readRows(rows, values, weights, table.Cursor.Read64)
+		markMissing(values, r.plan.NA, rows.binding.Features...)
 		applyUnits(values, rows.binding.Features...)
 	} else {
-		err = readRows(rows, r.block.F32[from*rows.dims:to*rows.dims], weights, table.Cursor.Read32)
+		values := r.block.F32[from*rows.dims : to*rows.dims]
+		err = readRows(rows, values, weights, table.Cursor.Read32)
+		markMissing(values, r.plan.NA, rows.binding.Features...)
 	}
 	if weights != nil {
+		markMissing(weights, r.plan.NA, *rows.binding.Weights)
 		applyUnits(weights, *rows.binding.Weights)
 	}
 	return err

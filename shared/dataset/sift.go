@@ -42,7 +42,7 @@ func (e *expansion) sift(ctx context.Context, l *listing, matches []string) erro
 		}
 		switch {
 		case inResult:
-		case isDocument(name):
+		case isDocument(name), l.isHuggingFaceCache(name):
 			e.documents = append(e.documents, l.show(name))
 		default:
 			if err := e.add(object, l.show(name)); err != nil {
@@ -137,6 +137,17 @@ func isDocument(name string) bool {
 		".py", ".ipynb", ".r", ".sql", ".sh", ".log", ".md5", ".sha256", ".metadata":
 		return true
 	}
-	return slices.Contains([]string{"readme", "license", "licence", "notice", "makefile", "manifest", "thumbs.db"},
-		strings.TrimSuffix(base, ".txt"))
+	return documentName.MatchString(base)
+}
+
+// documentName matches the notes that people leave in a folder, and the JSON in which tools describe a data set.
+var documentName = regexp.MustCompile(`^((readme|licen[cs]e|notice|makefile|manifest|thumbs\.db)(\.txt)?|` +
+	`(dataset_infos?|dataset_dict|state|(dataset-)?metadata|schema|manifest|config|datapackage|croissant)\.json)$`)
+
+// isHuggingFaceCache reports whether a file is one in which Hugging Face's datasets library has cached a
+// transformation of the data set in the same folder.
+func (l *listing) isHuggingFaceCache(name string) bool {
+	folder, base := path.Split(name)
+	_, isDataset := l.objects[folder+"dataset_info.json"]
+	return isDataset && l.pattern == "" && strings.HasPrefix(base, "cache-") && strings.HasSuffix(base, ".arrow")
 }

@@ -83,6 +83,7 @@ func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err
 			if column.Dims, err = in.vectorLength(ctx, *column); err != nil {
 				return nil, err
 			}
+			column.Empty = column.Dims == 0
 		}
 	}
 	info.Detail, err = cbor.Marshal(in.detail)
@@ -217,15 +218,19 @@ func (in *inspection) add(m *message, offset, from int64) {
 	in.segments, in.rows = append(in.segments, segment), in.rows+b.rows
 }
 
-// vectorLength reads ever more rows of the column's first batch with values, until one is not null.
+// vectorLength reads ever more rows of the column, from its first batch with values on, until a vector has a length.
 func (in *inspection) vectorLength(ctx context.Context, column table.Column) (int, error) {
-	segment := in.segments[in.firstValue[column.Index]-1]
-	req := table.Request{Source: in.src, Segments: []table.Segment{segment}, Columns: []table.Column{column}}
-	end := segment.Row + segment.Rows
-	for req.Row, req.Rows = segment.Row, 1; req.Row < end; req.Row, req.Rows = req.Row+req.Rows, 8*req.Rows {
-		req.Rows = min(req.Rows, end-req.Row)
-		if dims, found, err := firstLength(newReader(ctx, req, in.detail, in.schema)); found || err != nil {
-			return dims, err
+	rows := int64(1)
+	for _, segment := range in.segments[in.firstValue[column.Index]-1:] {
+		req := table.Request{Source: in.src, Segments: []table.Segment{segment}, Columns: []table.Column{column}}
+		end := segment.Row + segment.Rows
+		for req.Row = segment.Row; req.Row < end; req.Row += req.Rows {
+			req.Rows = min(rows, end-req.Row)
+			dims, found, err := firstLength(newReader(ctx, req, in.detail, in.schema))
+			if found || err != nil {
+				return dims, err
+			}
+			rows = 8 * req.Rows
 		}
 	}
 	return 0, nil

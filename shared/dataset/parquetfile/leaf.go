@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -140,6 +141,10 @@ func (l *leaf[F]) load(p page) (err error) {
 	}
 	if err := l.takeLevels(&l.starts, l.column.MaxRepetitionLevel(), p.repetitionEncoding, p.repetitionBytes); err != nil {
 		return err
+	}
+	if l.column.MaxRepetitionLevel() > 1 {
+		// The start of an inner list is not the start of a row.
+		l.starts.all = slices.DeleteFunc(l.starts.all, func(start mark) bool { return start.level > 0 })
 	}
 	return l.takeLevels(&l.nulls, l.column.MaxDefinitionLevel(), p.definitionEncoding, p.definitionBytes)
 }

@@ -1,13 +1,6 @@
 package parquetfile
 
-import (
-	"errors"
-
-	"github.com/apache/arrow-go/v18/parquet"
-)
-
-// nullList is the length of a list that is null.
-const nullList = -1
+import "errors"
 
 // seek opens a chunk of so many rows at one of them. If the leaf is a list, dims is its expected length.
 func (l *leaf[F]) seek(c chunk, rows, row int64, dims int) error {
@@ -74,6 +67,7 @@ func (l *leaf[F]) evenRows(dims, limit int) int {
 }
 
 // readList reads the next list, which may go on in later pages, and keeps as much of it as fits dst.
+// Lists inside it are joined. A list that is null or empty is stored as one null, and has length 0.
 func (l *leaf[F]) readList(dst []F) (length int, err error) {
 	if err := l.ready(); err != nil {
 		return 0, err
@@ -81,19 +75,7 @@ func (l *leaf[F]) readList(dst []F) (length int, err error) {
 	if !l.atStart() {
 		return 0, errors.New("a list has no start")
 	}
-	if nulls := l.nulls.from(l.at); len(nulls) > 0 && int(nulls[0].from) <= l.at {
-		empty := int32(l.column.MaxDefinitionLevel()) - 1
-		if l.column.SchemaNode().RepetitionType() == parquet.Repetitions.Optional {
-			empty--
-		}
-		if level := nulls[0].level; level <= empty {
-			l.skip(1)
-			if level == empty {
-				return 0, nil
-			}
-			return nullList, nil
-		}
-	}
+	_, startsWithNull := l.stretch(1)
 	for end := l.nextStart(l.at + 1); end > l.at; end = l.nextStart(l.at) {
 		n := end - l.at
 		kept := min(n, len(dst))
@@ -108,6 +90,9 @@ func (l *leaf[F]) readList(dst []F) (length int, err error) {
 		if err := l.ready(); err != nil {
 			return 0, err
 		}
+	}
+	if length == 1 && startsWithNull {
+		return 0, nil
 	}
 	return length, nil
 }

@@ -18,7 +18,7 @@ const (
 	sparkLeaves
 )
 
-// vectors reads a Vector column: a list, which has one leaf, or a Spark ML vector.
+// vectors reads a Vector column: a list, which has one leaf however it is nested, or a Spark ML vector.
 type vectors[F table.Float] struct {
 	*columnReader[F]
 	dims    int
@@ -40,7 +40,7 @@ func (v *vectors[F]) Read(dst []F, row int64) error {
 			switch length, err := v.readOne(dst[:v.dims], row); {
 			case err != nil:
 				return err
-			case length == nullList:
+			case length == 0:
 				table.FillNaN(dst[:v.dims])
 			case length != v.dims:
 				return badData(table.WrongLength(v.name, row, length, v.dims))
@@ -64,7 +64,7 @@ func (v *vectors[F]) readEven(dst []F) (rows int, err error) {
 	return rows, list.read(dst[:rows*v.dims])
 }
 
-// readOne returns the next vector's length, and fills dst if that is dst's length too.
+// readOne returns the next vector's length, or 0 if it is missing, and fills dst if that is dst's length too.
 func (v *vectors[F]) readOne(dst []F, row int64) (length int, err error) {
 	if len(v.leaves) == sparkLeaves {
 		length, err = v.readSpark(dst)
@@ -96,9 +96,9 @@ func (v *vectors[F]) readSpark(dst []F) (int, error) {
 	case err != nil:
 		return 0, err
 	case math.IsNaN(float64(kind[0])):
-		return nullList, nil
+		return 0, nil
 	case !sparse:
-		return max(count, 0), nil
+		return count, nil
 	case size[0] < 0 || math.IsNaN(float64(size[0])):
 		return 0, errors.New("the sparse vector has no size")
 	case int(size[0]) != len(dst):
@@ -107,7 +107,7 @@ func (v *vectors[F]) readSpark(dst []F) (int, error) {
 		return 0, fmt.Errorf("the sparse vector of size %d has %d indices and %d values", len(dst), indexCount, count)
 	}
 	clear(dst)
-	for i, index := range indices[:max(count, 0)] {
+	for i, index := range indices[:count] {
 		if index < 0 || index >= size[0] || math.IsNaN(float64(index)) {
 			return 0, fmt.Errorf("index %.0f is outside a sparse vector of %d values", index, len(dst))
 		}
@@ -121,7 +121,7 @@ func (v *vectors[F]) Close() {
 	v.scratch.release()
 }
 
-// firstVectorLength gives the length of a column's first vector that is not null, if there is one.
+// firstVectorLength gives the length of a column's first vector that is neither null nor empty, if there is one.
 func firstVectorLength(ctx context.Context, f *footer, column table.Column, segments []table.Segment) (length int, found bool, err error) {
 	reader, err := newColumnReader[float64](f, &pager{fetcher: &f.fetcher}, column)
 	if err != nil {
@@ -134,7 +134,7 @@ func firstVectorLength(ctx context.Context, f *footer, column table.Column, segm
 			return 0, false, err
 		}
 		for row := range segment.Rows {
-			if length, err := v.readOne(nil, segment.Row+row); err != nil || length != nullList {
+			if length, err := v.readOne(nil, segment.Row+row); err != nil || length > 0 {
 				return length, err == nil, err
 			}
 		}

@@ -92,6 +92,7 @@ func checkOddColumns(t *testing.T, s *sample) {
 		"half":   {1.5, -2, 0x1p-24, 65504},
 		"fixed":  {1, 2, 3, nan, 5, 6, 7, 255},
 		"single": {1, nan, nan, 4},
+		"hollow": {1, nan, 3, 4},
 		"flag":   {1, 0, nan, 1},
 		"day":    {0, 1, 2, 20000},
 		"moment": {0, 1, 2, 1 << 60},
@@ -105,7 +106,6 @@ func checkOddColumns(t *testing.T, s *sample) {
 	}
 	for name, want := range map[string]string{
 		"ragged":  `column "ragged", row 2: the vector has 1 values, not 2`,
-		"hollow":  `column "hollow", row 1: the vector has 0 values, not 1`,
 		"outside": `column "outside", row 2: index 3 is outside a sparse vector of 3 values`,
 	} {
 		_, err := s.whole(name)

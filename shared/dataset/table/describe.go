@@ -41,13 +41,9 @@ func classify(t arrow.DataType) (kind Kind, wide bool, dims int) {
 		if IsSparkVector(t) {
 			return Vector, true, 0
 		}
+		return classifyList(t)
 	case arrow.ListLikeType:
-		if fixed, ok := t.(*arrow.FixedSizeListType); ok {
-			dims = int(fixed.Len())
-		}
-		if kind, wide, _ := classify(t.Elem()); kind == Number {
-			return Vector, wide, dims
-		}
+		return classifyList(t)
 	case *arrow.Int8Type, *arrow.Uint8Type, *arrow.Int16Type, *arrow.Uint16Type, *arrow.Float16Type, *arrow.Float32Type:
 		return Number, false, 0
 	case *arrow.Int32Type, *arrow.Uint32Type, *arrow.Int64Type, *arrow.Uint64Type, *arrow.Float64Type, arrow.DecimalType:
@@ -55,6 +51,52 @@ func classify(t arrow.DataType) (kind Kind, wide bool, dims int) {
 	}
 	return Other, false, 0
 }
+
+// classifyList takes numbers that lie inside one or more lists for a vector.
+func classifyList(t arrow.DataType) (kind Kind, wide bool, dims int) {
+	element, lists := Element(t)
+	_, isNested := element.(arrow.NestedType)
+	if lists == 0 || isNested {
+		return Other, false, 0
+	}
+	kind, wide, _ = classify(element)
+	if kind != Number {
+		return Other, false, 0
+	}
+	fixed, isFixed := t.(*arrow.FixedSizeListType)
+	if isFixed && arrow.TypeEqual(fixed.Elem(), element) {
+		dims = int(fixed.Len())
+	}
+	return Vector, wide, dims
+}
+
+// Element gives the type that lies inside any lists and wrappers of t, and the number of those lists.
+//
+// A wrapper is a struct with one field. Writers that spell out Parquet's own layout of a list leave such structs
+// around the list and around each element. Inside a list, a field with a name of its own is a record and no wrapper.
+func Element(t arrow.DataType) (element arrow.DataType, lists int) {
+	for {
+		switch outer := t.(type) {
+		case arrow.ExtensionType:
+			if outer.ExtensionName() != "arrow.fixed_shape_tensor" {
+				return t, lists
+			}
+			t = outer.StorageType()
+		case arrow.ListLikeType:
+			t = outer.Elem()
+			lists++
+		case *arrow.StructType:
+			if outer.NumFields() != 1 || lists > 0 && !slices.Contains(wrapperNames, outer.Field(0).Name) {
+				return t, lists
+			}
+			t = outer.Field(0).Type
+		default:
+			return t, lists
+		}
+	}
+}
+
+var wrapperNames = []string{"element", "item", "array", "array_element", "list", "bag", "value", "values"}
 
 func unitOf(t arrow.DataType) float64 {
 	switch t := t.(type) {

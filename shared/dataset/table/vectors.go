@@ -3,34 +3,36 @@ package table
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// Vectors fills dst with len(dst)/dims rows of a Vector array, from index from on. A null vector becomes a
-// row of NaN. An error names the column, and takes index from to be the file's row.
+// Vectors fills dst with len(dst)/dims rows of a Vector array, from index from on. A null or empty vector
+// becomes a row of NaN. An error names the column, and takes index from to be the file's row.
 func Vectors[F Float](dst []F, dims int, vectors arrow.Array, from int, column string, row int64) error {
 	vectors = storage(vectors)
 	rows := len(dst) / dims
-	if spark, ok := vectors.(*array.Struct); ok {
+	list, isList := vectors.(array.ListLike)
+	if !isList || isNested(list.ListValues()) {
 		for r := range rows {
-			if err := sparkVector(dst[r*dims:][:dims], spark, from+r); err != nil {
+			err := oneVector(dst[r*dims:][:dims], vectors, from+r)
+			if err != nil {
 				return &RowError{Column: column, Row: row + int64(r), Err: err}
 			}
 		}
 		return nil
 	}
-	list := vectors.(array.ListLike)
 	for r := 0; r < rows; {
-		if list.IsNull(from + r) {
-			FillNaN(dst[r*dims:][:dims])
+		start, end := list.ValueOffsets(from + r)
+		if list.IsNull(from+r) || end-start != int64(dims) {
+			err := oneVector(dst[r*dims:][:dims], vectors, from+r)
+			if err != nil {
+				return &RowError{Column: column, Row: row + int64(r), Err: err}
+			}
 			r++
 			continue
-		}
-		start, end := list.ValueOffsets(from + r)
-		if end-start != int64(dims) {
-			return WrongLength(column, row+int64(r), int(end-start), dims)
 		}
 		// Vectors that lie end to end are already row-major, and are converted as one run.
 		first := r
@@ -46,20 +48,97 @@ func Vectors[F Float](dst []F, dims int, vectors arrow.Array, from int, column s
 	return nil
 }
 
-// VectorLength gives the length of the first vector that is not null, if there is one.
+// VectorLength gives the length of the first vector that is neither null nor empty, if there is one.
 func VectorLength(vectors arrow.Array) (dims int, found bool) {
 	vectors = storage(vectors)
 	for i := range vectors.Len() {
-		if vectors.IsNull(i) {
-			continue
+		dims = lengthAt(vectors, i)
+		if dims > 0 {
+			return dims, true
 		}
-		if spark, ok := vectors.(*array.Struct); ok {
-			return sparkLength(spark, i), true
-		}
-		start, end := vectors.(array.ListLike).ValueOffsets(i)
-		return int(end - start), true
 	}
 	return 0, false
+}
+
+// lengthAt gives the length of one vector, or 0 if it is missing.
+func lengthAt(vectors arrow.Array, i int) int {
+	spark, isSpark := asSpark(vectors)
+	switch {
+	case vectors.IsNull(i):
+		return 0
+	case isSpark:
+		return sparkLength(spark, i)
+	}
+	var first [1]float64
+	length := flatten(first[:], vectors, i, i+1)
+	if length == 1 && math.IsNaN(first[0]) {
+		return 0
+	}
+	return length
+}
+
+// oneVector reads a vector of any form.
+func oneVector[F Float](dst []F, vectors arrow.Array, i int) error {
+	length := lengthAt(vectors, i)
+	spark, isSpark := asSpark(vectors)
+	switch {
+	case length == 0:
+		FillNaN(dst)
+	case length != len(dst):
+		return lengthError(length, len(dst))
+	case isSpark:
+		return sparkVector(dst, spark, i)
+	default:
+		flatten(dst, vectors, i, i+1)
+	}
+	return nil
+}
+
+// flatten counts the numbers inside a range of values, and keeps as many as fit dst. As in Parquet, whatever is null
+// or empty counts as one missing number.
+func flatten[F Float](dst []F, values arrow.Array, from, to int) (length int) {
+	values = storage(values)
+	if !isNested(values) {
+		if len(dst) > 0 {
+			Floats(dst[:min(len(dst), to-from)], values, from)
+		}
+		return to - from
+	}
+	for i := from; i < to; i++ {
+		rest := dst[min(length, len(dst)):]
+		inner, start, end := contents(values, i)
+		if values.IsNull(i) || start == end {
+			FillNaN(rest[:min(len(rest), 1)])
+			length++
+		} else {
+			length += flatten(rest, inner, start, end)
+		}
+	}
+	return length
+}
+
+// contents gives the range of values inside a list, or the value inside a wrapper.
+func contents(nested arrow.Array, i int) (values arrow.Array, from, to int) {
+	list, isList := nested.(array.ListLike)
+	if !isList {
+		return nested.(*array.Struct).Field(0), i, i + 1
+	}
+	start, end := list.ValueOffsets(i)
+	return list.ListValues(), int(start), int(end)
+}
+
+func isNested(values arrow.Array) bool {
+	switch storage(values).(type) {
+	case *array.Struct, array.ListLike:
+		return true
+	}
+	return false
+}
+
+// asSpark tells Spark's struct from a wrapper, which has one field.
+func asSpark(vectors arrow.Array) (*array.Struct, bool) {
+	spark, isStruct := vectors.(*array.Struct)
+	return spark, isStruct && spark.NumField() > 1
 }
 
 func storage(a arrow.Array) arrow.Array {
@@ -90,13 +169,6 @@ func sparkLength(spark *array.Struct, i int) int {
 }
 
 func sparkVector[F Float](dst []F, spark *array.Struct, i int) error {
-	if spark.IsNull(i) {
-		FillNaN(dst)
-		return nil
-	}
-	if length := sparkLength(spark, i); length != len(dst) {
-		return lengthError(length, len(dst))
-	}
 	values := spark.Field(sparkValues).(array.ListLike)
 	start, end := values.ValueOffsets(i)
 	if !sparkSparse(spark, i) {

@@ -1,0 +1,159 @@
+package dataset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kmeans/kmeans/shared/fault"
+)
+
+// Selection says what the input's columns are for. The zero value leaves the choice to Open.
+type Selection struct {
+	// In these lists, a name that matches no column is tried as a glob.
+	Columns, Exclude, IDs, Keep []string
+	Weights                     string
+	// Empty names columns that the caller found wholly empty by reading. An automatic choice leaves them out.
+	Empty []string
+	// SeriesFeatures and SeriesLeftOut are the columns of the previous result of a series. An automatic choice treats
+	// each as that result did, whatever the rules say now.
+	SeriesFeatures, SeriesLeftOut []string
+	// FromModel says that Columns come from a model, so that none is a glob and an absent one is the data's fault.
+	FromModel bool
+	// Optional names those of IDs, Keep and Weights that are dropped if the input lacks them.
+	Optional []string
+}
+
+// flagged is a Selection whose names have been resolved to columns.
+type flagged struct {
+	named, excluded, namedIDs, kept           columnSet
+	foundEmpty, seriesFeatures, seriesLeftOut columnSet
+	weights                                   *column
+	// blame is the kind of error for a named feature that is absent or not numeric.
+	blame fault.Kind
+}
+
+func resolveFlags(c *catalog, s Selection) (*flagged, error) {
+	f := &flagged{
+		blame:      fault.Usage,
+		foundEmpty: c.findAll(s.Empty), seriesFeatures: c.findAll(s.SeriesFeatures), seriesLeftOut: c.findAll(s.SeriesLeftOut),
+	}
+	var err error
+	f.excluded, err = c.resolve("--exclude", s.Exclude, nil)
+	if err != nil {
+		return nil, err
+	}
+	f.namedIDs, err = c.resolve("--id", s.IDs, s.Optional)
+	if err != nil {
+		return nil, err
+	}
+	f.kept, err = c.resolve("--keep", s.Keep, s.Optional)
+	if err != nil {
+		return nil, err
+	}
+	if s.Weights != "" {
+		f.weights = c.find(s.Weights)
+		if f.weights == nil && !slices.Contains(s.Optional, s.Weights) {
+			return nil, c.noSuchColumn(fault.Usage, "--weights", s.Weights)
+		}
+	}
+	if s.FromModel {
+		f.blame = fault.Data
+	}
+	// A glob passes over the ids and the weights, but to spell one out as a feature is a mistake.
+	for _, name := range s.Columns {
+		col := c.find(name)
+		switch {
+		case col == nil && s.FromModel:
+			return nil, c.noSuchColumn(fault.Data, "the model's features", name)
+		case col != nil && col == f.weights:
+			return nil, fault.Usage.Errorf("column %q cannot be both a feature and the weights", col.name)
+		case f.namedIDs.has(col):
+			return nil, fault.Usage.Errorf("column %q cannot be both a feature and an id", col.name)
+		}
+	}
+	f.named, err = c.resolve("--columns", s.Columns, nil)
+	return f, err
+}
+
+// resolve finds the columns that a flag names. A name that matches none is an error, unless it is optional.
+func (c *catalog) resolve(flag string, names, optional []string) (columnSet, error) {
+	var found columnSet
+	for _, name := range names {
+		matches := c.match(name)
+		if len(matches) == 0 && !slices.Contains(optional, name) {
+			return columnSet{}, c.noSuchColumn(fault.Usage, flag, name)
+		}
+		found.add(matches...)
+	}
+	return found, nil
+}
+
+// match gives the column of this name. Failing that it takes the name for a glob, first as it is, and then in any
+// letter case.
+func (c *catalog) match(name string) []*column {
+	col := c.find(name)
+	if col != nil {
+		return []*column{col}
+	}
+	if !strings.ContainsAny(name, "*?[{") {
+		return nil
+	}
+	// A slash has a meaning in the glob of a path, but none in a name such as km/h.
+	hideSlashes := strings.NewReplacer("/", "\x00").Replace
+	var exact, anyCase []*column
+	for _, col := range c.columns {
+		pattern, text := hideSlashes(name), hideSlashes(col.name)
+		if doublestar.MatchUnvalidated(pattern, text) {
+			exact = append(exact, col)
+		}
+		if doublestar.MatchUnvalidated(strings.ToLower(pattern), strings.ToLower(text)) {
+			anyCase = append(anyCase, col)
+		}
+	}
+	if len(exact) > 0 {
+		return exact
+	}
+	return anyCase
+}
+
+// findAll gives those of the named columns that exist.
+func (c *catalog) findAll(names []string) columnSet {
+	var found columnSet
+	for _, name := range names {
+		col := c.find(name)
+		if col != nil {
+			found.add(col)
+		}
+	}
+	return found
+}
+
+// columnSet holds columns, each once, in the order in which they were added.
+type columnSet struct {
+	columns []*column
+	members map[*column]bool
+}
+
+func newColumnSet(columns ...*column) columnSet {
+	var set columnSet
+	set.add(columns...)
+	return set
+}
+
+func (s *columnSet) add(columns ...*column) {
+	if s.members == nil {
+		s.members = map[*column]bool{}
+	}
+	for _, col := range columns {
+		if !s.members[col] {
+			s.members[col] = true
+			s.columns = append(s.columns, col)
+		}
+	}
+}
+
+func (s *columnSet) has(col *column) bool { return s.members[col] }
+
+func (s *columnSet) any() bool { return len(s.columns) > 0 }
