@@ -13,12 +13,18 @@ func (r *run) note(format string, args ...any) {
 	r.model.Notes = append(r.model.Notes, fmt.Sprintf(format, args...))
 }
 
+func (r *run) notePassedOver() {
+	const mostNamed = 3
+	passed := r.plan.PassedOver
+	if len(passed) > 0 {
+		r.note("Files that are not data were passed over (%d): %s.", len(passed), strings.Join(passed[:min(len(passed), mostNamed)], ", "))
+	}
+}
+
 // advise notes the features that most often spoil a clustering. Pilot is some rows in input order.
 func (f *fitting) advise(pilot cluster.Matrix, spread cluster.Spread) {
 	const nearlyAll = 0.9
-	if passed := f.plan.PassedOver; len(passed) > 0 {
-		f.note("Files that are not data were passed over (%d): %s.", len(passed), strings.Join(passed[:min(len(passed), 3)], ", "))
-	}
+	f.notePassedOver()
 	if f.plan.Vector || f.plan.Dims == 1 {
 		return
 	}

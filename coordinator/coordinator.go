@@ -22,9 +22,6 @@ import (
 	"github.com/kmeans/kmeans/shared/wire"
 )
 
-// algorithmVersion changes whenever the same input and settings could give other bits.
-const algorithmVersion = 1
-
 // Coordinator holds what a job needs and what cannot change its result.
 type Coordinator struct {
 	Store store.Store
@@ -72,6 +69,11 @@ type run struct {
 	phaseStart time.Time
 }
 
+func (c *Coordinator) newRun(command string, job Job) *run {
+	model := &result.Model{FormatVersion: result.FormatVersion, Command: command, Version: c.Version, Settings: job.Settings}
+	return &run{Coordinator: c, Job: job, id: digest(job), model: model}
+}
+
 // attempt calls work, and then tells the workers and OUT how that ended.
 func (c *Coordinator) attempt(
 	ctx context.Context, command string, job Job, work func(context.Context, *run) error,
@@ -80,9 +82,7 @@ func (c *Coordinator) attempt(
 	if job.Out, err = store.Absolute(job.Out); err != nil {
 		return nil, err
 	}
-	r := &run{Coordinator: c, Job: job, id: digest(job), model: &result.Model{
-		FormatVersion: result.FormatVersion, Command: command, Version: c.Version, Settings: job.Settings,
-	}}
+	r := c.newRun(command, job)
 	err = work(ctx, r)
 	if errors.Is(err, outdir.ErrFinished) {
 		c.Log.Info("this job is already finished", "output", job.Out)
@@ -115,9 +115,15 @@ func (r *run) enter(phase string) {
 	r.Watch.Phase(phase)
 }
 
+func (r *run) readOptions(selection dataset.Selection) dataset.Options {
+	options := dataset.Options{Selection: selection, Out: r.Out, CSV: csvOptions(&r.Settings), NA: r.Settings.NA}
+	options.CSV.Missing = r.Settings.NA
+	return options
+}
+
 // open plans the input.
 func (r *run) open(ctx context.Context, selection dataset.Selection) (err error) {
-	if r.plan, err = dataset.Open(ctx, r.Store, r.Inputs, dataset.Options{Selection: selection, Out: r.Out, CSV: csvOptions(&r.Settings)}); err != nil {
+	if r.plan, err = dataset.Open(ctx, r.Store, r.Inputs, r.readOptions(selection)); err != nil {
 		return err
 	}
 	m, plan := r.model, r.plan
@@ -135,13 +141,7 @@ func (r *run) open(ctx context.Context, selection dataset.Selection) (err error)
 // claim takes OUT, and returns a context that ends if the claim is lost. Given identifies what the job has read
 // beside its input, and previous is what --previous stands for now.
 func (r *run) claim(ctx context.Context, given uint64, previous string) (_ context.Context, err error) {
-	r.model.Fingerprint = digest(struct {
-		Algorithm int
-		Command   string
-		Settings  result.Settings
-		Inputs    []store.Object
-		Given     uint64
-	}{algorithmVersion, r.model.Command, r.Settings, r.model.Inputs, given})
+	r.model.Fingerprint = r.fingerprints(r.model.Inputs, given)[0]
 	r.dir, err = outdir.Claim(ctx, r.Store, r.Out, outdir.Options{
 		Fingerprint: r.model.Fingerprint, Overwrite: r.Overwrite, Previous: previous, Log: r.Log,
 		Lease: min(outdir.DefaultLease, r.Patience/4),

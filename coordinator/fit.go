@@ -7,7 +7,6 @@ import (
 	"github.com/kmeans/kmeans/coordinator/cluster"
 	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
-	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/result"
 )
 
@@ -50,9 +49,15 @@ func (c *Coordinator) Fit(ctx context.Context, job Job) (*result.Model, error) {
 
 func (f *fitting) fit(ctx context.Context) error {
 	f.enter("plan")
-	s := f.Settings
-	selection := dataset.Selection{Columns: s.Columns, Exclude: s.Exclude, IDs: s.ID, Keep: s.Keep, Weights: s.Weights}
-	if err := f.open(ctx, selection); err != nil {
+	err := f.checkFinished(ctx, func(published *result.Model) (uint64, error) {
+		start, err := f.startTable(ctx, dataset.Layout{Columns: published.Columns, Vector: published.Vector, Dims: published.Dims})
+		return startIdentity(start), err
+	})
+	if err != nil {
+		return err
+	}
+	selection, err := f.planInput(ctx)
+	if err != nil {
 		return err
 	}
 	release, err := f.Reserve(f.memory())
@@ -104,7 +109,7 @@ func (f *fitting) begin(ctx context.Context) (context.Context, error) {
 			return nil, err
 		}
 	}
-	if ctx, err = f.claim(ctx, nearest.Labelling(f.start, nil), previous); err != nil {
+	if ctx, err = f.claim(ctx, startIdentity(f.start), previous); err != nil {
 		return nil, err
 	}
 	if err := f.resume(ctx); err != nil {

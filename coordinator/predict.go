@@ -16,7 +16,7 @@ import (
 
 // Overrides holds the settings that predict takes from its flags. Each that is nil is as it was for the fit.
 type Overrides struct {
-	ID, Keep        *[]string
+	ID, Keep, NA    *[]string
 	Missing, Format *string
 	MaxSkipped      *float64
 
@@ -39,18 +39,28 @@ func (c *Coordinator) Predict(ctx context.Context, location string, job Job, ove
 		if err != nil {
 			return err
 		}
-		if err := r.open(ctx, selection); err != nil {
+		given := xxh3.HashString(fitted.Fingerprint + fitted.Checksum)
+		if err := r.checkFinished(ctx, func(*result.Model) (uint64, error) { return given, nil }); err != nil {
 			return err
 		}
-		if r.plan.Dims != fitted.Dims || r.plan.Vector != fitted.Vector {
-			return fault.Data.Errorf("%s: %q has %d dimensions, but the model has %d",
-				r.plan.Files[0].Name, r.plan.Columns, r.plan.Dims, fitted.Dims)
+		if err := r.openFor(ctx, fitted, selection); err != nil {
+			return err
 		}
-		if ctx, err = r.claim(ctx, xxh3.HashString(fitted.Fingerprint+fitted.Checksum), ""); err != nil {
+		if ctx, err = r.claim(ctx, given, ""); err != nil {
 			return err
 		}
 		return r.predict(ctx, cluster.Matrix{Values: values, Dims: fitted.Dims})
 	})
+}
+
+// openFor plans the input, which must have the model's features.
+func (r *run) openFor(ctx context.Context, fitted *result.Model, selection dataset.Selection) error {
+	err := r.open(ctx, selection)
+	if err == nil && (r.plan.Dims != fitted.Dims || r.plan.Vector != fitted.Vector) {
+		return fault.Data.Errorf("%s: %q has %d dimensions, but the model has %d",
+			r.plan.Files[0].Name, r.plan.Columns, r.plan.Dims, fitted.Dims)
+	}
+	return err
 }
 
 // inherit takes from a fit what predict keeps. The fit's ids, kept columns and weights are used if the new input
@@ -64,6 +74,7 @@ func (r *run) inherit(fitted *result.Model, overrides Overrides) (dataset.Select
 	if !override(&s.Keep, overrides.Keep) {
 		optional = append(optional, s.Keep...)
 	}
+	override(&s.NA, overrides.NA)
 	override(&s.Missing, overrides.Missing)
 	override(&s.Format, overrides.Format)
 	override(&s.MaxSkipped, overrides.MaxSkipped)

@@ -3,12 +3,46 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/result"
 )
+
+// planInput plans the input of a fit, and returns the selection that it used.
+func (f *fitting) planInput(ctx context.Context) (dataset.Selection, error) {
+	s := f.Settings
+	selection := dataset.Selection{Columns: s.Columns, Exclude: s.Exclude, IDs: s.ID, Keep: s.Keep, Weights: s.Weights}
+	if s.Previous != "" && len(s.Columns) == 0 {
+		err := f.followSeries(ctx, &selection)
+		if err != nil {
+			return selection, err
+		}
+	}
+	return selection, f.open(ctx, selection)
+}
+
+// followSeries makes an automatic choice of features go on as the series began.
+func (f *fitting) followSeries(ctx context.Context, selection *dataset.Selection) error {
+	folder, err := result.Newest(ctx, f.Store, f.Settings.Previous, f.Out)
+	if err != nil || folder == "" {
+		return err
+	}
+	previous, err := result.ReadModel(ctx, f.Store, folder)
+	if err != nil {
+		return fmt.Errorf("--previous: %w", err)
+	}
+	selection.SeriesFeatures = previous.Columns
+	for _, column := range previous.LeftOut {
+		selection.SeriesLeftOut = append(selection.SeriesLeftOut, column.Column)
+	}
+	return nil
+}
 
 // load has the workers read the input, and counts the rows that can be used. A column that proves wholly empty is
 // dropped from an automatic choice, and the input is then read again.
@@ -24,12 +58,7 @@ func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 		if err != nil {
 			return err
 		}
-		var empty []string
-		for c, rows := range census.Missing[:min(len(census.Missing), len(f.plan.Columns))] {
-			if rows == f.plan.Rows && len(selection.Columns) == 0 && !f.plan.Vector {
-				empty = append(empty, f.plan.Columns[c])
-			}
-		}
+		empty := f.emptyColumns(census.Missing, selection)
 		if len(empty) == 0 || len(empty) == len(f.plan.Columns) {
 			if err := f.count(census); err != nil {
 				return err
@@ -42,6 +71,22 @@ func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 			return err
 		}
 	}
+}
+
+// emptyColumns names the features that are missing in every row, and that only an automatic choice asked for.
+func (f *fitting) emptyColumns(missing []int64, selection dataset.Selection) []string {
+	if len(selection.Columns) > 0 || f.plan.Vector {
+		return nil
+	}
+	var empty []string
+	for c, rows := range missing[:min(len(missing), len(f.plan.Columns))] {
+		name := f.plan.Columns[c]
+		inSeries := func(feature string) bool { return strings.EqualFold(feature, name) }
+		if rows == f.plan.Rows && !slices.ContainsFunc(selection.SeriesFeatures, inSeries) {
+			empty = append(empty, name)
+		}
+	}
+	return empty
 }
 
 // prepare settles which rows are fitted and for which k, and looks at a pilot sample of them.

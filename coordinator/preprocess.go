@@ -29,6 +29,10 @@ func (r *run) count(census *pass.Summary) error {
 	m.RowsSkipped, m.Missing = census.Skipped, nil
 	var causes []string
 	for c, rows := range census.Missing[:min(len(names), len(census.Missing))] {
+		// A vector is counted if any of its values is missing, so its count says nothing of one dimension.
+		if rows == m.Rows && !r.plan.Vector {
+			return errAlwaysMissing(names[c])
+		}
 		if rows > 0 {
 			m.Missing = append(m.Missing, result.ColumnCount{Column: names[c], Rows: rows})
 			causes = append(causes, fmt.Sprintf("%q in %d", names[c], rows))
@@ -41,6 +45,10 @@ func (r *run) count(census *pass.Summary) error {
 	return fault.Data.Errorf("%d of %d rows have a missing value, which is more than --max-skipped %g allows or leaves none: %s. "+
 		"Leave such a column out with --exclude, or fill it with --missing mean",
 		m.RowsSkipped, m.Rows, r.Settings.MaxSkipped, strings.Join(causes[:min(len(causes), mostNamed)], ", "))
+}
+
+func errAlwaysMissing(column string) error {
+	return fault.Data.Errorf("column %q is missing in every row: mend the input, or fit without the column by --exclude", column)
 }
 
 // firstLook is what to find out while the rows are first read.
@@ -85,19 +93,47 @@ func (f *fitting) preprocess(ctx context.Context, look *pass.Summary) (err error
 			return err
 		}
 		for j, variance := range means(squares, f.plan.Dims) {
-			// Weights can leave the mean of a constant column a rounding away from it, which is no spread.
-			if widths[j] = math.Sqrt(variance); widths[j] <= 0x1p-52*math.Abs(p.Offset[j]) {
-				widths[j] = 0
-			}
+			widths[j] = math.Sqrt(variance)
+		}
+	}
+	// The first look finds the range only for --scale minmax, and it is needed only if a feature is nearly constant.
+	if look.Min == nil && hasNarrowFeature(p.Offset, widths) {
+		look, err = describe(pass.Describe{Power: 1, Range: true})
+		if err != nil {
+			return err
 		}
 	}
 	for j := range p.Offset {
-		if p.Scale = append(p.Scale, 1); widths[j] > 1e-300 {
-			p.Scale[j] = 1 / widths[j]
+		scale := 1.0
+		isConstant := widths[j] <= 1e-300 || look.Min != nil && differByRounding(look.Min[j], look.Max[j])
+		if !isConstant {
+			scale = 1 / widths[j]
 		}
+		p.Scale = append(p.Scale, scale)
 	}
 	f.all.Space = f.data().Space
 	return nil
+}
+
+// These are the relative errors that a few steps of arithmetic leave in each precision.
+const float32Error, float64Error = 0x1p-21, 0x1p-48
+
+func hasNarrowFeature(offsets, widths []float64) bool {
+	for j, offset := range offsets {
+		if 0 < widths[j] && widths[j] <= float32Error*math.Abs(offset) {
+			return true
+		}
+	}
+	return false
+}
+
+// differByRounding reports whether the ends of a range differ only by the errors of computing a constant, such as a
+// sum of shares. Scaling must not stretch those. The values tell their precision, since the answer may not depend on
+// the type in which a file stores them. Whole numbers are exact.
+func differByRounding(low, high float64) bool {
+	width, size := high-low, math.Abs(low)
+	isFloat32 := float64(float32(low)) == low && float64(float32(high)) == high
+	return width < 1 && (width <= float64Error*size || isFloat32 && width <= float32Error*size)
 }
 
 // fill returns each column's mean over the values that it has. The first look summed the others as 0.
@@ -118,7 +154,7 @@ func (f *fitting) fill(look *pass.Summary, describe func(pass.Describe) (*pass.S
 	for j := range fill {
 		weight := present(j)
 		if weight.High == 0 {
-			return nil, fault.Data.Errorf("column %q has no value to take a mean of", f.plan.Columns[min(j, len(f.plan.Columns)-1)])
+			return nil, errAlwaysMissing(f.plan.Columns[min(j, len(f.plan.Columns)-1)])
 		}
 		fill[j] = look.Sums.Value(0, j).Over(weight)
 	}

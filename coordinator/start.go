@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/zeebo/xxh3"
+
 	"github.com/kmeans/kmeans/coordinator/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
@@ -17,20 +20,31 @@ import (
 
 // readStart reads the table given to --init, if that is not the name of a start.
 func (f *fitting) readStart(ctx context.Context) (err error) {
+	f.start, err = f.startTable(ctx, f.plan.Layout)
+	return err
+}
+
+// startTable gives the values of the table given to --init, or nil.
+func (f *fitting) startTable(ctx context.Context, layout dataset.Layout) ([]float64, error) {
 	location := f.Settings.Init
 	if slices.Contains(cluster.Starts, location) {
-		return nil
+		return nil, nil
 	}
-	f.start, err = dataset.ReadTable(ctx, f.Store, location, f.plan.Layout)
+	start, err := dataset.ReadTable(ctx, f.Store, location, layout)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return fault.Usage.Errorf("--init %q is neither a file nor one of %s", location, strings.Join(cluster.Starts, ", "))
+		return nil, fault.Usage.Errorf("--init %q is neither a file nor one of %s", location, strings.Join(cluster.Starts, ", "))
 	case err != nil:
-		return fmt.Errorf("--init: %w", err)
-	case len(f.start) != f.k.high*f.plan.Dims:
-		return fault.Usage.Errorf("--init %s has %d rows, but k is %d", location, len(f.start)/f.plan.Dims, f.k.high)
+		return nil, fmt.Errorf("--init: %w", err)
+	case len(start) != f.k.high*layout.Dims:
+		return nil, fault.Usage.Errorf("--init %s has %d rows, but k is %d", location, len(start)/layout.Dims, f.k.high)
 	}
-	return checkCentroids(f.start, f.plan.Layout, "--init "+location)
+	return start, checkCentroids(start, layout, "--init "+location)
+}
+
+// startIdentity stands for the starting centroids in a job's fingerprint, so it must never change.
+func startIdentity(start []float64) uint64 {
+	return xxh3.HashSeed(nil, xxh3.Hash(arrow.GetBytes(start))) | 1
 }
 
 func checkCentroids(values []float64, layout dataset.Layout, source string) error {

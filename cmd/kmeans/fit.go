@@ -25,8 +25,14 @@ func (a *app) fit() *cobra.Command {
 			"  kmeans fit s3://lake/vectors -k 1024 -o s3://lake/codebook --nats nats://nats:4222 --workers 8",
 		Args: atLeast(1, "INPUT"),
 		RunE: a.action(func(command *cobra.Command, inputs []string) error {
+			job := coordinator.Job{Inputs: inputs, Out: runner.out, Settings: s}
+			if runner.dryRun {
+				return runner.preview(func(c *coordinator.Coordinator) (*coordinator.Preview, error) {
+					return c.PreviewFit(command.Context(), job)
+				})
+			}
 			return runner.run(command.Context(), func(ctx context.Context, c *coordinator.Coordinator) (*result.Model, error) {
-				return c.Fit(ctx, coordinator.Job{Inputs: inputs, Out: runner.out, Settings: s})
+				return c.Fit(ctx, job)
 			})
 		}),
 	}
@@ -34,7 +40,7 @@ func (a *app) fit() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVarP(&s.K, "k", "k", "", "the `number` of clusters, or a range such as 2..12 to choose from (required)")
 	runner.outputFlags(flags)
-	flags.StringSliceVar(&s.Columns, "columns", nil, "the feature `columns` (default: the one vector column, or else every numeric column)")
+	flags.StringSliceVar(&s.Columns, "columns", nil, "the feature `columns` (default: the one vector column, or else the numbers that are not named like keys, codes or labels)")
 	flags.StringSliceVar(&s.Exclude, "exclude", nil, "`columns` that are not features")
 	labellingFlags(flags, &s)
 	flags.StringVar(&s.Weights, "weights", "", "the `column` of row weights")
@@ -70,11 +76,18 @@ func (a *app) predict() *cobra.Command {
 			overrides := coordinator.Overrides{
 				ID: ifGiven(flags, "id", &s.ID), Keep: ifGiven(flags, "keep", &s.Keep), Format: ifGiven(flags, "format", &s.Format),
 				Missing: ifGiven(flags, "missing", &s.Missing), MaxSkipped: ifGiven(flags, "max-skipped", &s.MaxSkipped),
+				NA:     ifGiven(flags, "na", &s.NA),
 				Header: ifGiven(flags, "header", &s.Header), Delimiter: ifGiven(flags, "delimiter", &s.Delimiter),
 				Decimal: ifGiven(flags, "decimal", &s.Decimal), Encoding: ifGiven(flags, "encoding", &s.Encoding),
 			}
+			job := coordinator.Job{Inputs: args[1:], Out: runner.out}
+			if runner.dryRun {
+				return runner.preview(func(c *coordinator.Coordinator) (*coordinator.Preview, error) {
+					return c.PreviewPredict(command.Context(), args[0], job, overrides)
+				})
+			}
 			return runner.run(command.Context(), func(ctx context.Context, c *coordinator.Coordinator) (*result.Model, error) {
-				return c.Predict(ctx, args[0], coordinator.Job{Inputs: args[1:], Out: runner.out}, overrides)
+				return c.Predict(ctx, args[0], job, overrides)
 			})
 		}),
 	}
@@ -92,9 +105,10 @@ func (a *app) predict() *cobra.Command {
 
 // labellingFlags are the settings that fit and predict share.
 func labellingFlags(flags *pflag.FlagSet, s *result.Settings) {
-	flags.StringSliceVar(&s.ID, "id", nil, "key `columns` to copy into the assignments, in place of those named like id")
+	flags.StringSliceVar(&s.ID, "id", nil, "key `columns` to copy into the assignments, in place of those named like ids and keys")
 	flags.StringSliceVar(&s.Keep, "keep", nil, "more `columns` to copy into the assignments, or '*' for all")
 	flags.StringVar(&s.Missing, "missing", s.Missing, "for null, NaN and Inf: skip the row, use the mean, or error")
+	flags.StringSliceVar(&s.NA, "na", nil, "more `values` that count as missing, such as -9999")
 	flags.Float64Var(&s.MaxSkipped, "max-skipped", s.MaxSkipped, "fail if more than this `share` of the rows is skipped")
 	flags.StringVar(&s.Format, "format", s.Format, "parquet or csv, for the assignments and the centroids")
 	flags.StringVar(&s.Header, "header", "", "whether CSV input has a header: auto, yes or no")

@@ -19,6 +19,7 @@ type jobRunner struct {
 	process
 	out             string
 	overwrite, json bool
+	dryRun          bool
 	workers         int
 }
 
@@ -26,6 +27,7 @@ func (r *jobRunner) outputFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&r.out, "output", "o", "", "the `folder` of the result (required)")
 	flags.BoolVar(&r.overwrite, "overwrite", false, "replace another job's result in that folder")
 	flags.BoolVar(&r.json, "json", false, "print model.json in place of the summary")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "print the rows, the features, what is left out and the memory needed, and write nothing")
 }
 
 func (r *jobRunner) runFlags(flags *pflag.FlagSet) {

@@ -6,10 +6,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kmeans/kmeans/shared/fault"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md from the flags")
@@ -45,7 +48,26 @@ func commandReference() string {
 		fmt.Fprintf(&page, "```\n\n%s", flagTable(command.Flags()))
 	}
 	fmt.Fprintf(&page, "\n## Flags of every command\n\n%s", flagTable(root.PersistentFlags()))
+	page.WriteString("\n## Columns\n\nWherever a flag takes `COLUMNS`, a name that matches no column is tried as a glob, such as `'pixel_*'`.\n")
+	page.WriteString("\n## Exit codes\n\n| Code | Meaning | Run it again? |\n|--:|---|---|\n")
+	for _, exit := range exitCodes {
+		fmt.Fprintf(&page, "| %d | %s | %s |\n", exit.code, exit.meaning, exit.retry)
+	}
 	return page.String()
+}
+
+var exitCodes = []struct {
+	code           int
+	meaning, retry string
+}{
+	{0, "The result is published, or was already.", "It does nothing."},
+	{int(fault.Internal), "An error of no other kind, which may be a bug.", "It may resume."},
+	{2, "A crash, which is a bug.", "It may resume."},
+	{int(fault.Usage), "A wrong flag, setting, path or credential, or OUT holds another job.", "Not as it is."},
+	{int(fault.Data), "Input that is damaged, ambiguous, changed during the run, or too unlike its series.", "Not as it is."},
+	{int(fault.Unavailable), "NATS, the store or the workers stayed out of reach, or a disk was full.", "It resumes."},
+	{interruption(syscall.SIGINT).exitCode(), "Stopped by SIGINT.", "It resumes."},
+	{interruption(syscall.SIGTERM).exitCode(), "Stopped by SIGTERM.", "It resumes."},
 }
 
 func flagTable(flags *pflag.FlagSet) string {

@@ -77,7 +77,9 @@ func (a *app) action(work func(*cobra.Command, []string) error) func(*cobra.Comm
 		if err := a.setUp(); err != nil {
 			return err
 		}
-		if output := command.Flags().Lookup("output"); output != nil && output.Value.String() == "" {
+		output := command.Flags().Lookup("output")
+		dryRun, _ := command.Flags().GetBool("dry-run") // false for a command without the flag
+		if output != nil && output.Value.String() == "" && !dryRun {
 			return fault.Usage.Errorf("-o is required: the folder to write to")
 		}
 		a.started = true

@@ -17,7 +17,7 @@ func (p *Plan) bind(c *catalog, ch *choice) error {
 	if field := ch.features[0].field(); field.Kind == table.Vector {
 		p.Vector, p.Dims, kind = true, field.Dims, table.Vector
 	}
-	if p.Dims <= 0 {
+	if p.Vector && !ch.features[0].field().hasValues() {
 		return fault.Data.Errorf("%s: column %q is missing in every row: choose other features with --columns or --exclude", c.examples[0], p.Columns[0])
 	}
 	if p.Dims > MaxDims {

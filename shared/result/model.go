@@ -128,6 +128,9 @@ type Settings struct {
 	Groups     int      `json:"groups,omitempty"`
 	Format     string   `json:"format"`
 
+	// NA lists more values that count as missing.
+	NA []string `json:"na,omitempty"`
+
 	// The dialect of CSV input.
 	Header    string `json:"header,omitempty"`
 	Delimiter string `json:"delimiter,omitempty"`

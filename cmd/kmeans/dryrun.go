@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kmeans/kmeans/coordinator"
+	"github.com/kmeans/kmeans/shared/store"
+)
+
+// preview prints what a job would read. It reaches no workers, so that those who wait for a real job go on waiting.
+func (r *jobRunner) preview(plan func(*coordinator.Coordinator) (*coordinator.Preview, error)) error {
+	st := store.New(store.Options{Log: r.log, Patience: r.nats.Patience})
+	preview, err := plan(&coordinator.Coordinator{Store: st, Threads: cmp.Or(r.threads, runtime.GOMAXPROCS(0)), Log: r.log})
+	if err != nil {
+		return err
+	}
+	if r.json {
+		encoder := json.NewEncoder(r.stdout)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(preview)
+	}
+	_, err = io.WriteString(r.stdout, printable(describePreview(preview)))
+	return err
+}
+
+func describePreview(p *coordinator.Preview) string {
+	var text strings.Builder
+	lines := func(heading string, texts ...string) {
+		for _, line := range texts {
+			fmt.Fprintf(&text, "%-10s %s\n", heading, strings.ReplaceAll(line, "\n", " "))
+			heading = ""
+		}
+	}
+	lines("Rows", humanize.Comma(p.Rows)+" in "+english.Plural(p.Files, "file", ""))
+	lines("Features", fmt.Sprintf("%s (%s)", list(p.Columns, itself), english.Plural(p.Dims, "dimension", "")))
+	lines("Left out", byReason(p.LeftOut)...)
+	lines("Memory", fmt.Sprintf("about %s on the workers together, and %s on the coordinator",
+		humanize.IBytes(uint64(p.WorkerBytes)), humanize.IBytes(uint64(p.CoordinatorBytes))))
+	lines("Note", p.Notes...)
+	lines("Dry run", "nothing was written")
+	return text.String()
+}
