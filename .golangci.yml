@@ -23,7 +23,7 @@ linters:
           deny:
             - {pkg: github.com/kmeans/kmeans/coordinator, desc: the two sides meet only in shared}
         algorithms:
-          files: ["${base-path}/coordinator/cluster/**", "${base-path}/shared/shard/**"]
+          files: ["${base-path}/shared/cluster/**", "${base-path}/shared/op/**", "${base-path}/shared/exec/**", "${base-path}/shared/rows/**"]
           deny:
             - {pkg: github.com/kmeans/kmeans/shared/wire, desc: a pass knows no network}
             - {pkg: github.com/kmeans/kmeans/coordinator/fleet, desc: a pass knows no network}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/cluster"
 )
 
 // checkpointEvery bounds the iterations that a rerun repeats, but for the one under way.

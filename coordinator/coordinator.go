@@ -152,13 +152,15 @@ func (r *run) claim(ctx context.Context, given uint64, previous string) (_ conte
 	return r.dir.Context(), nil
 }
 
-// hire gathers workers for the current plan, in place of any for an earlier one.
-func (r *run) hire(ctx context.Context, job pass.Job) (err error) {
+// hire gathers workers for the current plan, in place of any for an earlier one. They set memory aside for the
+// expected operations, and for the last pass.
+func (r *run) hire(ctx context.Context, job pass.Job, expected ...pass.Operation) (err error) {
 	r.enter("connect")
 	if r.fleet != nil {
 		r.fleet.Release()
 	}
 	job.Plan, job.Cosine, job.Missing = r.plan, r.Settings.Metric == Cosine, pass.Missing(r.Settings.Missing)
+	job.Expect(append(expected, r.labelOperation())...)
 	r.fleet, err = fleet.Start(ctx, r.Conn, &job, fleet.Options{
 		JobID: r.id, Epoch: r.dir.Epoch(), Workers: r.Workers, Patience: r.Patience, Log: r.Log,
 		Progress: r.Watch.Advanced, Members: r.Watch.Workers,

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/nearest"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kmeans/kmeans/coordinator/cluster"
 	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/result"
 )

@@ -49,18 +49,18 @@ func (f *fitting) followSeries(ctx context.Context, selection *dataset.Selection
 func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 	for {
 		job := pass.Job{K: int(min(int64(f.k.high), f.plan.Rows)), Sampled: 0 < f.Settings.Sample && f.Settings.Sample < f.plan.Rows}
-		if err := f.hire(ctx, job); err != nil {
+		if err := f.hire(ctx, job, f.expectedOperations()...); err != nil {
 			return err
 		}
 		f.enter("load")
 		f.all = f.data()
-		census, err := f.all.Run(ctx, pass.Request{Describe: firstLook(f.Settings)})
+		census, err := f.all.Run(ctx, firstLook(f.Settings))
 		if err != nil {
 			return err
 		}
 		empty := f.emptyColumns(census.Missing, selection)
 		if len(empty) == 0 || len(empty) == len(f.plan.Columns) {
-			if err := f.count(census); err != nil {
+			if err := f.count(census.Census); err != nil {
 				return err
 			}
 			f.all.Rows = census.Rows - census.Skipped - census.Weightless

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/rows"
 )
 
 // data is all the rows, as the model's preprocessing gives them.
@@ -24,18 +26,18 @@ func (r *run) data() cluster.Data {
 }
 
 // count records the missing values that a pass met, and refuses an input that is mostly missing.
-func (r *run) count(census *pass.Summary) error {
+func (r *run) count(census rows.Census) error {
 	m, names := r.model, append(slices.Clone(r.plan.Columns), r.plan.Weights)
 	m.RowsSkipped, m.Missing = census.Skipped, nil
 	var causes []string
-	for c, rows := range census.Missing[:min(len(names), len(census.Missing))] {
+	for c, count := range census.Missing[:min(len(names), len(census.Missing))] {
 		// A vector is counted if any of its values is missing, so its count says nothing of one dimension.
-		if rows == m.Rows && !r.plan.Vector {
+		if count == m.Rows && !r.plan.Vector {
 			return errAlwaysMissing(names[c])
 		}
-		if rows > 0 {
-			m.Missing = append(m.Missing, result.ColumnCount{Column: names[c], Rows: rows})
-			causes = append(causes, fmt.Sprintf("%q in %d", names[c], rows))
+		if count > 0 {
+			m.Missing = append(m.Missing, result.ColumnCount{Column: names[c], Rows: count})
+			causes = append(causes, fmt.Sprintf("%q in %d", names[c], count))
 		}
 	}
 	if m.RowsSkipped < m.Rows && float64(m.RowsSkipped) <= r.Settings.MaxSkipped*float64(m.Rows) {
@@ -52,22 +54,22 @@ func errAlwaysMissing(column string) error {
 }
 
 // firstLook is what to find out while the rows are first read.
-func firstLook(s result.Settings) *pass.Describe {
+func firstLook(s result.Settings) *op.Describe {
 	if s.Scale == None && s.Missing != string(pass.Fill) {
-		return &pass.Describe{}
+		return &op.Describe{}
 	}
-	return &pass.Describe{Power: 1, Range: s.Scale == MinMax}
+	return &op.Describe{Power: 1, Range: s.Scale == MinMax}
 }
 
 // preprocess finds the model's preprocessing from the first look, and more passes where it needs them.
-func (f *fitting) preprocess(ctx context.Context, look *pass.Summary) (err error) {
+func (f *fitting) preprocess(ctx context.Context, look *op.Description) (err error) {
 	f.enter("prepare")
 	if f.all.Rows == 0 {
 		return fault.Data.Errorf("column %q: every row has weight 0", f.plan.Weights)
 	}
 	p := &f.model.Preprocessing
-	describe := func(describe pass.Describe) (*pass.Summary, error) {
-		return f.data().Run(ctx, pass.Request{Describe: &describe})
+	describe := func(describe op.Describe) (*op.Description, error) {
+		return f.data().Run(ctx, &describe)
 	}
 	if f.Settings.Missing == string(pass.Fill) {
 		if p.Fill, err = f.fill(look, describe); err != nil {
@@ -87,18 +89,18 @@ func (f *fitting) preprocess(ctx context.Context, look *pass.Summary) (err error
 			widths[j] = look.Max[j] - look.Min[j]
 		}
 	case Standard:
-		p.Offset = means(look, f.plan.Dims)
-		squares, err := describe(pass.Describe{Power: 2})
+		p.Offset = look.Means(f.plan.Dims)
+		squares, err := describe(op.Describe{Power: 2})
 		if err != nil {
 			return err
 		}
-		for j, variance := range means(squares, f.plan.Dims) {
+		for j, variance := range squares.Means(f.plan.Dims) {
 			widths[j] = math.Sqrt(variance)
 		}
 	}
 	// The first look finds the range only for --scale minmax, and it is needed only if a feature is nearly constant.
 	if look.Min == nil && hasNarrowFeature(p.Offset, widths) {
-		look, err = describe(pass.Describe{Power: 1, Range: true})
+		look, err = describe(op.Describe{Power: 1, Range: true})
 		if err != nil {
 			return err
 		}
@@ -137,18 +139,18 @@ func differByRounding(low, high float64) bool {
 }
 
 // fill returns each column's mean over the values that it has. The first look summed the others as 0.
-func (f *fitting) fill(look *pass.Summary, describe func(pass.Describe) (*pass.Summary, error)) ([]float64, error) {
+func (f *fitting) fill(look *op.Description, describe func(op.Describe) (*op.Description, error)) ([]float64, error) {
 	if len(f.model.Missing) == 0 {
-		return means(look, f.plan.Dims), nil
+		return look.Means(f.plan.Dims), nil
 	}
 	// The count of a column's gaps is enough, unless rows have weights or the column has many values.
 	present := func(j int) exact.Value { return exact.Value{High: float64(look.Rows - look.Missing[j])} }
 	if f.plan.Weights != "" || f.plan.Vector || len(look.Missing) < f.plan.Dims {
-		summed, err := describe(pass.Describe{Power: 1, Presence: true})
+		summed, err := describe(op.Describe{Power: 1, Presence: true})
 		if err != nil {
 			return nil, err
 		}
-		present = func(j int) exact.Value { return summed.Sums.Value(0, j) }
+		present = func(j int) exact.Value { return summed.Values.Value(0, j) }
 	}
 	fill := make([]float64, f.plan.Dims)
 	for j := range fill {
@@ -156,15 +158,9 @@ func (f *fitting) fill(look *pass.Summary, describe func(pass.Describe) (*pass.S
 		if weight.High == 0 {
 			return nil, errAlwaysMissing(f.plan.Columns[min(j, len(f.plan.Columns)-1)])
 		}
-		fill[j] = look.Sums.Value(0, j).Over(weight)
+		fill[j] = look.Values.Value(0, j).Over(weight)
 	}
 	return fill, nil
-}
-
-func means(described *pass.Summary, dims int) []float64 {
-	mean := make([]float64, dims)
-	described.Sums.Mean(mean, 0, described.Weight(0))
-	return mean
 }
 
 // toSpace scales points as the workers scale rows.

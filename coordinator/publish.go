@@ -8,46 +8,54 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kmeans/kmeans/coordinator/cluster"
 	"github.com/kmeans/kmeans/coordinator/report"
 	"github.com/kmeans/kmeans/shared/chance"
-	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/cluster"
+	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/store"
 )
 
+// labelOperation is the last pass, as far as the settings and the plan decide it.
+func (r *run) labelOperation() *op.Label {
+	m := r.model
+	shown := chance.Strata{Seed: r.seed(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
+	return &op.Label{
+		Folder: r.dir.Staging(), Format: m.Settings.Format, Fuzziness: m.Settings.Fuzziness,
+		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows))},
+	}
+}
+
 // label is the last pass of both fit and predict. It has the workers write the assignments by the model's rules,
 // and completes the model with what they found. Ranks, which may be nil, leads from centroids to the model's order.
-func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Matrix, ranks []int32) (*pass.Summary, error) {
+func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Matrix, ranks []int32) (*op.Labelled, error) {
 	m := r.model
-	output := &pass.Output{Folder: r.dir.Staging(), Format: m.Settings.Format, IDs: m.Clusters, Fuzziness: m.Settings.Fuzziness}
+	label := r.labelOperation()
+	label.Centroids, label.IDs = centroids.InOrder(ranks), m.Clusters
 	if m.Outliers != nil {
-		output.Radii, output.Threshold = m.Outliers.Radii, m.Outliers.Threshold
+		label.Radii, label.Threshold = m.Outliers.Radii, m.Outliers.Threshold
 	}
 	if m.Tree != nil {
-		output.Groups = m.Tree.Groups
+		label.Groups = m.Tree.Groups
 	}
-	shown := chance.Strata{Seed: r.seed(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
-	labelled, err := data.Run(ctx, pass.Request{Centroids: centroids.Values, Ranks: ranks, Label: &pass.Label{
-		Output: output, Fetch: pass.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows))},
-	}})
+	labelled, err := data.Run(ctx, label)
 	if err != nil {
 		return nil, err
 	}
-	m.Sizes, m.Radii, m.Inertia = labelled.Sizes, cluster.Radii(labelled), data.Inertia(labelled)
+	m.Sizes, m.Radii, m.Inertia = labelled.Sizes, cluster.Radii(&labelled.Measured), data.Inertia(&labelled.Measured)
 	if m.Outliers != nil {
 		m.Outliers.Flagged = labelled.Flagged
 	}
-	return labelled, r.count(labelled)
+	return labelled, r.count(labelled.Census)
 }
 
 // publish writes the centroids, which are in input units and in the model's order, and the report. It then moves
 // them and the assignments into OUT.
-func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *pass.Summary) error {
+func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *op.Labelled) error {
 	r.enter("report")
 	page := report.Input{
 		Model: new(*r.model), Centroids: centroids.Values, Scaled: toSpace(centroids, r.model.Preprocessing).Values,
-		Sample: sampleOf(labelled, centroids.Dims), Nearest: r.locate(labelled.Nearest, -1), Farthest: r.locate(labelled.Farthest, 1),
+		Sample: sampleOf(labelled, centroids.Dims), Nearest: r.locate(labelled.Nearest), Farthest: r.locate(labelled.Farthest),
 	}
 	var (
 		group errgroup.Group
@@ -71,27 +79,27 @@ func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *p
 	return r.dir.Publish(ctx, r.model, append(labelled.Parts, files[:]...))
 }
 
-func sampleOf(labelled *pass.Summary, dims int) report.Sample {
+func sampleOf(labelled *op.Labelled, dims int) report.Sample {
 	var sample report.Sample
-	for _, row := range labelled.Fetched {
+	for _, row := range labelled.Fetched.Rows {
 		sample.Positions = append(sample.Positions, row.Position)
 	}
 	ranks := cluster.Ranks(sample.Positions)
 	slices.Sort(sample.Positions)
-	sample.Values, sample.Clusters = cluster.Matrix{Values: labelled.Values, Dims: dims}.Ranked(ranks).Values, make([]int32, len(ranks))
-	for i, row := range labelled.Fetched {
+	sample.Values, sample.Clusters = cluster.Matrix{Values: labelled.Fetched.Values, Dims: dims}.Ranked(ranks).Values, make([]int32, len(ranks))
+	for i, row := range labelled.Fetched.Rows {
 		sample.Clusters[ranks[i]] = row.Cluster
 	}
 	return sample
 }
 
-// locate names rows whose priority is their distance times sign.
-func (r *run) locate(rows []pass.Row, sign float64) []report.Row {
+// locate names rows by their files.
+func (r *run) locate(rows []op.Extreme) []report.Row {
 	located := make([]report.Row, len(rows))
 	for c, row := range rows {
 		if 0 <= row.Position && row.Position < r.plan.Rows {
 			located[c].File, located[c].Row = r.plan.Locate(row.Position)
-			located[c].Distance = sign * row.Priority
+			located[c].Distance = row.Distance
 		}
 	}
 	return located

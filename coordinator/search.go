@@ -3,7 +3,9 @@ package coordinator
 import (
 	"context"
 
-	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/cluster"
+	"github.com/kmeans/kmeans/shared/op"
+	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 )
 
@@ -12,6 +14,14 @@ type outcome struct {
 	Fit   cluster.Fit
 	Sizes []int64
 	Score result.Candidate
+}
+
+// expectedOperations lists the operations of a fit that need much memory.
+func (f *fitting) expectedOperations() []pass.Operation {
+	if f.Settings.Method == Fuzzy {
+		return []pass.Operation{new(op.FuzzySum)}
+	}
+	return []pass.Operation{new(op.Sum)}
 }
 
 // search fits every k from every start, and returns the best.

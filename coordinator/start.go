@@ -11,10 +11,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 
-	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
-	"github.com/kmeans/kmeans/shared/shard"
+	"github.com/kmeans/kmeans/shared/rows"
 	"github.com/kmeans/kmeans/shared/store"
 )
 
@@ -48,7 +48,7 @@ func startIdentity(start []float64) uint64 {
 }
 
 func checkCentroids(values []float64, layout dataset.Layout, source string) error {
-	i := slices.IndexFunc(values, func(x float64) bool { return !(math.Abs(x) <= shard.MaxValue) })
+	i := slices.IndexFunc(values, func(x float64) bool { return !(math.Abs(x) <= rows.MaxValue) })
 	if i < 0 {
 		return nil
 	}

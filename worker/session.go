@@ -145,18 +145,17 @@ func (s *session) work(ctx context.Context) {
 
 func (s *session) serve(t *task) {
 	start := time.Now()
-	var request pass.Request
 	var summary wire.Parcel
 	err := s.guard(func() (err error) {
-		summary, err = s.answer(t, &request)
+		summary, err = s.answer(t)
 		return err
 	})
 	if t.ctx.Err() == nil {
 		if err != nil {
-			s.server.log.Debug("a pass failed", "job", s.notice.JobID, "pass", request.Name(), "error", err)
+			s.server.log.Debug("a pass failed", "job", s.notice.JobID, "pass", t.order.Operation, "error", err)
 		}
 		if served := s.server.opts.Served; served != nil {
-			served(request.Name(), t.rows.Load(), time.Since(start), err)
+			served(t.order.Operation, t.rows.Load(), time.Since(start), err)
 		}
 	}
 
@@ -175,15 +174,23 @@ func (s *session) serve(t *task) {
 }
 
 // answer fetches t's request, runs it, and offers the summary.
-func (s *session) answer(t *task, request *pass.Request) (wire.Parcel, error) {
+func (s *session) answer(t *task) (wire.Parcel, error) {
 	if err := s.open(t); err != nil {
 		return wire.Parcel{}, err
 	}
-	shards, err := t.order.Shards.List(s.shards)
+	request, err := pass.NewRequest(t.order.Operation)
 	if err != nil {
 		return wire.Parcel{}, err
 	}
 	if err := t.fetch(t.order.Request, request); err != nil {
+		return wire.Parcel{}, err
+	}
+	count := s.shards
+	if divided, ok := request.Operation.(pass.Divided); ok {
+		count = len(divided.Tasks())
+	}
+	shards, err := t.order.Shards.List(count)
+	if err != nil {
 		return wire.Parcel{}, err
 	}
 	summary, err := s.table.Run(t.ctx, request, shards, t)

@@ -75,7 +75,7 @@ func (t *sharedTable) shut() {
 	t.table = nil
 }
 
-func (t *sharedTable) Run(ctx context.Context, request *pass.Request, shards []int, watch pass.Watcher) (*pass.Summary, error) {
+func (t *sharedTable) Run(ctx context.Context, request *pass.Request, shards []int, watch pass.Watcher) (pass.Result, error) {
 	t.host.inUse.RLock()
 	defer t.host.inUse.RUnlock()
 	if t.err != nil {

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kmeans/kmeans/coordinator"
-	"github.com/kmeans/kmeans/coordinator/cluster"
+	"github.com/kmeans/kmeans/shared/cluster"
 )
 
 // completeValues has the shell offer the words that a flag takes.

@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/fault"
-	"github.com/kmeans/kmeans/shared/shard"
 	"github.com/kmeans/kmeans/shared/store"
 	"github.com/kmeans/kmeans/shared/wire"
 	"github.com/kmeans/kmeans/worker"
@@ -113,5 +113,5 @@ func (p *process) diskSize() (int64, error) {
 // serve is a worker on conn.
 func (p *process) serve(ctx context.Context, conn *wire.Conn, st store.Store, opts worker.Options) error {
 	opts.Threads, opts.Patience, opts.Served, opts.Jobs = p.threads, p.nats.Patience, p.metrics.served, p.metrics.setJobs
-	return worker.Serve(ctx, conn, shard.Host{Store: st, Cache: p.cache, Threads: p.threads}, opts)
+	return worker.Serve(ctx, conn, exec.Host{Store: st, Cache: p.cache, Threads: p.threads}, opts)
 }

@@ -1,10 +1,37 @@
 package fleet
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/kmeans/kmeans/shared/pass"
+)
+
+// shardTable says who has each shard of the input. The tasks of a pass.Divided operation are dealt in the same way.
+type shardTable struct {
+	shards   []shard
+	levelled []*member // the takers among whom the shards are evenly dealt, if they are
+}
+
+// tableFor returns the table that an operation runs on.
+func (f *Fleet) tableFor(operation pass.Operation) *shardTable {
+	divided, ok := operation.(pass.Divided)
+	if !ok {
+		return f.input
+	}
+	costs, table := divided.Tasks(), f.tasks[operation.Name()]
+	if table == nil || !slices.EqualFunc(table.shards, costs, func(s shard, cost int64) bool { return s.rows == cost }) {
+		table = &shardTable{shards: make([]shard, len(costs))}
+		for i, cost := range costs {
+			table.shards[i].rows = cost
+		}
+		f.tasks[operation.Name()] = table
+	}
+	return table
+}
 
 // shard is a row of the shard table.
 type shard struct {
-	rows   int64
+	rows   int64   // or the cost of a task
 	owner  *member // kept from pass to pass, for the sake of the owner's cache
 	deaths int     // of workers that were loading it, since it last was answered for
 

@@ -52,10 +52,12 @@ type Fleet struct {
 	alive    int
 	mustered bool
 	foreign  map[uint16]bool // other protocol versions that workers spoke
-	shards   []shard
-	levelled []*member // the takers among whom the shards are evenly dealt, if they are
-	serial   uint64
-	round    *round // the pass under way, if any
+	// The current pass runs on the input, or on the tasks of an operation, which are kept by its name.
+	*shardTable
+	input  *shardTable
+	tasks  map[string]*shardTable
+	serial uint64
+	round  *round // the pass under way, if any
 }
 
 // Start announces job to the pool, and waits for its workers.
@@ -77,8 +79,10 @@ func Start(ctx context.Context, conn *wire.Conn, job *pass.Job, opts Options) (*
 		notice:  wire.Notice{Stage: wire.Open, JobID: opts.JobID, Epoch: opts.Epoch, Job: parcel, Silence: timing.Silence},
 		byID:    map[string]*member{},
 		foreign: map[uint16]bool{},
-		shards:  make([]shard, len(job.Plan.Shards)),
+		input:   &shardTable{shards: make([]shard, len(job.Plan.Shards))},
+		tasks:   map[string]*shardTable{},
 	}
+	f.shardTable = f.input
 	for i := range f.shards {
 		f.shards[i].rows = job.Plan.Shards[i].Rows
 	}

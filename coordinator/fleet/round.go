@@ -19,11 +19,12 @@ var errClosed = errors.New("the fleet is closed")
 
 // round is one pass under way. The Fleet's lock guards all but total, which has its own.
 type round struct {
-	number  uint64
-	request wire.Parcel
-	ctx     context.Context // ends with the round
-	cancel  context.CancelFunc
-	err     error
+	number    uint64
+	operation pass.Operation
+	request   wire.Parcel
+	ctx       context.Context // ends with the round
+	cancel    context.CancelFunc
+	err       error
 
 	waiting  int           // shards with no accepted summary
 	rows     int64         // in the other shards
@@ -33,7 +34,7 @@ type round struct {
 	collectors sync.WaitGroup
 	budget     *semaphore.Weighted
 	merging    sync.Mutex
-	total      pass.Summary
+	total      pass.Result
 	mergeErr   error
 }
 
@@ -49,7 +50,7 @@ func (r *round) finish(err error) {
 func (f *Fleet) active() bool { return f.round != nil && f.round.ctx.Err() == nil }
 
 // Run sends request to every shard and returns the merged summary, in which each shard counts exactly once.
-func (f *Fleet) Run(ctx context.Context, request *pass.Request) (*pass.Summary, error) {
+func (f *Fleet) Run(ctx context.Context, request *pass.Request) (pass.Result, error) {
 	f.running.Lock()
 	defer f.running.Unlock()
 	if ctx.Err() != nil {
@@ -61,7 +62,7 @@ func (f *Fleet) Run(ctx context.Context, request *pass.Request) (*pass.Summary, 
 	}
 	defer f.conn.Withdraw(parcel)
 
-	r := &round{request: parcel, waiting: len(f.shards), budget: semaphore.NewWeighted(summaryBudget)}
+	r := &round{operation: request.Operation, request: parcel, total: pass.NewResult(request.Operation), budget: semaphore.NewWeighted(summaryBudget)}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	f.begin(r)
 	select {
@@ -75,15 +76,16 @@ func (f *Fleet) Run(ctx context.Context, request *pass.Request) (*pass.Summary, 
 	}
 	// Members may point at the round for a long time, and must not keep its summary alive.
 	total := r.total
-	r.total = pass.Summary{}
-	return &total, nil
+	r.total, r.operation = nil, nil
+	return total, nil
 }
 
 func (f *Fleet) begin(r *round) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	r.number = f.notice.Settled + 1
-	f.round = r
+	f.round, f.shardTable = r, f.tableFor(r.operation)
+	r.waiting = len(f.shards)
 	if f.notice.Stage != wire.Open {
 		r.finish(errClosed)
 	}
@@ -168,7 +170,7 @@ func (f *Fleet) watchPass(connected bool) {
 }
 
 func (f *Fleet) reportProgress() {
-	if f.opts.Progress == nil {
+	if f.opts.Progress == nil || f.shardTable != f.input {
 		return
 	}
 	done := f.round.rows

@@ -42,7 +42,9 @@ func (f *Fleet) order(m *member, shards []int) {
 	}
 	f.serial++
 	m.task = &task{
-		order:  wire.Order{Serial: f.serial, Pass: f.round.number, Shards: wire.NewSpans(shards), Request: f.round.request},
+		order: wire.Order{
+			Serial: f.serial, Pass: f.round.number, Operation: f.round.operation.Name(), Shards: wire.NewSpans(shards), Request: f.round.request,
+		},
 		shards: shards,
 	}
 	f.send(m)
@@ -138,14 +140,14 @@ func (f *Fleet) collect(ctx context.Context, r *round, m *member, t *task, parce
 		return // revoked
 	}
 	defer r.budget.Release(size)
-	var summary pass.Summary
-	if !f.accept(m, t, f.conn.Fetch(ctx, parcel, &summary)) {
+	summary := pass.NewResult(r.operation)
+	if !f.accept(m, t, f.conn.Fetch(ctx, parcel, summary)) {
 		return
 	}
 	r.merging.Lock()
 	defer r.merging.Unlock()
 	if r.mergeErr == nil {
-		r.mergeErr = r.total.Merge(&summary)
+		r.mergeErr = pass.Merge(r.operation, r.total, summary)
 	}
 }
 

@@ -39,7 +39,7 @@ type Conn struct {
 	prefix   string
 	timing   Timing
 	log      hclog.Logger
-	embedded bool
+	embedded *Embedded // nil over a network
 
 	// The client's own flag is behind a lock that it holds for seconds while it tries a frozen server.
 	disconnected atomic.Bool
@@ -128,7 +128,7 @@ func (c *Conn) natsOptions(role string) []nats.Option {
 func (c *Conn) Connected() bool { return !c.disconnected.Load() }
 
 // Embedded reports whether every peer is inside this process.
-func (c *Conn) Embedded() bool { return c.embedded }
+func (c *Conn) Embedded() bool { return c.embedded != nil }
 
 // Close ends the connection.
 func (c *Conn) Close() {

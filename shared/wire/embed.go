@@ -2,6 +2,8 @@ package wire
 
 import (
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -10,6 +12,9 @@ import (
 // Embedded is a NATS server inside this process. It opens no socket and handles no signal.
 type Embedded struct {
 	server *server.Server
+	// values holds what the connections offer each other, by Parcel.ID.
+	values sync.Map
+	lastID atomic.Uint64
 }
 
 // Embed starts a server.
@@ -28,7 +33,7 @@ func (e *Embedded) Connect(opts Options) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.embedded = true
+	c.embedded = e
 	if err := c.connect("", nats.InProcessServer(e.server)); err != nil {
 		return nil, fmt.Errorf("connect to the embedded NATS server: %w", err)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes whenever a message, job, request or summary changes its form or meaning.
-const Version = 1
+const Version = 2
 
 const (
 	maxName        = 64
@@ -52,10 +52,11 @@ type Notice struct {
 
 // Order asks a worker for one summary, and replaces any earlier order.
 type Order struct {
-	Serial  uint64 // rises with each order of a coordinator
-	Pass    uint64 // rises with each request
-	Shards  Spans
-	Request Parcel
+	Serial    uint64 // rises with each order of a coordinator
+	Pass      uint64 // rises with each request
+	Operation string // its name, which says how to decode the request
+	Shards    Spans  // or the tasks, if the operation has those
+	Request   Parcel
 }
 
 // Status is a worker's heartbeat, and its account of the last order that it received.

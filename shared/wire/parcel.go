@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"reflect"
 	"sync"
 
 	"github.com/fxamacker/cbor/v2"
@@ -43,8 +44,14 @@ type Parcel struct {
 	ID     uint64 `cbor:",omitempty"`
 }
 
-// Offer encodes value once, for any number of receivers, and holds it until Withdraw.
+// Offer encodes value once, for any number of receivers, and holds it until Withdraw. Within one process it is
+// not encoded: a receiver shares its memory, so value is a pointer and the sender must not use it again.
 func (c *Conn) Offer(value any) (Parcel, error) {
+	if c.Embedded() {
+		id := c.embedded.lastID.Add(1)
+		c.embedded.values.Store(id, value)
+		return Parcel{ID: id}, nil
+	}
 	buf := buffers.Get().(*bytes.Buffer)
 	if err := encoding.MarshalToBuffer(value, buf); err != nil {
 		return Parcel{}, fmt.Errorf("encode a %T: %w", value, err)
@@ -63,6 +70,9 @@ func (c *Conn) Offer(value any) (Parcel, error) {
 
 // Withdraw frees a parcel that this connection offered. Receivers that are still pulling it get ErrWithdrawn.
 func (c *Conn) Withdraw(parcel Parcel) {
+	if c.Embedded() {
+		c.embedded.values.Delete(parcel.ID)
+	}
 	if parcel.Holder == "" {
 		return
 	}
@@ -77,14 +87,16 @@ func (c *Conn) Withdraw(parcel Parcel) {
 // Fetch decodes a parcel into value, pulling it first if need be.
 // It fails as Unavailable if a chunk does not come within the connection's patience.
 func (c *Conn) Fetch(ctx context.Context, parcel Parcel, value any) error {
-	data := parcel.Inline
-	if parcel.Holder == c.id { // as in the embedded run
-		c.mu.RLock()
-		defer c.mu.RUnlock()
-		if data = (chunk{Size: parcel.Size, Length: parcel.Size}).of(c.offered[parcel.ID]); data == nil {
+	if c.Embedded() {
+		offered, ok := c.embedded.values.Load(parcel.ID)
+		if !ok {
 			return ErrWithdrawn
 		}
-	} else if parcel.Holder != "" {
+		reflect.ValueOf(value).Elem().Set(reflect.ValueOf(offered).Elem())
+		return nil
+	}
+	data := parcel.Inline
+	if parcel.Holder != "" {
 		buf := buffers.Get().(*bytes.Buffer)
 		defer recycle(buf)
 		if err := c.pull(ctx, parcel, buf); err != nil {

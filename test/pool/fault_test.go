@@ -86,7 +86,7 @@ func TestAShardThatKillsIsNamed(t *testing.T) {
 	for range 4 {
 		p.spawn("poison")
 	}
-	_, err := p.start(16, fleet.Options{Workers: 4}).Run(t.Context(), &pass.Request{})
+	_, err := p.start(16, fleet.Options{Workers: 4}).Run(t.Context(), request())
 	require.ErrorContains(t, err, "3 workers died while reading the 10 rows that start at "+newJob(16).Plan.Place(poison*shardRows))
 	require.Equal(t, fault.Data, fault.KindOf(err))
 }
@@ -134,7 +134,7 @@ func TestTheOnlyWorkerHangs(t *testing.T) {
 	t.Parallel()
 	p := embedded(t, brief/2)
 	p.serve(&host{before: untilCancelled}, worker.Options{})
-	_, err := p.start(8, fleet.Options{}).Run(t.Context(), &pass.Request{})
+	_, err := p.start(8, fleet.Options{}).Run(t.Context(), request())
 	require.ErrorContains(t, err, "made no progress")
 	require.Equal(t, fault.Unavailable, fault.KindOf(err))
 }
@@ -188,7 +188,7 @@ func TestNATSStaysAway(t *testing.T) {
 			p.serve(&host{before: untilCancelled}, worker.Options{})
 			f := p.start(4, fleet.Options{})
 			p.server.Signal(blow)
-			_, err := f.Run(t.Context(), &pass.Request{})
+			_, err := f.Run(t.Context(), request())
 			require.ErrorContains(t, err, "no worker was in reach for 1.5s")
 			require.Equal(t, fault.Unavailable, fault.KindOf(err))
 			f.Close(err)

@@ -36,9 +36,30 @@ func newJob(shards int) *pass.Job {
 	return &pass.Job{Plan: plan}
 }
 
+// echo is an operation that only host can run.
+type echo struct{ Values pass.Floats }
+
+type echoed struct {
+	Values pass.Floats
+	Shards []int
+}
+
+func init() { pass.Register(new(echo)) }
+
+func (*echo) Name() string                 { return "echo" }
+func (*echo) Valid(*pass.Job) bool         { return true }
+func (*echo) Memory(*pass.Job) pass.Memory { return pass.Memory{} }
+
+func (*echo) Merge(total, part *echoed) error {
+	total.Values, total.Shards = append(total.Values, part.Values...), append(total.Shards, part.Shards...)
+	return nil
+}
+
+func request(values ...float64) *pass.Request { return &pass.Request{Operation: &echo{values}} }
+
 type hook func(ctx context.Context, shards []int, watch pass.Watcher) error
 
-// host answers with the first row of each shard, and echoes the request's centroids.
+// host answers with the numbers of its shards, and the request's values.
 type host struct {
 	before  hook
 	openErr error
@@ -58,7 +79,7 @@ func (h *host) Open(*pass.Job) (pass.Table, error) {
 
 func (h *host) Close() { h.open.Add(-1) }
 
-func (h *host) Run(ctx context.Context, request *pass.Request, shards []int, watch pass.Watcher) (*pass.Summary, error) {
+func (h *host) Run(ctx context.Context, request *pass.Request, shards []int, watch pass.Watcher) (pass.Result, error) {
 	h.mu.Lock()
 	h.runs = append(h.runs, shards)
 	h.mu.Unlock()
@@ -67,12 +88,8 @@ func (h *host) Run(ctx context.Context, request *pass.Request, shards []int, wat
 			return nil, err
 		}
 	}
-	summary := &pass.Summary{Rows: int64(len(shards) * shardRows), Values: request.Centroids}
-	for _, shard := range shards {
-		summary.Fetched = append(summary.Fetched, pass.Row{Position: int64(shard * shardRows)})
-	}
-	watch.Advanced(summary.Rows)
-	return summary, nil
+	watch.Advanced(int64(len(shards) * shardRows))
+	return &echoed{request.Operation.(*echo).Values, shards}, nil
 }
 
 func (h *host) history() [][]int {
@@ -174,20 +191,19 @@ func await(t testing.TB, condition func() bool) {
 }
 
 // begin starts a pass. The function that it returns waits for the end, and demands each shard exactly once.
-func begin(t testing.TB, f *fleet.Fleet, shards int, centroids pass.Floats) func() *pass.Summary {
-	var summary *pass.Summary
+func begin(t testing.TB, f *fleet.Fleet, shards int, values pass.Floats) func() *echoed {
+	var result pass.Result
 	var err error
 	var running sync.WaitGroup
-	running.Go(func() { summary, err = f.Run(t.Context(), &pass.Request{Centroids: centroids}) })
-	return func() *pass.Summary {
+	running.Go(func() { result, err = f.Run(t.Context(), request(values...)) })
+	return func() *echoed {
 		t.Helper()
 		running.Wait()
 		require.NoError(t, err)
-		require.EqualValues(t, shards*shardRows, summary.Rows)
-		require.Len(t, summary.Fetched, shards)
-		slices.SortFunc(summary.Fetched, pass.Compare)
-		for i, row := range summary.Fetched {
-			require.EqualValues(t, i*shardRows, row.Position)
+		summary := result.(*echoed)
+		require.Len(t, summary.Shards, shards)
+		for i, shard := range slices.Sorted(slices.Values(summary.Shards)) {
+			require.Equal(t, i, shard)
 		}
 		return summary
 	}

@@ -77,7 +77,7 @@ func TestJobsShareWorkers(t *testing.T) {
 	a.Close(nil)
 	await(t, func() bool { return hosts[0].open.Load() == 1 && hosts[1].open.Load() == 1 })
 	run(t, b, 9)
-	_, err := a.Run(t.Context(), &pass.Request{})
+	_, err := a.Run(t.Context(), request())
 	require.ErrorContains(t, err, "closed")
 }
 
@@ -100,7 +100,7 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 		p.serve(c.host, worker.Options{})
 		f := p.start(3, fleet.Options{})
 		for range 2 {
-			_, err := f.Run(t.Context(), &pass.Request{})
+			_, err := f.Run(t.Context(), request())
 			require.ErrorContains(t, err, c.text)
 			require.Equal(t, c.kind, fault.KindOf(err))
 		}
@@ -131,7 +131,7 @@ func TestAnAbandonedRunIsCancelled(t *testing.T) {
 		return nil
 	}}, worker.Options{})
 	f := p.start(3, fleet.Options{})
-	_, err := f.Run(ctx, &pass.Request{})
+	_, err := f.Run(ctx, request())
 	require.ErrorIs(t, err, context.Canceled)
 	<-cancelled
 	run(t, f, 3)
@@ -202,22 +202,22 @@ func TestWorkerHooks(t *testing.T) {
 		},
 	})
 	f := p.start(3, fleet.Options{})
-	_, err := f.Run(t.Context(), &pass.Request{Assign: &pass.Assign{}})
+	_, err := f.Run(t.Context(), request())
 	require.NoError(t, err)
 	f.Close(nil)
 	<-w.done
 	require.Equal(t, []int{1, 0}, jobs)
-	require.Equal(t, []string{"assign 30 <nil>"}, passes)
+	require.Equal(t, []string{"echo 30 <nil>"}, passes)
 }
 
 // BenchmarkPass measures a pass that computes nothing, with a request and a summary of the given size.
 func BenchmarkPass(b *testing.B) {
 	for _, size := range []int{1 << 10, 10 << 20} {
 		b.Run(fmt.Sprintf("%dKiB", size>>10), func(b *testing.B) {
-			p := embedded(b, ample)
+			p := remote(b, ample)
 			p.hosts(1)
 			f := p.start(1, fleet.Options{})
-			request := &pass.Request{Centroids: ramp(size / 8)}
+			request := request(ramp(size / 8)...)
 			b.SetBytes(int64(2 * size))
 			b.ReportAllocs()
 			for b.Loop() {

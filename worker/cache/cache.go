@@ -1,5 +1,5 @@
 // Package cache finds room for decoded rows: in memory within a budget, and past that in files that are mapped
-// into memory only while they are in use. It may import shard and fault.
+// into memory only while they are in use. It may import rows and fault.
 package cache
 
 import (
@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kmeans/kmeans/shared/fault"
-	"github.com/kmeans/kmeans/shared/shard"
+	"github.com/kmeans/kmeans/shared/rows"
 )
 
 // baseBytes is set aside for the program itself, its connections and their buffers.
@@ -33,7 +33,7 @@ type Options struct {
 	Log hclog.Logger
 }
 
-// Cache is a memory budget. It is a shard.Cache.
+// Cache is a memory budget. It is a rows.Cache.
 type Cache struct {
 	opts Options
 	disk *disk
@@ -52,14 +52,14 @@ func New(opts Options) *Cache {
 	return c
 }
 
-// Budget implements shard.Cache. It leaves out what is reserved, so that a job takes no more threads than fit.
+// Budget implements rows.Cache. It leaves out what is reserved, so that a job takes no more threads than fit.
 func (c *Cache) Budget() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.opts.Memory - c.reserved
 }
 
-// Reserve implements shard.Cache. The size that a refusal names has a margin for its rounding.
+// Reserve implements rows.Cache. The size that a refusal names has a margin for its rounding.
 func (c *Cache) Reserve(bytes int64) (release func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -101,8 +101,8 @@ func (c *Cache) charge(bytes int64) bool {
 	return true
 }
 
-// Take implements shard.Cache.
-func (c *Cache) Take(bytes int) shard.Region {
+// Take implements rows.Cache.
+func (c *Cache) Take(bytes int) rows.Region {
 	bytes = max(bytes, 1)
 	if c.charge(int64(bytes)) {
 		memory, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)

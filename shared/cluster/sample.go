@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/op"
+	"github.com/kmeans/kmeans/shared/pass"
+)
+
+// Sample is rows held in memory, weighted so that they stand for all. It is Data too, for up to k centroids.
+type Sample struct {
+	Data
+	Points    Matrix
+	Positions []int64 // in rising order
+	weights   []float64
+	table     exec.InMemory
+}
+
+// Draw samples count rows by weight, or takes all if there are no more.
+func (d Data) Draw(ctx context.Context, count, k int, seed chance.Seed) (*Sample, error) {
+	return d.draw(ctx, op.Pick{By: op.ByChance, Count: count, Seed: seed}, k)
+}
+
+// draw takes a priority sample. A row whose size was below the best priority left out was picked with
+// probability size ÷ that priority, and is weighted up to match.
+func (d Data) draw(ctx context.Context, pick op.Pick, k int) (*Sample, error) {
+	count := pick.Count
+	pick.Count++
+	picked, err := d.Pick(ctx, &pick)
+	if err != nil {
+		return nil, err
+	}
+	var threshold float64
+	if len(picked) > count {
+		threshold, picked = picked[count].Priority, picked[:count]
+	}
+	slices.SortFunc(picked, op.ComparePositions)
+	points, err := d.fetch(ctx, picked)
+	if err != nil {
+		return nil, err
+	}
+	positions, weights := make([]int64, len(picked)), make([]float64, len(picked))
+	for i, row := range picked {
+		positions[i], weights[i] = row.Position, row.Weight
+		if size := row.Priority * pick.Seed.Uniform(row.Position); size < threshold {
+			weights[i] *= threshold / size
+		}
+	}
+	sample := d.hold(points, weights, k)
+	sample.Positions = positions
+	return sample, nil
+}
+
+// hold makes a sample of points that are already in the space. Weights may be nil.
+func (d Data) hold(points Matrix, weights []float64, k int) *Sample {
+	table := exec.NewInMemory(points.Values, weights, d.Dims, k, d.Threads)
+	d.Runner = table
+	d.Space = pass.Space{Centre: d.Space.Centre, Radius: d.Space.Radius}
+	d.Sample, d.Rows = nil, int64(points.Len())
+	return &Sample{Data: d, Points: points, weights: weights, table: table}
+}
+
+// nearest returns each row's nearest centroid, and the canonical distance to it.
+func (s *Sample) nearest(ctx context.Context, centroids Matrix) (labels []int32, distances []float64, err error) {
+	return s.table.Nearest(ctx, s.Space, new(centroids.centroids()))
+}
+
+// costs returns each row's weight times its distance.
+func (s *Sample) costs(distances []float64) []float64 {
+	costs := make([]float64, len(distances))
+	for i, distance := range distances {
+		costs[i] = s.weights[i] * distance
+	}
+	return costs
+}
+
+// Spread is where rows lie, but for a few wild ones.
+type Spread struct {
+	Centre, Variance []float64 // by column
+}
+
+// Radius is the root mean square distance from the centre.
+func (s Spread) Radius() float64 { return math.Sqrt(sum(s.Variance)) }
+
+// Tolerance scales tol by the mean variance of the columns, as scikit-learn does.
+func (s Spread) Tolerance(tol float64) float64 {
+	return tol * sum(s.Variance) / float64(len(s.Variance))
+}
+
+// Spread returns the sample's mean and variance.
+func (s *Sample) Spread() Spread { return SpreadOf(s.Points, s.weights) }
+
+// SpreadOf returns the mean and variance of points, without those more than ten times as far from the median as
+// nine tenths of them are. Weights may be nil.
+func SpreadOf(points Matrix, weights []float64) Spread {
+	const medianOf, wild = 31, 100
+	n, dims := points.Len(), points.Dims
+	median, column := newMatrix(1, dims), make([]float64, min(n, medianOf))
+	for j := range dims {
+		for i := range column {
+			column[i] = points.Row(i * n / len(column))[j]
+		}
+		slices.Sort(column)
+		median.Values[j] = column[len(column)/2]
+	}
+	distances := new(ruler).measure(median.pad().Values, points.pad(), nearest.Sequence(n))
+	limit := wild * slices.Sorted(slices.Values(distances))[(n-1)*9/10]
+
+	// Measuring from the median keeps a large offset from swamping the variance.
+	mean, squares, total := make([]float64, dims), make([]float64, dims), 0.0
+	for i, distance := range distances {
+		if distance > limit {
+			continue
+		}
+		weight := 1.0
+		if weights != nil {
+			weight = weights[i]
+		}
+		total += weight
+		for j, x := range points.Row(i) {
+			x -= median.Values[j]
+			mean[j] += float64(weight * x)
+			squares[j] += float64(weight * x * x)
+		}
+	}
+	for j := range mean {
+		shift := mean[j] / total
+		mean[j], squares[j] = median.Values[j]+shift, max(squares[j]/total-float64(shift*shift), 0)
+	}
+	return Spread{mean, squares}
+}
+
+// lottery draws rows with probability in proportion to their costs.
+type lottery []float64
+
+func newLottery(costs []float64) lottery {
+	l, total := make(lottery, len(costs)), 0.0
+	for i, cost := range costs {
+		total += cost
+		l[i] = total
+	}
+	return l
+}
+
+func (l lottery) total() float64 { return l[len(l)-1] }
+
+func (l lottery) draw(dice *dice) int32 {
+	row, _ := slices.BinarySearch(l, dice.roll()*l.total())
+	return int32(min(row, len(l)-1))
+}
+
+// dice rolls the numbers of a seed in turn.
+type dice struct {
+	seed  chance.Seed
+	rolls int64
+}
+
+func (d *dice) roll() float64 {
+	d.rolls++
+	return d.seed.Uniform(d.rolls)
+}

@@ -1,0 +1,95 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kmeans/kmeans/shared/bulk"
+	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rows"
+)
+
+// Centroids is the centroids of a request, in its space.
+type Centroids struct {
+	K int
+	// Values is row-major.
+	Values pass.Floats
+	// Order, if set, gives each centroid its cluster number, which decides ties and orders the result.
+	// Reordering Values would do the same, but would void the bounds that the workers hold.
+	Order []int32
+}
+
+// Valid reports whether the centroids are safe to search.
+func (c *Centroids) Valid(job *pass.Job) bool {
+	for i, number := range slices.Sorted(slices.Values(c.Order)) {
+		if int(number) != i {
+			return false
+		}
+	}
+	return 0 < c.K && c.K <= job.K && pass.AbsentOr(c.K, len(c.Order)) && len(c.Values) == c.K*job.Plan.Dims && pass.Finite(c.Values)
+}
+
+// centroidsBytes is the memory that grows with the centroids in any pass: the request and its encoding, and two
+// indexes with both forms of their tiles.
+func centroidsBytes(job *pass.Job) int64 {
+	return int64(job.K) * int64(kernel.Stride(job.Plan.Dims)) * (8 + 2*(8+4+1))
+}
+
+// Search is a request's centroids, ready to label rows.
+type Search struct {
+	K     int
+	Index *nearest.Index
+	// Points holds the centroids by cluster number, each padded to kernel.Stride.
+	Points []float64
+
+	order []int32
+}
+
+// Search prepares centroids. The bounds that blocks hold for the centroids of the last pass carry over.
+func (r *Run) Search(_ context.Context, c *Centroids) (*Search, error) {
+	t, points := r.table, c.Values
+	t.index = nearest.NewIndex(t.view.Frame, points, c.Order, t.index)
+	if len(c.Order) > 0 {
+		points = make([]float64, len(c.Values))
+		for i, number := range c.Order {
+			copy(points[int(number)*r.Dims:], c.Values[i*r.Dims:][:r.Dims])
+		}
+	}
+	return &Search{K: c.K, Index: t.index, Points: nearest.Pad(points, r.Dims), order: c.Order}, nil
+}
+
+// Clusters returns the cluster numbers of some rows of a block that has been searched. The next call reuses the memory.
+func (t *Thread) Clusters(s *Search, b *rows.Block, some []int32) []int32 {
+	bulk.Resize(&t.clusters, len(some))
+	clusters, labels := t.clusters[:len(some)], b.State.Labels
+	for i, row := range some {
+		clusters[i] = labels[row]
+	}
+	if len(s.order) > 0 {
+		for i, label := range clusters {
+			clusters[i] = s.order[label]
+		}
+	}
+	return clusters
+}
+
+// Batch is a few rows of a block, with their clusters.
+type Batch struct {
+	Rows, Clusters []int32
+	// Values holds the rows' canonical values, padded, and Squared their canonical distances to their clusters.
+	Values, Squared []float64
+}
+
+// Measure searches a block, and visits its usable rows a batch at a time.
+func (t *Thread) Measure(s *Search, b *rows.Block, visit func(Batch) error) error {
+	t.Search(b, s.Index)
+	for some, values := range t.Batches(b, t.Usable(b)) {
+		clusters := t.Clusters(s, b, some)
+		if err := visit(Batch{some, clusters, values, t.Distances(values, s.Points, clusters)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rows"
+)
+
+// InMemory is a pass.Runner over rows that this process holds.
+type InMemory struct{ table *table }
+
+// NewInMemory returns a runner over finite row-major values, for up to k centroids. Weights may be nil.
+func NewInMemory(values, weights []float64, dims, k, threads int) InMemory {
+	count := int64(len(values) / dims)
+	job := &pass.Job{K: k, Plan: &dataset.Plan{
+		Files: []dataset.File{{Name: "the sample"}}, Shards: []dataset.Shard{{Rows: count}}, Rows: count, Dims: dims,
+	}}
+	t := newTable(job, threads)
+	t.shards[0] = &heldShard{Shard: rows.InMemory(job, values, weights, threads)}
+	return InMemory{t}
+}
+
+// Run implements pass.Runner.
+func (m InMemory) Run(ctx context.Context, request *pass.Request) (pass.Result, error) {
+	return m.table.Run(ctx, request, []int{0}, Unwatched{})
+}
+
+// Nearest returns each row's nearest centroid, and the canonical distance to it.
+func (m InMemory) Nearest(ctx context.Context, space pass.Space, centroids *Centroids) (labels []int32, squared []float64, err error) {
+	t := m.table
+	t.view.SetSpace(t.job, space)
+	run := &Run{
+		Job: t.job, Dims: t.job.Plan.Dims, Threads: len(t.threads), Shards: []*rows.Shard{t.shards[0].Shard},
+		table: t, request: &pass.Request{}, watch: Unwatched{},
+	}
+	search, err := run.Search(ctx, centroids)
+	if err != nil {
+		return nil, nil, err
+	}
+	labels, squared = make([]int32, t.job.Plan.Rows), make([]float64, t.job.Plan.Rows)
+	return labels, squared, run.EachBlock(ctx, func(thread *Thread, b *rows.Block) error {
+		return thread.Measure(search, b, func(batch Batch) error {
+			first := b.Position(batch.Rows[0]) // no row is skipped
+			copy(labels[first:], batch.Clusters)
+			copy(squared[first:], batch.Squared)
+			return nil
+		})
+	})
+}
+
+// Unwatched is a pass.Watcher that ignores everything.
+type Unwatched struct{}
+
+func (Unwatched) Loading(int)    {}
+func (Unwatched) Loaded(int)     {}
+func (Unwatched) Advanced(int64) {}

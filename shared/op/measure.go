@@ -1,0 +1,122 @@
+package op
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/kmeans/kmeans/shared/exact"
+	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rows"
+)
+
+// Measure sums the distances from the rows to their nearest centroids.
+type Measure struct {
+	Centroids exec.Centroids
+	// Around, if set, holds for each cluster the point to measure from, in place of its centroid.
+	Around pass.Floats
+}
+
+// Measured is the result of Measure.
+type Measured struct {
+	rows.Census
+	// Sizes counts the rows by cluster, and Tallies has the columns below for each.
+	Sizes   []int64
+	Tallies exact.Sums
+}
+
+// The columns of Measured.Tallies.
+const (
+	TallyWeight   = iota
+	TallySquares  // weight × squared distance
+	TallyDistance // weight × distance
+	tallyWidth
+)
+
+// Weight returns the weight of a cluster's rows.
+func (m *Measured) Weight(cluster int32) exact.Value { return m.Tallies.Value(cluster, TallyWeight) }
+
+func (*Measure) Name() string { return "measure" }
+
+func (m *Measure) Valid(job *pass.Job) bool {
+	return m.Centroids.Valid(job) && pass.AbsentOr(m.Centroids.K*job.Plan.Dims, len(m.Around))
+}
+
+func (*Measure) Memory(job *pass.Job) pass.Memory {
+	return pass.Memory{Shared: adderBytes(job.K, tallyWidth), PerThread: adderBytes(job.K, tallyWidth)}
+}
+
+func (m *Measure) Execute(ctx context.Context, run *exec.Run) (*Measured, error) {
+	search, err := run.Search(ctx, &m.Centroids)
+	if err != nil {
+		return nil, err
+	}
+	if len(m.Around) > 0 {
+		search.Points = nearest.Pad(m.Around, run.Dims)
+	}
+	measurers := newMeasurers(run, search.K)
+	err = run.EachBlock(ctx, func(t *exec.Thread, b *rows.Block) error {
+		measurer := &measurers[t.Number]
+		measurer.census.Add(b.Census)
+		return t.Measure(search, b, func(batch exec.Batch) error { return measurer.add(b, batch) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return drainMeasurers(measurers), nil
+}
+
+func (m *Measure) Merge(total, part *Measured) error { return total.add(part, m.Centroids.K) }
+
+func (m *Measured) add(other *Measured, k int) error {
+	if len(other.Sizes) != k || !other.Tallies.Within(k, tallyWidth) {
+		return pass.ErrShape
+	}
+	m.Census.Add(other.Census)
+	return errors.Join(combine(&m.Sizes, other.Sizes, add), m.Tallies.Add(&other.Tallies))
+}
+
+// measurer builds one thread's part of a Measured.
+type measurer struct {
+	census rows.Census
+	sizes  []int64
+	adder  *exact.Adder
+	// For one batch, tallies holds the terms for the adder, and distances the Euclidean distances.
+	tallies, distances []float64
+}
+
+func newMeasurers(run *exec.Run, k int) []measurer {
+	measurers, batch := make([]measurer, run.Threads), nearest.BatchRows(run.Dims)
+	for i := range measurers {
+		measurers[i] = measurer{
+			sizes: make([]int64, k), adder: exact.NewAdder(k, tallyWidth),
+			tallies: make([]float64, batch*kernel.Stride(tallyWidth)), distances: make([]float64, batch),
+		}
+	}
+	return measurers
+}
+
+func (m *measurer) add(b *rows.Block, batch exec.Batch) error {
+	sizes, distances := m.sizes, m.distances[:len(batch.Squared)]
+	for i, squared := range batch.Squared {
+		weight, distance := b.Weight(batch.Rows[i]), math.Sqrt(squared)
+		tally := m.tallies[i*kernel.Stride(tallyWidth):][:tallyWidth]
+		tally[TallyWeight], tally[TallySquares], tally[TallyDistance] = weight, weight*squared, weight*distance
+		distances[i] = distance
+		sizes[batch.Clusters[i]]++
+	}
+	return m.adder.Move(m.tallies, nil, batch.Clusters)
+}
+
+func drainMeasurers(measurers []measurer) *Measured {
+	total := new(Measured)
+	for _, m := range measurers {
+		total.Census.Add(m.census)
+		_ = combine(&total.Sizes, m.sizes, add) // their lengths are equal
+		m.adder.DrainInto(&total.Tallies)
+	}
+	return total
+}

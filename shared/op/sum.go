@@ -1,0 +1,93 @@
+package op
+
+import (
+	"context"
+
+	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rows"
+)
+
+// Sum gives each row to its nearest centroid, and sums the rows by cluster.
+type Sum struct {
+	Centroids exec.Centroids
+	// Since, if not zero, is the Labelling of an earlier result, and asks only for what has changed since then.
+	Since uint64
+}
+
+// Summed is the result of Sum.
+type Summed struct {
+	Sums
+	// Labelling identifies the labels that were summed.
+	Labelling uint64
+	// Stale says that the result is void, because a worker no longer had the labels of Since.
+	Stale bool
+	// LabelsDropped says that a worker had no room to keep its labels, so the next Sum must be a whole one.
+	LabelsDropped bool
+	// Moved counts the rows that changed cluster. It depends on caches, so it is for display only.
+	Moved int64
+}
+
+func (*Sum) Name() string { return "assign" }
+
+func (s *Sum) Valid(job *pass.Job) bool { return s.Centroids.Valid(job) && len(s.Centroids.Order) == 0 }
+
+func (*Sum) Memory(job *pass.Job) pass.Memory { return summerMemory(job.K, job.Plan.Dims) }
+
+func (s *Sum) Execute(ctx context.Context, run *exec.Run) (*Summed, error) {
+	search, err := run.Search(ctx, &s.Centroids)
+	if err != nil {
+		return nil, err
+	}
+	summer := keptSummer(run)
+	summed, err := run.Collect(ctx, s, func(t *exec.Thread, b *rows.Block, summed *Summed) error {
+		return s.sumBlock(t, b, search, summer, summed)
+	})
+	var sums Sums
+	summer.drainInto(&sums) // also after a failure, so that the next pass starts from zero
+	if err != nil {
+		return nil, err
+	}
+	summed.Sums, summed.Labelling = sums, search.Index.Labelling()
+	return summed, nil
+}
+
+// sumBlock adds all rows to their clusters, or only moves those that changed cluster from one sum to the other.
+func (s *Sum) sumBlock(t *exec.Thread, b *rows.Block, search *exec.Search, summer *summer, summed *Summed) error {
+	before, moved, from := t.Search(b, search.Index)
+	summed.LabelsDropped = summed.LabelsDropped || !b.KeepsLabels()
+	if before != 0 {
+		summed.Moved += int64(len(moved))
+	}
+	switch s.Since {
+	case 0:
+		moved, from = t.Usable(b), nil
+	case before:
+	default:
+		summed.Stale = true
+		return nil
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	adder := <-summer.adders
+	defer func() { summer.adders <- adder }()
+	for some, values := range t.Batches(b, moved) {
+		var left []int32
+		if from != nil {
+			left, from = from[:len(some)], from[len(some):]
+		}
+		if err := summer.move(t, adder, b, some, values, left, t.Clusters(search, b, some)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sum) Merge(total, part *Summed) error {
+	total.Labelling = max(total.Labelling, part.Labelling)
+	total.Stale = total.Stale || part.Stale
+	total.LabelsDropped = total.LabelsDropped || part.LabelsDropped
+	total.Moved += part.Moved
+	return total.Add(&part.Sums, s.Centroids.K)
+}

@@ -1,0 +1,149 @@
+package op
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/kmeans/kmeans/shared/exact"
+	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/pass"
+)
+
+// Totals is the exact sums of some clusters' rows. It follows the labels by adding each Sum's change, and so holds
+// what summing all rows afresh would give.
+type Totals struct {
+	sums Sums
+	// changed lists the clusters whose centroids may differ from their means, in rising order.
+	changed []int32
+	// adjusted lists the clusters that the last step moved elsewhere than to their means.
+	adjusted []int32
+}
+
+// Transfer takes a row out of its cluster's mean, and makes it the centroid of the empty cluster To.
+type Transfer struct {
+	Row    Row
+	Values pass.Floats
+	To     int32
+}
+
+// Step is the move from one set of centroids to the next. It lists only clusters whose rows or centroids change.
+type Step struct {
+	Changes []Change
+	// Moved holds the new centroids of those with a shift.
+	Moved exec.Patch
+}
+
+// Change is what a Step says of one cluster. Members counts the rows that have weight.
+type Change struct {
+	_             struct{} `cbor:",toarray"`
+	Cluster       int32
+	Rows, Members int64
+	Weight        float64
+	// Shift is the squared distance by which the centroid moves.
+	Shift float64
+}
+
+// Add brings the totals to the next labelling. The change must not be used again.
+func (t *Totals) Add(change *Sums, k, dims int) error {
+	if !change.Values.Within(k, dims) {
+		return pass.ErrShape
+	}
+	t.changed, t.adjusted = union(change.Values.Groups, t.adjusted), nil
+	return t.sums.Add(change, k)
+}
+
+func union(a, b []int32) []int32 {
+	both := slices.Concat(a, b)
+	slices.Sort(both)
+	return slices.Compact(both)
+}
+
+// Step moves row-major centroids, which gave the current labels, to the means. A cluster with no weight, or for
+// cosine no direction, keeps its centroid. Calling it again, with other transfers, replaces the earlier step.
+func (t *Totals) Step(centroids []float64, dims int, cosine bool, transfers []Transfer, threads int) (*Step, error) {
+	remaining, err := t.without(transfers)
+	if err != nil {
+		return nil, err
+	}
+	donors, targets := map[int32]bool{}, map[int32][]float64{}
+	t.adjusted = nil
+	for _, transfer := range transfers {
+		donors[transfer.Row.Cluster], targets[transfer.To] = true, transfer.Values
+		t.adjusted = append(t.adjusted, transfer.Row.Cluster, transfer.To)
+	}
+	clusters := union(t.changed, t.adjusted)
+	step, means := &Step{Changes: make([]Change, len(clusters))}, make([]float64, len(clusters)*dims)
+	Parallel(threads, len(clusters), dims, func(from, to int) {
+		before, after := make([]float64, kernel.Stride(dims)), make([]float64, kernel.Stride(dims))
+		first, shift := []int32{0}, []float64{0}
+		for i := from; i < to; i++ {
+			c, mean, sums := clusters[i], means[i*dims:][:dims], &t.sums
+			if donors[c] {
+				sums = remaining
+			}
+			copy(before, centroids[int(c)*dims:][:dims])
+			if target, refilled := targets[c]; refilled {
+				copy(mean, target)
+			} else if !sums.mean(mean, c, cosine) {
+				copy(mean, before)
+			}
+			copy(after, mean)
+			kernel.Distances(shift, before, first, after, first, len(before))
+			count := func(column int) float64 { return t.sums.Counts.Value(c, column).High }
+			step.Changes[i] = Change{
+				Cluster: c, Rows: int64(count(countRows)), Members: int64(count(countMembers)), Weight: count(countWeight), Shift: shift[0],
+			}
+		}
+	})
+	step.Moved = exec.NewPatch(centroids, dims, clusters, means)
+	return step, nil
+}
+
+// without returns the sums of the clusters that give up rows, less those rows.
+func (t *Totals) without(transfers []Transfer) (*Sums, error) {
+	var donors []int32
+	for _, transfer := range transfers {
+		donors = append(donors, transfer.Row.Cluster)
+	}
+	donors = union(donors, nil)
+	remaining := &Sums{Values: *t.sums.Values.Copy(donors), Counts: *t.sums.Counts.Copy(donors)}
+	for _, transfer := range transfers {
+		row, terms := transfer.Row, make([]float64, len(transfer.Values))
+		for j, x := range transfer.Values {
+			terms[j] = -row.Weight * x
+		}
+		counts := [countWidth]float64{countWeight: -row.Weight}
+		if err := errors.Join(remaining.Values.Add(exact.Of(row.Cluster, terms)), remaining.Counts.Add(exact.Of(row.Cluster, counts[:]))); err != nil {
+			return nil, err
+		}
+	}
+	return remaining, nil
+}
+
+// mean sets dst to a cluster's mean, at unit length for cosine, and reports whether it has one.
+func (s *Sums) mean(dst []float64, cluster int32, cosine bool) bool {
+	weight := s.Weight(cluster)
+	if weight.High <= 0 {
+		return false
+	}
+	s.Values.Mean(dst, cluster, weight)
+	return !cosine || Normalize(dst)
+}
+
+// Normalize gives a point unit length, and reports whether it had any.
+func Normalize(point []float64) bool {
+	var squares float64
+	for _, x := range point {
+		squares += float64(x * x)
+	}
+	if squares == 0 {
+		return false
+	}
+	length := math.Sqrt(squares)
+	for j := range point {
+		point[j] /= length
+	}
+	return true
+}

@@ -1,0 +1,19 @@
+package rows
+
+// Cache supplies the memory in which decoded rows stay between passes.
+type Cache interface {
+	// Budget is the memory that the process may use and has not reserved.
+	Budget() int64
+	// Reserve sets working memory aside from the budget, until release is called.
+	Reserve(bytes int64) (release func(), err error)
+	// Take returns a region of the given size, or nil if there is no room.
+	Take(bytes int) Region
+}
+
+// Region is memory from a Cache.
+type Region interface {
+	Bytes() []byte
+	// Rest says that a part of Bytes will not be needed for a while.
+	Rest(part []byte)
+	Free()
+}
