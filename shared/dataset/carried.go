@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -16,8 +17,11 @@ import (
 	"github.com/kmeans/kmeans/shared/store"
 )
 
-// constantRows is the size of a batch none of whose columns is read from a file.
-const constantRows = 64 << 10
+const (
+	// copyBytes is about the most that a batch takes in columns that are built here, and not read as they are.
+	copyBytes       = 2 << 20
+	usualValueBytes = 8
+)
 
 // carriedSchema gives each column a type that holds its values from every file.
 func carriedSchema(columns []*column) *arrow.Schema {
@@ -59,16 +63,25 @@ var errStopped = errors.New("the consumer stopped")
 // the next is asked for.
 func (p *Plan) ReadCarried(ctx context.Context, st store.Reader, shard int) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		schema := p.CarriedSchema()
-		for _, piece := range p.Shards[shard].Pieces {
-			file := &p.Files[piece.File]
-			c := carrier{file: file, fields: p.Bindings[file.Binding].Carried, schema: schema, yield: yield}
-			if err := c.carry(ctx, st, piece); err != nil {
-				if !errors.Is(err, errStopped) {
-					yield(nil, err)
+		c := carrier{schema: p.CarriedSchema(), yield: yield}
+		memory := p.grantedMemory().dictionaries
+		isStored := func(field Field) bool { return field.Origin == Stored }
+		carry := func(file *File, src table.Source, piece Piece) error {
+			c.file, c.fields = file, p.Bindings[file.Binding].Carried
+			return c.carry(ctx, file.request(src, piece, memory))
+		}
+		var err error
+		if slices.ContainsFunc(p.Bindings, func(b Binding) bool { return slices.ContainsFunc(b.Carried, isStored) }) {
+			err = p.eachPiece(ctx, st, shard, carry)
+		} else {
+			for _, piece := range p.Shards[shard].Pieces {
+				if err = carry(&p.Files[piece.File], table.Source{}, piece); err != nil {
+					break
 				}
-				return
 			}
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
 		}
 	}
 }
@@ -81,47 +94,59 @@ type carrier struct {
 	yield  func(arrow.RecordBatch, error) bool
 }
 
-func (c *carrier) carry(ctx context.Context, st store.Reader, piece Piece) error {
-	columns := storedColumns(c.fields)
-	if len(columns) == 0 {
-		return c.emit(ctx, piece.Rows, func(left int64) ([]arrow.Array, int64, error) {
-			return nil, min(left, constantRows), nil
-		})
+func (c *carrier) carry(ctx context.Context, req table.Request) error {
+	req.Columns = storedColumns(c.fields)
+	if len(req.Columns) == 0 {
+		return c.emit(ctx, nil, req.Rows)
 	}
-	return c.file.use(ctx, st, func(src table.Source) error {
-		req := c.file.request(src, piece)
-		req.Columns = columns
-		// Pulling keeps the consumer's code out from under the guard, which would blame its panics on the file.
-		next, stop := iter.Pull2(formats[c.file.Format].Records(ctx, req))
-		defer stop()
-		return c.emit(ctx, piece.Rows, func(left int64) ([]arrow.Array, int64, error) {
-			batch, err, ok := next()
-			if err != nil {
-				return nil, 0, err
-			}
-			if !ok || batch.NumRows() > left {
-				return nil, 0, errors.New("damaged file: its columns do not have the number of rows that it states")
-			}
-			return batch.Columns(), batch.NumRows(), nil
-		})
-	})
-}
-
-// emit yields batches until there have been this many rows. next gives the stored columns of each.
-func (c *carrier) emit(ctx context.Context, rows int64, next func(left int64) ([]arrow.Array, int64, error)) error {
-	for rows > 0 {
+	// Pulling keeps the consumer's code out from under the guard, which would blame its panics on the file.
+	next, stop := iter.Pull2(formats[c.file.Format].Records(ctx, req))
+	defer stop()
+	for left := req.Rows; left > 0; {
 		var batch arrow.RecordBatch
-		err := c.file.guard(ctx, func() error {
-			stored, n, err := next(rows)
-			if err == nil {
-				batch, err = c.assemble(stored, int(n))
+		err := c.file.guard(ctx, func() (err error) {
+			var ok bool
+			batch, err, ok = next()
+			if err == nil && (!ok || batch.NumRows() > left) {
+				return errors.New("damaged file: its columns do not have the number of rows that it states")
 			}
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		rows -= batch.NumRows()
+		left -= batch.NumRows()
+		if err := c.emit(ctx, batch.Columns(), batch.NumRows()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// emit yields this many rows, given their stored columns. It divides them if their copies would be large.
+func (c *carrier) emit(ctx context.Context, stored []arrow.Array, rows int64) error {
+	rowBytes := int64(usualValueBytes * len(c.fields))
+	for _, column := range stored {
+		rowBytes += longestSharedValue(column.Data())
+	}
+	step := max(copyBytes/max(rowBytes, 1), 1)
+	for from := int64(0); from < rows; from += step {
+		to := min(from+step, rows)
+		var batch arrow.RecordBatch
+		err := c.file.guard(ctx, func() (err error) {
+			part := stored
+			if step < rows {
+				part = make([]arrow.Array, len(stored))
+				for i, column := range stored {
+					part[i] = array.NewSlice(column, from, to)
+				}
+			}
+			batch, err = c.assemble(part, int(to-from))
+			return err
+		})
+		if err != nil {
+			return err
+		}
 		more := c.yield(batch, nil)
 		batch.Release()
 		if !more {
@@ -129,6 +154,33 @@ func (c *carrier) emit(ctx context.Context, rows int64, next func(left int64) ([
 		}
 	}
 	return nil
+}
+
+// longestSharedValue is the size of the largest value that an array may store once for many rows, as a dictionary
+// does. The copy of the array holds it once for each of them.
+func longestSharedValue(data arrow.ArrayData) (bytes int64) {
+	var shared arrow.ArrayData
+	switch data.DataType().ID() {
+	case arrow.DICTIONARY:
+		shared = data.Dictionary()
+	case arrow.RUN_END_ENCODED:
+		shared = data.Children()[1]
+	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
+		shared = data
+	default:
+		for _, child := range data.Children() {
+			bytes += longestSharedValue(child) * int64(max(child.Len()/max(data.Len(), 1), 1))
+		}
+		return bytes
+	}
+	text, ok := array.MakeFromData(shared).(interface{ ValueLen(int) int })
+	if !ok {
+		return int64(shared.SizeInBytes()) / int64(max(shared.Len(), 1))
+	}
+	for i := range shared.Len() {
+		bytes = max(bytes, int64(text.ValueLen(i)))
+	}
+	return bytes
 }
 
 func (c *carrier) assemble(stored []arrow.Array, rows int) (arrow.RecordBatch, error) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/kmeans/kmeans/shared/dataset/parquetfile"
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
-	"github.com/kmeans/kmeans/shared/store"
 )
 
 // Format is a kind of file.
@@ -81,24 +79,6 @@ func recognise(src table.Source) (Format, error) {
 		return Arrow, nil
 	}
 	return CSV, nil
-}
-
-// use opens the file for the length of a call.
-func (f *File) use(ctx context.Context, st store.Reader, call func(table.Source) error) error {
-	file, err := st.Open(ctx, f.Object)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	var reader io.ReaderAt = file
-	if f.Size <= smallFile {
-		whole := make([]byte, f.Size)
-		if _, err := file.ReadAt(whole, 0); err != nil {
-			return f.blame(err)
-		}
-		reader = bytes.NewReader(whole)
-	}
-	return call(table.Source{ReaderAt: reader, Size: f.Size, Name: f.Name})
 }
 
 // guard runs a format's code on the file, and turns its error or panic into an error that names the file.

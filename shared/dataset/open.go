@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// inspectors is how many files are inspected at once: enough to hide the latency of S3.
-	inspectors = 32
+	// Files are inspected this many at once. On S3 it takes more to hide the latency.
+	localInspectors, remoteInspectors = 32, 128
 	// scanBytes bounds the buffers of the inspections that read more than a footer.
-	scanBytes = 8 * table.ReadSize
+	scanBytes = 4 * table.ReadSize
 	// mostRows keeps every size that is computed from a number of rows within 63 bits.
 	mostRows = 1 << 40
 )
@@ -92,7 +92,8 @@ type content struct {
 
 // inspection is what the inspections of the files share.
 type inspection struct {
-	schemas  sync.Map // by key
+	mu       sync.Mutex
+	schemas  map[string]*schema // by key
 	scanning *semaphore.Weighted
 	csv      CSVOptions
 }
@@ -102,11 +103,14 @@ func inspectAll(ctx context.Context, st store.Reader, files []File, csv CSVOptio
 	var (
 		contents = make([]content, len(files))
 		errs     = make([]error, len(files))
-		shared   = &inspection{scanning: semaphore.NewWeighted(scanBytes), csv: csv}
+		shared   = &inspection{schemas: map[string]*schema{}, scanning: semaphore.NewWeighted(scanBytes), csv: csv}
 		failed   atomic.Bool
 		group    errgroup.Group
 	)
-	group.SetLimit(inspectors)
+	group.SetLimit(localInspectors)
+	if slices.ContainsFunc(files, func(f File) bool { return store.IsS3(f.Location) }) {
+		group.SetLimit(remoteInspectors)
+	}
 	for i := 0; i < len(files) && !failed.Load(); i++ {
 		group.Go(func() error {
 			if contents[i], errs[i] = files[i].inspect(ctx, st, shared); errs[i] != nil {
@@ -165,8 +169,23 @@ func (f *File) inspect(ctx context.Context, st store.Reader, shared *inspection)
 		s.fields[i] = Field{column, Stored}
 	}
 	f.addPartitions(s)
-	first, _ := shared.schemas.LoadOrStore(s.key(), s)
-	return content{first.(*schema), segments}, nil
+	return content{shared.intern(s), segments}, nil
+}
+
+// intern returns the one schema that stands for all that equal s. Its footprints cover those of every such file.
+func (in *inspection) intern(s *schema) *schema {
+	key := s.key()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	first, ok := in.schemas[key]
+	if !ok {
+		in.schemas[key] = s
+		return s
+	}
+	for i := range first.fields {
+		first.fields[i].Footprint = first.fields[i].Footprint.Max(s.fields[i].Footprint)
+	}
+	return first
 }
 
 // key is equal for equal schemas.

@@ -60,6 +60,9 @@ type Plan struct {
 	Bindings []Binding
 	// CarriedTypes is CarriedSchema as an Arrow IPC stream.
 	CarriedTypes []byte
+
+	// memory is set by WithReadLimit.
+	memory *readMemory
 }
 
 // File is one input file. Its Location is absolute.
@@ -132,19 +135,6 @@ type Sink interface {
 	Next(first int64, rows int) (*Block, error)
 	// Done takes the block back, filled.
 	Done(*Block) error
-}
-
-// ReadBytes is about the most memory that one Read holds, beside the blocks.
-func (p *Plan) ReadBytes() int64 {
-	var most int64
-	for _, shard := range p.Shards {
-		for _, piece := range shard.Pieces {
-			for _, segment := range piece.Segments {
-				most = max(most, segment.Buffer)
-			}
-		}
-	}
-	return most + smallFile
 }
 
 // Locate gives the file and row of a position in the whole input.

@@ -13,14 +13,10 @@ import (
 // Several shards may be read at once.
 func (p *Plan) Read(ctx context.Context, st store.Reader, shard, blockRows int, sink Sink) error {
 	s := &p.Shards[shard]
-	r := shardReader{plan: p, shard: s, sink: sink, blockRows: blockRows, next: s.First}
-	for _, piece := range s.Pieces {
-		err := p.Files[piece.File].use(ctx, st, func(src table.Source) error { return r.readPiece(ctx, src, piece) })
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	r := shardReader{plan: p, shard: s, sink: sink, blockRows: blockRows, memory: p.grantedMemory().cursor, next: s.First}
+	return p.eachPiece(ctx, st, shard, func(file *File, src table.Source, piece Piece) error {
+		return r.readPiece(ctx, file, file.request(src, piece, r.memory))
+	})
 }
 
 // shardReader fills blocks, which may span pieces.
@@ -29,22 +25,22 @@ type shardReader struct {
 	shard     *Shard
 	sink      Sink
 	blockRows int
+	memory    int64 // of each cursor
 
 	next   int64 // the position of the next block
 	block  *Block
 	filled int // rows of the block
 }
 
-func (r *shardReader) readPiece(ctx context.Context, src table.Source, piece Piece) error {
-	file := &r.plan.Files[piece.File]
+func (r *shardReader) readPiece(ctx context.Context, file *File, req table.Request) error {
 	rows := &pieceReader{file: file, binding: &r.plan.Bindings[file.Binding], dims: r.plan.Dims}
-	if err := file.guard(ctx, func() error { return rows.open(ctx, file.request(src, piece)) }); err != nil {
+	if err := file.guard(ctx, func() error { return rows.open(ctx, req) }); err != nil {
 		return err
 	}
 	if rows.cursor != nil {
 		defer rows.cursor.Close()
 	}
-	for left := piece.Rows; left > 0; {
+	for left := req.Rows; left > 0; {
 		if err := r.startBlock(); err != nil {
 			return err
 		}
@@ -107,8 +103,8 @@ func applyUnits(values []float64, fields ...Field) {
 	}
 }
 
-func (f *File) request(src table.Source, piece Piece) table.Request {
-	return table.Request{Source: src, Detail: f.Detail, Segments: piece.Segments, Row: piece.Row, Rows: piece.Rows}
+func (f *File) request(src table.Source, piece Piece, memory int64) table.Request {
+	return table.Request{Source: src, Detail: f.Detail, Segments: piece.Segments, Row: piece.Row, Rows: piece.Rows, Memory: memory}
 }
 
 func storedColumns(fields []Field) []table.Column {

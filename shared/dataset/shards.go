@@ -1,6 +1,9 @@
 package dataset
 
-import "github.com/kmeans/kmeans/shared/dataset/table"
+import (
+	"github.com/kmeans/kmeans/shared/dataset/table"
+	"github.com/kmeans/kmeans/shared/store"
+)
 
 // Sizes are in decoded bytes. None depends on the machine, since shards become the parts of the result.
 const (
@@ -14,6 +17,9 @@ const (
 	// A segment that is cut by skipping is read about (pieces+1)/2 times. It is cut only into pieces of
 	// skipPiece shards' size, or to give the input leastPieces in all, and never into more than mostPieces.
 	skipPiece, leastPieces, mostPieces = 4, 4, 16
+	// On S3 those reads are downloads, which cost more than the threads gain. So there a segment is cut only
+	// where it would be too much for one worker, into pieces of at least this size.
+	remoteSkipPiece = 512 << 20
 )
 
 // cut divides the files' segments into shards.
@@ -38,7 +44,7 @@ func (p *Plan) cut(segments [][]table.Segment) {
 	for f, file := range p.Files {
 		filled += fileCost
 		for _, segment := range segments[f] {
-			pieces := min(piecesOf(segment.Cut, segment.Rows*rowBytes(file), target, total), segment.Rows)
+			pieces := min(piecesOf(segment.Cut, store.IsS3(file.Location), segment.Rows*rowBytes(file), target, total), segment.Rows)
 			row := segment.Row
 			for left := pieces; left > 0; left-- {
 				rows := (segment.Row + segment.Rows - row) / left
@@ -57,12 +63,15 @@ func (p *Plan) cut(segments [][]table.Segment) {
 }
 
 // piecesOf says into how many pieces to cut a segment of this size.
-func piecesOf(cut table.Cut, size, target, total int64) int64 {
+func piecesOf(cut table.Cut, remote bool, size, target, total int64) int64 {
 	nearest := func(a, b int64) int64 { return max((a+b/2)/b, 1) }
 	switch cut {
 	case table.Seek:
 		return nearest(size, target)
 	case table.Skip:
+		if remote {
+			return min(max(size/max(target, remoteSkipPiece), 1), mostPieces)
+		}
 		wanted := max(size/(skipPiece*max(target, usualShard)), nearest(size*leastPieces, total))
 		return min(wanted, nearest(size, target), mostPieces)
 	}

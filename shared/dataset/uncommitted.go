@@ -35,7 +35,7 @@ func (e *expansion) dropUncommitted(ctx context.Context) error {
 	}
 	folders := map[string]*commits{}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(inspectors)
+	group.SetLimit(remoteInspectors)
 	for _, file := range e.files {
 		folder := parent(file.Location)
 		if folders[folder] == nil && writeID.MatchString(path.Base(file.Location)) {

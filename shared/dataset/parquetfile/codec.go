@@ -72,6 +72,16 @@ func (c hadoopLZ4) DecodeWithError(dst, src []byte) ([]byte, error) {
 	return compress.Decode(c.Codec, dst, src)
 }
 
+// streamingCodec returns a codec that can decompress from a reader.
+func streamingCodec(compression compress.Compression) (compress.StreamingCodec, error) {
+	codec, err := compress.GetCodec(compression)
+	if sized, ok := codec.(sizedCodec); ok {
+		codec = sized.Codec
+	}
+	streaming, _ := codec.(compress.StreamingCodec)
+	return streaming, err
+}
+
 // decompress fills dst exactly.
 func decompress(compression compress.Compression, dst, src []byte) error {
 	codec, err := compress.GetCodec(compression)

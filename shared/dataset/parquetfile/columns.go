@@ -8,13 +8,6 @@ import (
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
-const (
-	// pageBudget bounds the decompressed pages and dictionaries that a cursor keeps between reads.
-	pageBudget = 64 << 20
-	// stripeBudget bounds the values that are decoded ahead when pages cannot all be kept.
-	stripeBudget = 32 << 20
-)
-
 // columnReader holds the leaves of one top-level column.
 type columnReader[F table.Float] struct {
 	footer *footer
@@ -75,6 +68,9 @@ func badData(err error) error { return fault.Data.Errorf("%w", err) }
 // then long, to make fetching them again rare.
 type columns[F table.Float] struct {
 	readers []*columnReader[F]
+	// pageBudget bounds the decompressed pages and dictionaries that are kept between reads, and stripeBudget the
+	// values that are decoded ahead when those cannot all be kept.
+	pageBudget, stripeBudget int
 	// undecoded counts the rows still wanted from this segment that are not yet in a stripe.
 	undecoded  int64
 	stripeRows int
@@ -83,14 +79,15 @@ type columns[F table.Float] struct {
 	stripe, part [][]F
 }
 
-func newColumns[F table.Float](readers []*columnReader[F]) *columns[F] {
+func newColumns[F table.Float](readers []*columnReader[F], memory int) *columns[F] {
 	dims := len(readers)
 	c := &columns[F]{readers: readers, stripe: make([][]F, dims), part: make([][]F, dims)}
+	c.pageBudget, c.stripeBudget = memory*2/3, memory/3
 	c.stripeRows = min(table.TileRows(dims), c.longestStripe())
 	return c
 }
 
-func (c *columns[F]) longestStripe() int { return stripeBudget / sizeOf[F]() / len(c.readers) }
+func (c *columns[F]) longestStripe() int { return max(c.stripeBudget/sizeOf[F]()/len(c.readers), 1) }
 
 func (c *columns[F]) Start(segment table.Segment, row, rows int64) error {
 	c.undecoded = rows
@@ -133,7 +130,7 @@ func (c *columns[F]) decodeStripe() error {
 		if err := l.read(c.stripe[i]); err != nil {
 			return reader.damaged(err)
 		}
-		if i > 0 && held+l.heldBytes() > pageBudget {
+		if i > 0 && held+l.heldBytes() > c.pageBudget {
 			l.release()
 			c.stripeRows = c.longestStripe()
 		}

@@ -22,6 +22,7 @@ type cursor struct {
 	ctx           context.Context
 	footer        *footer
 	req           table.Request
+	pageMemory    int64
 	narrow        scan[float32]
 	wide, weights scan[float64]
 }
@@ -36,7 +37,7 @@ func (c *cursor) Close() {
 	c.narrow.close()
 	c.wide.close()
 	c.weights.close()
-	c.footer.fetcher.close()
+	c.footer.close()
 }
 
 func readRows[F table.Float](c *cursor, features *scan[F], dst []F, weights []float64) (err error) {
@@ -90,7 +91,7 @@ func (s *scan[F]) start(c *cursor, selected []table.Column, dims int) (err error
 	if selected[0].Kind == table.Vector {
 		s.reader = &vectors[F]{columnReader: readers[0], dims: dims}
 	} else {
-		s.reader = newColumns(readers)
+		s.reader = newColumns(readers, int(c.pageMemory))
 	}
 	return nil
 }

@@ -1,90 +1,37 @@
 package parquetfile
 
 import (
-	"cmp"
 	"errors"
 	"io"
-	"slices"
-	"sort"
+	"math"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
 )
 
-const (
-	// fetchBudget bounds the compressed bytes that are held to save requests.
-	fetchBudget = 64 << 20
-	// maxGap is the most unwanted bytes that are worth reading to save a request.
-	maxGap    = 512 << 10
-	minExtent = 32 << 10
-)
-
-// span is the bytes from up to, but without, to.
-type span struct{ from, to int64 }
-
-// extent is a span that is fetched in one request, when any of it is first needed.
-type extent struct {
-	span
-	buffer buffer
-	data   []byte
-	used   int64
-}
-
-// fetcher reads a file through planned extents, and directly where there are none.
+// fetcher reads a file: from its tail or its prefetcher where they have the bytes, and otherwise directly.
 type fetcher struct {
-	src     table.Source
-	tail    extent // holds the footer, and all of a tiny file
-	scratch buffer
-
-	extents           []extent
-	loaded            []*extent
-	extentSize, limit int64
-	held, clock       int64
+	src table.Source
+	// tail is the end of the file, which holds the footer, and all of a tiny file.
+	tail                []byte
+	tailBuffer, scratch buffer
+	ahead               prefetcher
 }
 
-// plan lays extents over the column chunks of some row groups. The chunks of a group are read side by side, so
-// unless the whole group fits the budget, extents shrink until each chunk can keep two.
-func (f *fetcher) plan(groups [][]span) {
-	streams := int64(len(groups[0]))
-	f.extentSize = table.ReadSize
-	var all []span
-	for _, chunks := range groups {
-		var size int64
-		for _, s := range merge(chunks) {
-			size += s.to - s.from
-			all = append(all, s)
-		}
-		if size > fetchBudget-table.ReadSize {
-			f.extentSize = min(max(fetchBudget/(2*streams), minExtent), table.ReadSize)
-		}
-	}
-	f.limit = min(fetchBudget, 2*streams*f.extentSize)
-	for _, s := range merge(all) {
-		for from := s.from; from < s.to; from += f.extentSize {
-			f.extents = append(f.extents, extent{span: span{from, min(from+f.extentSize, s.to)}})
-		}
-	}
+func (f *fetcher) readTail(size int64) error {
+	tail := f.tailBuffer.resize(int(size))
+	_, err := f.read(tail, f.src.Size-size)
+	f.tail = tail
+	return err
 }
 
-// merge joins neighbouring spans, in place.
-func merge(spans []span) []span {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-	merged := spans[:0]
-	for _, s := range spans {
-		if last := len(merged) - 1; last >= 0 && s.from <= merged[last].to+maxGap {
-			merged[last].to = max(merged[last].to, s.to)
-		} else {
-			merged = append(merged, s)
-		}
-	}
-	return merged
-}
+func (f *fetcher) tailStart() int64 { return f.src.Size - int64(len(f.tail)) }
 
 // view returns size bytes of the file, which are valid until the fetcher's next use.
 func (f *fetcher) view(offset int64, size int) ([]byte, error) {
 	if offset < 0 || size < 0 || int64(size) > f.src.Size-offset {
 		return nil, errors.New("it reaches past the end of the file")
 	}
-	held, err := f.cached(offset, size)
+	held, err := f.held(offset)
 	if err != nil {
 		return nil, err
 	}
@@ -92,14 +39,20 @@ func (f *fetcher) view(offset int64, size int) ([]byte, error) {
 		return held[:size], nil
 	}
 	data := f.scratch.resize(size)
-	_, err = f.ReadAt(data, offset)
+	_, err = f.copyAt(data, offset)
 	return data, err
 }
 
-// ReadAt implements io.ReaderAt.
-func (f *fetcher) ReadAt(p []byte, offset int64) (n int, err error) {
+// ReadAt implements io.ReaderAt, for a caller that reads each byte once.
+func (f *fetcher) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.copyAt(p, offset)
+	f.ahead.finish(span{offset, offset + int64(n)})
+	return n, err
+}
+
+func (f *fetcher) copyAt(p []byte, offset int64) (n int, err error) {
 	for n < len(p) {
-		held, err := f.cached(offset+int64(n), len(p)-n)
+		held, err := f.held(offset + int64(n))
 		if err != nil {
 			return n, err
 		}
@@ -112,6 +65,14 @@ func (f *fetcher) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
+// held returns the bytes from offset on that are in memory or on their way there.
+func (f *fetcher) held(offset int64) ([]byte, error) {
+	if offset >= f.tailStart() && offset < f.src.Size {
+		return f.tail[offset-f.tailStart():], nil
+	}
+	return f.ahead.from(offset)
+}
+
 func (f *fetcher) read(p []byte, offset int64) (int, error) {
 	n, err := f.src.ReadAt(p, offset)
 	if n == len(p) && errors.Is(err, io.EOF) {
@@ -120,56 +81,57 @@ func (f *fetcher) read(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// cached returns the rest of the extent at offset, or nothing if size bytes are better read directly.
-func (f *fetcher) cached(offset int64, size int) ([]byte, error) {
-	if f.tail.from <= offset && offset < f.tail.to {
-		return f.tail.data[offset-f.tail.from:], nil
-	}
-	i := sort.Search(len(f.extents), func(i int) bool { return f.extents[i].to > offset })
-	if i == len(f.extents) || f.extents[i].from > offset {
-		return nil, nil
-	}
-	e := &f.extents[i]
-	if e.data == nil {
-		if int64(size) > f.extentSize {
-			return nil, nil
-		}
-		f.makeRoom(e.to - e.from)
-		if err := f.load(e); err != nil {
-			return nil, err
-		}
-		f.held += e.to - e.from
-		f.loaded = append(f.loaded, e)
-	}
-	f.clock++
-	e.used = f.clock
-	return e.data[offset-e.from:], nil
-}
-
-func (f *fetcher) load(e *extent) error {
-	data := e.buffer.resize(int(e.to - e.from))
-	if _, err := f.read(data, e.from); err != nil {
-		return err
-	}
-	e.data = data
-	return nil
-}
-
-// makeRoom drops the extents that were used longest ago.
-func (f *fetcher) makeRoom(size int64) {
-	for f.held+size > f.limit {
-		oldest := slices.MinFunc(f.loaded, func(a, b *extent) int { return cmp.Compare(a.used, b.used) })
-		f.loaded = slices.DeleteFunc(f.loaded, func(e *extent) bool { return e == oldest })
-		f.held -= oldest.to - oldest.from
-		oldest.buffer.release()
-		oldest.data = nil
-	}
-}
-
 func (f *fetcher) close() {
-	for _, e := range f.loaded {
-		e.buffer.release()
-	}
-	f.tail.buffer.release()
+	f.ahead.close()
+	f.tailBuffer.release()
 	f.scratch.release()
+}
+
+// prefetch starts to fetch the chunks of some columns of a request, within this much memory. A local file needs no
+// such plan, and reading it page by page keeps the bytes in the CPU's cache.
+func (f *footer) prefetch(req *table.Request, columns []table.Column, memory int64) {
+	if !f.fetcher.src.Remote {
+		return
+	}
+	leaves := f.leavesOf(columns)
+	var wants []want
+	add := func(s span, due func(int64) float64) {
+		s.to = min(s.to, f.fetcher.tailStart())
+		if s.size() > 0 {
+			wants = append(wants, want{s, due})
+		}
+	}
+	for turn, segment := range req.Segments {
+		// The share of the row group that comes before the request, and the share up to the request's end.
+		before := float64(req.Row-segment.Row) / float64(segment.Rows)
+		through := before + float64(req.Rows)/float64(segment.Rows)
+		for i, leaf := range leaves {
+			c := f.chunk(segment.Index, leaf)
+			add(span{c.from, c.dataFrom}, func(int64) float64 { return float64(turn) })
+			add(span{c.dataFrom, c.to}, func(offset int64) float64 {
+				// Rows are taken to be spread evenly over a chunk's pages.
+				share := float64(offset-c.dataFrom) / float64(c.to-c.dataFrom)
+				switch {
+				case share < before: // The pages before the request are passed over first, a column at a time.
+					return (float64(i)+share)/float64(len(leaves)) - 1
+				case share > through:
+					return math.Inf(1)
+				}
+				return float64(turn) + share
+			})
+		}
+	}
+	f.fetcher.ahead.read = f.fetcher.read
+	f.fetcher.ahead.plan(wants, len(leaves), memory)
+}
+
+// leavesOf lists the leaves that store some columns.
+func (f *footer) leavesOf(columns []table.Column) (all []int) {
+	for _, column := range columns {
+		leaves := f.fields[column.Index].leaves
+		for leaf := leaves.from; leaf < leaves.to; leaf++ {
+			all = append(all, leaf)
+		}
+	}
+	return all
 }

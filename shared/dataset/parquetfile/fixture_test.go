@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,17 +27,20 @@ var nan = math.NaN()
 type sample struct {
 	*table.Info
 	data            []byte
-	name            string
+	remote          bool
+	mu              sync.Mutex
 	requests, bytes int
 }
 
 func (s *sample) ReadAt(p []byte, offset int64) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.requests, s.bytes = s.requests+1, s.bytes+len(p)
 	return bytes.NewReader(s.data).ReadAt(p, offset)
 }
 
 func (s *sample) source() table.Source {
-	return table.Source{ReaderAt: s, Size: int64(len(s.data)), Name: s.name}
+	return table.Source{ReaderAt: s, Size: int64(len(s.data)), Remote: s.remote}
 }
 
 func inspect(data []byte) (s *sample, err error) {
@@ -72,7 +76,7 @@ func (s *sample) column(name string) table.Column {
 
 // request asks for the named columns, or all of them.
 func (s *sample) request(row, rows int64, names ...string) table.Request {
-	req := table.Request{Source: s.source(), Detail: s.Detail, Row: row, Rows: rows}
+	req := table.Request{Source: s.source(), Detail: s.Detail, Row: row, Rows: rows, Memory: 96 << 20}
 	for _, segment := range s.Segments {
 		if segment.Row < row+rows && row < segment.Row+segment.Rows {
 			req.Segments = append(req.Segments, segment)

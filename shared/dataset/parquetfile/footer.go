@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
-	"github.com/kmeans/kmeans/shared/store"
 )
 
 const (
@@ -21,6 +21,8 @@ const (
 	trailerSize = 8
 	// maxGroupRows is far above what writers make, and keeps sums and products of counts within 64 bits.
 	maxGroupRows = 1 << 36
+	// maxChunkBytes does the same for sums of sizes.
+	maxChunkBytes = 1 << 40
 )
 
 // footer is an open file's metadata, checked against the file's size.
@@ -31,24 +33,34 @@ type footer struct {
 	fields  []field
 	places  *locator
 	fetcher fetcher
+	// releaseMemory ends an inspection's claim on footerMemory.
+	releaseMemory func()
 }
 
 // chunk is one leaf column of one row group.
 type chunk struct {
 	span
-	codec compress.Compression
+	// dataFrom is where the data pages start, as far as the footer says. The dictionary comes before.
+	dataFrom int64
+	physical parquet.Type
+	codec    compress.Compression
 	// slots counts values, nulls and empty lists.
 	slots, uncompressed int64
 }
 
 // openFooter reads a file's footer: all of it, or as much as a request needs.
-func openFooter(src table.Source, req *table.Request) (*footer, error) {
-	f := &footer{fetcher: fetcher{src: src}}
-	if err := f.parse(req); err != nil {
-		f.fetcher.close()
+func openFooter(ctx context.Context, src table.Source, req *table.Request) (*footer, error) {
+	f := &footer{fetcher: fetcher{src: src}, releaseMemory: func() {}}
+	if err := f.parse(ctx, req); err != nil {
+		f.close()
 		return nil, fault.Data.Errorf("cannot read the Parquet footer: %w", err)
 	}
 	return f, nil
+}
+
+func (f *footer) close() {
+	f.fetcher.close()
+	f.releaseMemory()
 }
 
 // find reads the end of the file, and says where the footer lies.
@@ -57,12 +69,10 @@ func (f *footer) find() (span, error) {
 	if size < trailerSize {
 		return span{}, errors.New("the file is truncated")
 	}
-	tail := &f.fetcher.tail
-	tail.span = span{max(size-tailSize, 0), size}
-	if err := f.fetcher.load(tail); err != nil {
+	if err := f.fetcher.readTail(min(size, tailSize)); err != nil {
 		return span{}, err
 	}
-	trailer := tail.data[len(tail.data)-trailerSize:]
+	trailer := f.fetcher.tail[len(f.fetcher.tail)-trailerSize:]
 	switch end := size - trailerSize; string(trailer[4:]) {
 	case "PAR1":
 		return span{end - int64(binary.LittleEndian.Uint32(trailer)), end}, nil
@@ -72,7 +82,7 @@ func (f *footer) find() (span, error) {
 	return span{}, errors.New("the file is truncated, or is not Parquet")
 }
 
-func (f *footer) parse(req *table.Request) error {
+func (f *footer) parse(ctx context.Context, req *table.Request) error {
 	whole, err := f.find()
 	if err != nil {
 		return err
@@ -80,7 +90,12 @@ func (f *footer) parse(req *table.Request) error {
 	var data []byte
 	firstGroup := 0
 	if req == nil {
-		data, err = f.fetcher.view(whole.from, int(whole.to-whole.from))
+		release, waitErr := waitForMemory(ctx, footerMemory, parsedFooterFactor*whole.size())
+		if waitErr != nil {
+			return waitErr
+		}
+		f.releaseMemory = release
+		data, err = f.fetcher.view(whole.from, int(whole.size()))
 	} else {
 		data, err = excerpt(&f.fetcher, whole, req)
 		firstGroup = req.Segments[0].Index
@@ -89,7 +104,7 @@ func (f *footer) parse(req *table.Request) error {
 		return err
 	}
 	f.meta.FileMetaData, f.places = fresh(f.meta.FileMetaData), newLocator(data, whole.to)
-	if err := f.meta.Read(context.Background(), f.places); err != nil {
+	if err := f.meta.Read(ctx, f.places); err != nil {
 		return err
 	}
 	// Row groups keep their numbers, with nil for those before an excerpt.
@@ -137,28 +152,12 @@ func (f *footer) chunk(group, leaf int) chunk {
 	if dictionary := meta.GetDictionaryPageOffset(); 0 < dictionary && dictionary < from {
 		from = dictionary
 	}
+	to := from + meta.TotalCompressedSize
 	return chunk{
-		span:  span{from, from + meta.TotalCompressedSize},
+		span: span{from, to}, dataFrom: min(meta.DataPageOffset, to), physical: parquet.Type(meta.Type),
 		codec: compress.Compression(meta.Codec),
-		slots: meta.NumValues, uncompressed: meta.TotalUncompressedSize,
+		slots: meta.NumValues, uncompressed: min(max(meta.TotalUncompressedSize, 0), maxChunkBytes),
 	}
-}
-
-// expect announces what will be read. A local file needs no plan: reading page by page keeps the bytes in cache.
-func (f *footer) expect(columns []table.Column, segments []table.Segment) {
-	if !store.IsS3(f.fetcher.src.Name) {
-		return
-	}
-	groups := make([][]span, len(segments))
-	for i, segment := range segments {
-		for _, column := range columns {
-			leaves := f.fields[column.Index].leaves
-			for leaf := leaves.from; leaf < leaves.to; leaf++ {
-				groups[i] = append(groups[i], f.chunk(segment.Index, leaf).span)
-			}
-		}
-	}
-	f.fetcher.plan(groups)
 }
 
 // onlyNulls reports whether the statistics say that a field has no values.
@@ -173,24 +172,4 @@ func (f *footer) onlyNulls(field int, segments []table.Segment) bool {
 		}
 	}
 	return len(segments) > 0
-}
-
-// heldBytes guesses what a reader holds of a chunk: a dictionary and a page, each commonly up to 1 MiB.
-func (c chunk) heldBytes() int64 { return min(max(c.uncompressed, 0), 2<<20) }
-
-// bufferBytes is about the most that a cursor holds for a row group.
-func (f *footer) bufferBytes(group int) int64 {
-	var pages, fetched int64
-	for leaf := range f.meta.RowGroups[group].Columns {
-		c := f.chunk(group, leaf)
-		pages += c.heldBytes()
-		fetched += min(c.to-c.from, 2*table.ReadSize)
-	}
-	if pages > pageBudget {
-		pages = pageBudget + stripeBudget
-	}
-	if !store.IsS3(f.fetcher.src.Name) {
-		fetched = min(fetched, 2<<20)
-	}
-	return tailSize + pages + min(fetched, fetchBudget)
 }

@@ -2,7 +2,8 @@
 //
 // Features go from pages straight to the caller's rows. Levels are kept as the few slots that are null or start
 // a row, so a regular page costs nothing per value. Plain and dictionary values are decoded here and every other
-// encoding by arrow-go, which also reads the carried columns. Page checksums are verified for features only.
+// encoding by arrow-go. That also reads the carried columns, apart from text. It does not verify page checksums, so
+// they are verified only for features, and for text in pages of the usual size.
 package parquetfile
 
 import (
@@ -19,11 +20,11 @@ var _ table.Format = Format{}
 // Inspect reads the footer, and the first vector of each vector column.
 func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err error) {
 	defer table.Recover(&err)
-	f, err := openFooter(src, nil)
+	f, err := openFooter(ctx, src, nil)
 	if err != nil {
 		return nil, err
 	}
-	defer f.fetcher.close()
+	defer f.close()
 
 	info := &table.Info{Columns: f.describe(), Detail: f.places.detail()}
 	var row int64
@@ -32,12 +33,13 @@ func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err
 		if group.NumRows > 0 {
 			place := f.places.groups[index]
 			info.Segments = append(info.Segments, table.Segment{
-				Row: row, Rows: group.NumRows, Cut: table.Skip, Buffer: f.bufferBytes(index),
+				Row: row, Rows: group.NumRows, Cut: table.Skip, Buffer: f.segmentBuffer(index),
 				Index: index, Offset: place.from, Size: place.to - place.from,
 			})
 			row += group.NumRows
 		}
 	}
+	f.measure(info.Columns, info.Segments)
 	for i := range info.Columns {
 		column := &info.Columns[i]
 		if column.Kind != table.Vector {
@@ -56,7 +58,7 @@ func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err
 // Open starts reading numbers.
 func (Format) Open(ctx context.Context, req table.Request) (_ table.Cursor, err error) {
 	defer table.Recover(&err)
-	f, err := openFooter(req.Source, &req)
+	f, err := openFooter(ctx, req.Source, &req)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +66,7 @@ func (Format) Open(ctx context.Context, req table.Request) (_ table.Cursor, err 
 	if req.Weights != nil {
 		columns = append([]table.Column{*req.Weights}, columns...)
 	}
-	f.expect(columns, req.Segments)
-	return &cursor{ctx: ctx, footer: f, req: req}, nil
+	pages, prefetched := f.splitMemory(&req, columns)
+	f.prefetch(&req, columns, prefetched)
+	return &cursor{ctx: ctx, footer: f, req: req, pageMemory: pages}, nil
 }

@@ -15,6 +15,10 @@ import (
 
 var errShortChunk = errors.New("the column has fewer rows than its row group")
 
+func errLevelEncoding(encoding parquet.Encoding) error {
+	return fmt.Errorf("levels encoded as %s are not supported", encoding)
+}
+
 // leaf reads one leaf column, a chunk at a time, as a sequence of slots in which a null is NaN.
 // It is lazy: a page is decompressed only if its levels are needed, and a dictionary only if values are.
 type leaf[F table.Float] struct {
@@ -121,8 +125,10 @@ func (l *leaf[F]) ready() error {
 		switch {
 		case int64(p.slots) <= l.owedSlots:
 			l.owedSlots -= int64(p.slots)
+			l.pager.pass(&p)
 		case 0 < p.rows && int64(p.rows) <= l.owedRows:
 			l.owedRows -= int64(p.rows)
+			l.pager.pass(&p)
 		default:
 			if err := l.load(p); err != nil {
 				return err
@@ -153,7 +159,7 @@ func (l *leaf[F]) load(p page) (err error) {
 func (l *leaf[F]) takeLevels(into *marks, highest int16, encoding parquet.Encoding, size int) (err error) {
 	if l.page.kind == file.PageTypeDataPage && highest > 0 {
 		if encoding != parquet.Encodings.RLE {
-			return fmt.Errorf("levels encoded as %s are not supported", encoding)
+			return errLevelEncoding(encoding)
 		}
 		if len(l.data) < 4 {
 			return errShortPage

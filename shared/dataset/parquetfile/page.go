@@ -135,30 +135,44 @@ func (r *pager) header(offset int64) (page, error) {
 		}
 		from := offset + int64(len(data)-r.input.Len())
 		p.body = span{from, from + p.body.to}
+		r.fetcher.ahead.finish(span{offset, from})
 		return p, nil
 	}
 	return page{}, fmt.Errorf("the page header at byte %d is damaged", offset)
 }
 
+// pass notes that a page's body will not be read, or not again.
+func (r *pager) pass(p *page) { r.fetcher.ahead.finish(p.body) }
+
+func (p *page) checkSizes(c *chunk) error {
+	levels := p.repetitionBytes + p.definitionBytes
+	if int64(p.size) > max(c.uncompressed, trustedPage) || p.body.from >= c.to && p.size > 0 || levels > min(p.size, int(p.body.size())) {
+		return errPageSize
+	}
+	return nil
+}
+
+func (c *chunk) codecOf(p *page) compress.Compression {
+	if p.bare {
+		return compress.Codecs.Uncompressed
+	}
+	return c.codec
+}
+
 // body decompresses a page of a chunk into a buffer.
 func (r *pager) body(c *chunk, p *page, into *buffer) ([]byte, error) {
-	levels := p.repetitionBytes + p.definitionBytes
-	if int64(p.size) > max(c.uncompressed, trustedPage) || p.body.from >= c.to && p.size > 0 ||
-		levels > min(p.size, int(p.body.to-p.body.from)) {
-		return nil, errPageSize
+	if err := p.checkSizes(c); err != nil {
+		return nil, err
 	}
-	stored, err := r.fetcher.view(p.body.from, int(p.body.to-p.body.from))
+	stored, err := r.fetcher.view(p.body.from, int(p.body.size()))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read a page: %w", err)
 	}
+	defer r.pass(p)
 	if p.checksummed && crc32.ChecksumIEEE(stored) != p.checksum {
 		return nil, errors.New("a page does not match its checksum")
 	}
-	codec := c.codec
-	if p.bare {
-		codec = compress.Codecs.Uncompressed
-	}
-	data := into.resize(p.size)
+	data, levels := into.resize(p.size), p.repetitionBytes+p.definitionBytes
 	copy(data, stored[:levels])
-	return data, decompress(codec, data[levels:], stored[levels:])
+	return data, decompress(c.codecOf(p), data[levels:], stored[levels:])
 }

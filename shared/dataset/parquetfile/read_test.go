@@ -20,8 +20,6 @@ import (
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
-const remote = "s3://bucket/file"
-
 var plain = parquet.WithDictionaryDefault(false)
 
 func TestRangesEqualTheWhole(t *testing.T) {
@@ -32,7 +30,7 @@ func TestRangesEqualTheWhole(t *testing.T) {
 		s := mustInspect(t, encode(t, x, dims, round%2 == 0, 100+rng.Int64N(rows),
 			parquet.WithDataPageSize(rng.Int64N(2000)), parquet.WithBatchSize(1+rng.Int64N(100)),
 			parquet.WithDictionaryPageSizeLimit(rng.Int64N(20000)), parquet.WithDataPageVersion(parquet.DataPageVersion(rng.IntN(2)))))
-		s.name = []string{"local", remote}[rng.IntN(2)]
+		s.remote = rng.IntN(2) == 0
 		for range 5 {
 			row := rng.Int64N(rows)
 			req := s.request(row, 1+rng.Int64N(rows-row))
@@ -86,7 +84,7 @@ func TestLegacyLists(t *testing.T) {
 
 func TestRequests(t *testing.T) {
 	tiny := mustInspect(t, encode(t, random(800, 0), 8, true, 100))
-	tiny.name = remote
+	tiny.remote = true
 	_, err := tiny.whole()
 	require.NoError(t, err)
 	require.Equal(t, 2, tiny.requests, "one to inspect and one to read")
@@ -94,13 +92,13 @@ func TestRequests(t *testing.T) {
 	x := random(5<<20, 0)
 	for _, asList := range []bool{false, true} {
 		s := mustInspect(t, encode(t, x, 32, asList, 1<<17, plain, parquet.WithDataPageSize(64<<10)))
-		s.name, s.requests = remote, 0
+		s.remote, s.requests = true, 0
 		got, err := s.whole()
 		require.NoError(t, err)
 		requireSame(t, x, got)
-		require.Equal(t, 4, s.requests, "the footer, and 20 MiB in three parts")
+		require.LessOrEqual(t, s.requests, 7, "the footer, and a little over 20 MiB in parts of 4")
 
-		s.name, s.bytes = "local", 0
+		s.remote, s.bytes = false, 0
 		_, err = read[float32](s.request(1<<17-10, 10), 10)
 		require.NoError(t, err)
 		require.Less(t, s.bytes, 3<<20, "the pages before a range are passed over")
@@ -132,41 +130,62 @@ func TestMemoryIsBoundedForManyColumns(t *testing.T) {
 	runtime.GC()
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	require.Less(t, int64(memory.HeapAlloc), s.Segments[0].Buffer+32<<20)
-	require.Less(t, s.Segments[0].Buffer, int64(100<<20))
+	require.Less(t, int64(memory.HeapAlloc), s.request(0, 1).Memory+32<<20)
 }
 
 func TestCursorReadsOnlyItsPartOfTheFooter(t *testing.T) {
 	x := random(16*1000, 0)
 	s := mustInspect(t, encode(t, x, 16, false, 1))
 	require.Greater(t, len(s.data)-footerStart(s.data), 8*tailSize)
-	s.name, s.bytes = remote, 0
+	s.remote, s.bytes = true, 0
 	got, err := read[float32](s.request(500, 20), 7)
 	require.NoError(t, err)
 	requireSame(t, x[500*16:520*16], got)
 	require.Less(t, s.bytes, 2*tailSize)
 }
 
-func TestFetcherStaysWithinItsBudget(t *testing.T) {
-	const columns, chunkSize, pageSize = 100, 1 << 20, 50_000
+func TestPrefetcherStaysWithinItsLimit(t *testing.T) {
+	const columns, chunkSize, pageSize, limit = 40, 1 << 20, 1 << 16, 12 << 20
 	s := &sample{data: make([]byte, columns*chunkSize)}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(s.data)
-	chunks := make([]span, columns)
+	wants := make([]want, columns)
 	for i := range int64(columns) {
-		chunks[i] = span{i * chunkSize, (i + 1) * chunkSize}
+		wants[i] = want{span{i * chunkSize, (i + 1) * chunkSize}, func(offset int64) float64 { return float64(offset % chunkSize) }}
 	}
 	f := fetcher{src: s.source()}
-	defer f.close()
-	f.plan([][]span{chunks})
-	for at := 0; at+pageSize <= chunkSize; at += pageSize {
+	f.ahead.read = f.read
+	f.ahead.plan(wants, columns, limit)
+	require.Greater(t, len(f.ahead.loaded), columns, "requests start before any byte is asked for")
+	page := make([]byte, pageSize)
+	for at := 0; at < chunkSize; at += pageSize {
 		for offset := at; offset < len(s.data); offset += chunkSize {
-			got, err := f.view(int64(offset), pageSize)
+			_, err := f.ReadAt(page, int64(offset))
 			require.NoError(t, err)
-			require.True(t, bytes.Equal(s.data[offset:][:pageSize], got))
-			require.LessOrEqual(t, f.held, int64(fetchBudget))
+			require.True(t, bytes.Equal(s.data[offset:][:pageSize], page))
+			require.LessOrEqual(t, f.ahead.held, int64(limit))
 		}
 	}
-	require.Less(t, s.requests, 5*columns)
+	require.Zero(t, f.ahead.held)
+	f.close()
+	require.Equal(t, len(s.data), s.bytes)
+}
+
+func TestOneRowGroupWithDictionariesIsFetchedOnce(t *testing.T) {
+	const dims = 30
+	x := random(dims*40_000, 0)
+	s := &sample{remote: true, data: encode(t, x, dims, false, 1<<20, parquet.WithDictionaryPageSizeLimit(64<<10), parquet.WithDataPageSize(16<<10))}
+	var err error
+	s.Info, err = Format{}.Inspect(t.Context(), s.source())
+	require.NoError(t, err)
+	req := s.request(0, s.rows())
+	req.Memory = 0
+	for _, column := range req.Columns {
+		req.Memory += column.Footprint.Cursor
+	}
+	got, err := read[float32](req, 1000)
+	require.NoError(t, err)
+	requireSame(t, x, got)
+	require.LessOrEqual(t, s.bytes, len(s.data)+tailSize)
 }
 
 type outage struct{ io.ReaderAt }

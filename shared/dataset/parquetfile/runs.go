@@ -51,6 +51,22 @@ func (r *runs) next() error {
 	return nil
 }
 
+// take returns the next value. It is for callers that do more for each value than lookUp does.
+func (r *runs) take() (uint64, error) {
+	for r.left == 0 {
+		if err := r.next(); err != nil {
+			return 0, err
+		}
+	}
+	r.left--
+	if r.packed == nil {
+		return r.value, nil
+	}
+	value := word(r.packed, r.bit) & (1<<r.width - 1)
+	r.bit += r.width
+	return value, nil
+}
+
 // word returns at least 57 bits of packed, from bit on.
 func word(packed []byte, bit uint) uint64 {
 	at := bit >> 3

@@ -123,6 +123,11 @@ func (v *vectors[F]) Close() {
 
 // firstVectorLength gives the length of a column's first vector that is neither null nor empty, if there is one.
 func firstVectorLength(ctx context.Context, f *footer, column table.Column, segments []table.Segment) (length int, found bool, err error) {
+	release, err := waitForMemory(ctx, pageMemory, column.Footprint.Page/2)
+	if err != nil {
+		return 0, false, err
+	}
+	defer release()
 	reader, err := newColumnReader[float64](f, &pager{fetcher: &f.fetcher}, column)
 	if err != nil {
 		return 0, false, err

@@ -32,6 +32,8 @@ type Source struct {
 	Size int64
 	// Name is the file's path, for its extension.
 	Name string
+	// Remote is set if each read is a request that takes tens of milliseconds, however little it asks for.
+	Remote bool
 }
 
 // Info is what Inspect learns. It depends on the file alone.
@@ -73,6 +75,8 @@ type Column struct {
 	Empty bool
 	// RowLabel marks a pandas index.
 	RowLabel bool
+	// Footprint is the memory that reading the column takes.
+	Footprint Footprint
 	// Flaw says why a Number column cannot be read, or why an Other column is not a number. On a Number
 	// column, such as one with a stray word, it is the error for using it as a feature.
 	Flaw *RowError `cbor:"-" json:"-"`
@@ -99,7 +103,7 @@ type Segment struct {
 	Offset, Size int64
 	// Line is the line of the first row, counted from 1, if the rows lie on successive lines of text. Else 0.
 	Line int64
-	// Buffer is about the most bytes that a cursor on all the columns holds while it reads the segment.
+	// Buffer is about the most bytes that a reader holds for the segment, beside its columns' footprints.
 	Buffer int64
 }
 
@@ -116,6 +120,8 @@ type Request struct {
 	Dims int
 	// Weights, if not nil, is one more Number column, which a Cursor reads apart from the rest.
 	Weights *Column
+	// Memory bounds the bytes that the reader keeps to save work: see Footprint.
+	Memory int64
 }
 
 // Float is a precision in which rows are held.
