@@ -16,9 +16,15 @@ const slowPass = 500 * time.Millisecond
 // status is one line of a terminal: the time so far, the phase or the last iteration, and the current pass.
 // What is written to it appears above that line.
 type status struct {
-	*mpb.Progress
-	bar *mpb.Bar
+	terminal io.Writer
+	start    time.Time
 
+	// drawing guards the terminal, progress and bar. The last two are nil while the line is not shown.
+	drawing  sync.Mutex
+	progress *mpb.Progress
+	bar      *mpb.Bar
+
+	// mu guards what the line says.
 	mu        sync.Mutex
 	text      string
 	workers   int
@@ -27,11 +33,35 @@ type status struct {
 }
 
 func startStatus(terminal io.Writer) *status {
-	s := &status{Progress: mpb.New(mpb.WithOutput(terminal)), passStart: time.Now()}
-	// With no total to start with, a bar does not end when a pass does.
-	s.bar = s.AddBar(0, mpb.BarWidth(22), mpb.BarFillerMiddleware(s.whenSlow),
-		mpb.PrependDecorators(decor.Elapsed(decor.ET_STYLE_MMSS), decor.Any(s.describe)))
+	s := &status{terminal: terminal, start: time.Now(), passStart: time.Now()}
+	s.draw()
 	return s
+}
+
+func (s *status) draw() {
+	s.progress = mpb.New(mpb.WithOutput(s.terminal))
+	// With no total to start with, a bar does not end when a pass does.
+	s.bar = s.progress.AddBar(0, mpb.BarWidth(22), mpb.BarFillerMiddleware(s.whenSlow),
+		mpb.PrependDecorators(decor.NewElapsed(decor.ET_STYLE_MMSS, s.start), decor.Any(s.describe)))
+}
+
+func (s *status) erase() {
+	if s.bar != nil {
+		s.bar.Abort(true)
+		s.progress.Wait()
+		s.progress, s.bar = nil, nil
+	}
+}
+
+// Write takes the line away while it writes. mpb's own Write waits for the next refresh, and there may be none.
+func (s *status) Write(text []byte) (int, error) {
+	s.drawing.Lock()
+	defer s.drawing.Unlock()
+	if s.bar != nil {
+		s.erase()
+		defer s.draw()
+	}
+	return s.terminal.Write(text)
 }
 
 func (s *status) locked(do func()) {
@@ -42,7 +72,8 @@ func (s *status) locked(do func()) {
 
 func (s *status) describe(decor.Statistics) (text string) {
 	s.locked(func() {
-		if text = "  " + s.text; s.workers > 1 {
+		text = "  " + s.text
+		if s.workers > 1 {
 			text += fmt.Sprintf("  %d workers", s.workers)
 		}
 	})
@@ -52,7 +83,8 @@ func (s *status) describe(decor.Statistics) (text string) {
 func (s *status) whenSlow(bar mpb.BarFiller) mpb.BarFiller {
 	return mpb.BarFillerFunc(func(w io.Writer, pass decor.Statistics) error {
 		var slow bool
-		if s.locked(func() { slow = time.Since(s.passStart) >= slowPass }); slow && pass.Current < pass.Total {
+		s.locked(func() { slow = time.Since(s.passStart) >= slowPass })
+		if slow && pass.Current < pass.Total {
 			return bar.Fill(w, pass)
 		}
 		return nil
@@ -69,8 +101,12 @@ func (s *status) Advanced(done, total int64) {
 		}
 		s.done = done
 	})
-	s.bar.SetTotal(total, false)
-	s.bar.SetCurrent(done)
+	s.drawing.Lock()
+	defer s.drawing.Unlock()
+	if s.bar != nil {
+		s.bar.SetTotal(total, false)
+		s.bar.SetCurrent(done)
+	}
 }
 
 func (s *status) Iterated(k, iteration int, moved int64, shift float64) {
@@ -82,6 +118,7 @@ func (s *status) Iterated(k, iteration int, moved int64, shift float64) {
 }
 
 func (s *status) close() {
-	s.bar.Abort(true)
-	s.Wait()
+	s.drawing.Lock()
+	defer s.drawing.Unlock()
+	s.erase()
 }
