@@ -54,7 +54,7 @@ func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Ma
 func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *op.Labelled) error {
 	r.enter("report")
 	page := report.Input{
-		Model: new(*r.model), Centroids: centroids.Values, Scaled: toSpace(centroids, r.model.Preprocessing).Values,
+		Model: new(*r.model), Scaled: toSpace(centroids, r.model.Preprocessing).Values,
 		Sample: sampleOf(labelled, centroids.Dims), Nearest: r.locate(labelled.Nearest), Farthest: r.locate(labelled.Farthest),
 	}
 	var (

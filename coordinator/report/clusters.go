@@ -62,15 +62,21 @@ func (s *survey) sizes() sizes {
 	z.Ranked.curve(points)
 	z.Ranked.height = scatterHeight
 	span(&z.Ranked.plot.Y, 0, float64(ranked[0]), 1)
-	z.Ranked.Caption = fmt.Sprintf("The largest cluster has %s, the median one %s and the smallest %s.",
-		counted(ranked[0], "row"), humanize.Comma(ranked[s.k/2]), humanize.Comma(ranked[s.k-1]))
-	z.Selection = fmt.Sprintf("Shown here are %d of the %s: the largest, the smallest, and those farthest from the average.",
+	z.Ranked.Caption = fmt.Sprintf("The largest cluster has %s and the smallest %s. At least half have %s or more.",
+		counted(ranked[0], "row"), humanize.Comma(ranked[s.k-1]), humanize.Comma(ranked[(s.k-1)/2]))
+	z.Selection = fmt.Sprintf("Shown here are %d of the %s: the largest, the smallest, and those that lie farthest out.",
 		len(s.shown), counted(s.k, "cluster"))
 	return z
 }
 
 // maxTraits is the most dimensions on a cluster's card.
 const maxTraits = 5
+
+// profiles has a card for each cluster that is shown. Reference names the value that the cards compare with.
+type profiles struct {
+	Cards           []profile
+	Reference, Hint string
+}
 
 // profile says what sets one cluster apart.
 type profile struct {
@@ -79,30 +85,40 @@ type profile struct {
 	Traits []trait
 }
 
-// trait compares a centroid with the average in one dimension. Its bar runs from Left for Width, of 100.
+// trait compares a cluster's centre with the usual value in one dimension. Its bar runs from Left for Width, of 100.
 type trait struct {
-	Name, Value, Verdict, Average string
-	Left, Width                   int
+	Name, Value, Verdict, Usual string
+	Left, Width                 int
 }
 
-func (s *survey) profiles() []profile {
+func (s *survey) profiles() *profiles {
 	if s.k < 2 {
 		return nil
 	}
-	profiles := make([]profile, len(s.shown))
+	cards := make([]profile, len(s.shown))
 	for i, c := range s.shown {
 		size := s.Model.Sizes[c]
-		profiles[i] = profile{Tag: s.tag(c), Size: counted(size, "row") + " · " + percent(ratio(size, s.labelled))}
+		cards[i] = profile{Tag: s.tag(c), Size: counted(size, "row") + " · " + percent(ratio(size, s.labelled))}
 		// While all dimensions fit, the cards are easier to compare if they list them in one order.
 		dimensions := indices(min(s.dims, maxTraits))
 		if s.dims > maxTraits {
 			dimensions = s.standingOut(c, maxTraits)
 		}
 		for _, j := range dimensions {
-			profiles[i].Traits = append(profiles[i].Traits, s.trait(c, j))
+			cards[i].Traits = append(cards[i].Traits, s.trait(c, j))
 		}
 	}
-	return profiles
+	p := &profiles{Cards: cards, Reference: s.meanName(), Hint: "Each value is the cluster’s centre."}
+	if s.cosine() {
+		p.Hint = "Rows were given unit length, after any scaling. Each value is the centre of the cluster’s rows at that length."
+	}
+	if s.hasRemote {
+		p.Reference = "usually"
+		p.Hint += " Its bar starts at the usual value, which leaves out the rows that are too far out to draw."
+	} else {
+		p.Hint += " Its bar starts at the " + p.Reference + " of this input’s rows."
+	}
+	return p
 }
 
 // gist leaves vectors out, since the number of a dimension tells a reader nothing at a glance.
@@ -123,10 +139,10 @@ func (s *survey) standingOut(c, count int) []int {
 }
 
 func (s *survey) standardScore(c, j int) float64 {
-	if s.deviation[j] == 0 {
+	if s.usual.deviation[j] == 0 {
 		return 0
 	}
-	return (s.centroid(c)[j] - s.mean[j]) / s.deviation[j]
+	return (s.centre(c)[j] - s.usual.mean[j]) / s.usual.deviation[j]
 }
 
 func (s *survey) trait(c, j int) trait {
@@ -135,9 +151,9 @@ func (s *survey) trait(c, j int) trait {
 	end := int(math.Round(50 + 50*min(max(score/fullScale, -1), 1)))
 	return trait{
 		Name:    s.dimensionName(j),
-		Value:   s.quantity(j, s.Centroids[c*s.dims+j]),
+		Value:   s.quantity(j, s.centre(c)[j]),
 		Verdict: verdict(score),
-		Average: s.quantity(j, s.inputUnits(j, s.mean[j])),
+		Usual:   s.quantity(j, s.usual.mean[j]),
 		Left:    min(end, 50),
 		Width:   max(end-50, 50-end),
 	}
@@ -165,6 +181,8 @@ func verdict(score float64) string {
 type extremes struct {
 	File string
 	Rows []extreme
+	// Distance says what the distances are.
+	Distance string
 }
 
 type extreme struct {
@@ -178,7 +196,10 @@ type place struct {
 }
 
 func (s *survey) extremes() *extremes {
-	var e extremes
+	e := extremes{Distance: "its distance from the centroid"}
+	if s.cosine() {
+		e.Distance = "1 − its cosine with the centroid"
+	}
 	files := map[string]bool{}
 	for _, c := range s.shown {
 		if c >= len(s.Nearest) || s.Nearest[c].File == "" {

@@ -33,7 +33,7 @@ func (s *survey) drift() *drift {
 	}
 	// If not all fit, the clusters that were not there before matter most, and then those that moved farthest.
 	telling := highest(len(record.Changes), maxListed, func(i int) float64 {
-		if record.Changes[i].Status != "kept" {
+		if record.Changes[i].Status != result.Kept {
 			return math.Inf(1)
 		}
 		return record.Changes[i].Moved
@@ -57,7 +57,7 @@ func (s *survey) change(c result.Change) change {
 	if i, found := slices.BinarySearch(s.Model.Clusters, c.Cluster); found {
 		row.Rows, row.Radius = humanize.Comma(s.Model.Sizes[i]), number(s.Model.Radii[i])
 	}
-	if c.Status != "new" {
+	if c.Status != result.New {
 		row.Moved, row.Growth = number(c.Moved), numberTo(float64(c.SizeChange), 1)
 		if c.SizeChange > 0 {
 			row.Growth = "+" + row.Growth

@@ -15,6 +15,7 @@ type fact struct{ Name, Value, Remark string }
 
 type headline struct {
 	Kind, Title, Version string
+	FittedIn             string
 	Facts                []fact
 	Notes                listing[string]
 }
@@ -25,7 +26,7 @@ func (s *survey) headline() headline {
 		Kind:    "k-means",
 		Title:   fmt.Sprintf("%s in %s", counted(s.k, "cluster"), counted(s.labelled, "row")),
 		Version: m.Version,
-		Notes:   list(m.Notes, func(note string) string { return clip(note, maxNote) }),
+		Notes:   list(slices.Concat(m.Notes, m.OtherWarnings()), func(note string) string { return clip(note, maxNote) }),
 	}
 	if s.fuzzy() {
 		h.Kind = "Fuzzy c-means"
@@ -45,10 +46,14 @@ func (s *survey) headline() headline {
 	if s.cosine() {
 		inertia.Remark = "summed 1 − cosine"
 	}
+	if m.Settings.Weights != "" {
+		inertia.Remark += ", by weight"
+	}
 	h.Facts = []fact{rows, features, inertia}
 	switch {
 	case m.Command == "predict":
 		h.Title = fmt.Sprintf("%s assigned to %s", counted(s.labelled, "row"), counted(s.k, "existing cluster"))
+		h.FittedIn = clip(m.FittedIn, maxPath)
 	case m.Converged:
 		h.Facts = append(h.Facts, fact{"Iterations", humanize.Comma(int64(m.Iterations)), "converged"})
 	default:
@@ -86,24 +91,35 @@ func (s *survey) settings() []fact {
 
 type columns struct {
 	Used listing[column]
+	// Mean names the kind of mean, and Hint says how the figures were measured.
+	Mean, Hint string
 	// Compared is set if the columns can be compared by how well they separate the clusters.
 	Compared bool
 	Unused   listing[fact]
 }
 
-type column struct{ Name, Average, Spread, Separation string }
+type column struct{ Name, Mean, Spread, Explained string }
 
 func (s *survey) columns() columns {
 	const mostRanked = 10
 	used := indices(min(s.dims, maxListed))
 	if s.dims > maxListed {
-		used = highest(s.dims, mostRanked, func(j int) float64 { return s.between[j] })
+		used = highest(s.dims, mostRanked, func(j int) float64 { return s.all.explained[j] })
 	}
-	c := columns{Compared: s.k > 1 && len(s.Sample.Clusters) > 0}
+	c := columns{Compared: s.k > 1 && len(s.Sample.Clusters) > 0, Mean: s.meanName(), Hint: "Spread is the standard deviation."}
+	if !s.sampleIsWhole() {
+		c.Hint += " These figures are estimated with a sample of " + counted(len(s.Sample.Clusters), "row") + "."
+	}
+	if s.cosine() {
+		c.Hint += " They describe the rows at unit length."
+	}
 	c.Used = list(used, func(j int) column {
-		row := column{s.dimensionName(j), s.quantity(j, s.inputUnits(j, s.mean[j])), "0", "–"}
-		if s.deviation[j] > 0 {
-			row.Spread, row.Separation = number(s.deviation[j]*s.unit(j)), percent(s.between[j])
+		row := column{s.dimensionName(j), s.quantity(j, s.all.mean[j]), "0", "–"}
+		switch {
+		case s.labelled == 0:
+			row.Mean, row.Spread = "–", "–"
+		case s.all.deviation[j] > 0:
+			row.Spread, row.Explained = number(s.all.deviation[j]*s.unit(j)), percent(s.all.explained[j])
 		}
 		return row
 	})

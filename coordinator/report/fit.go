@@ -94,6 +94,9 @@ func (s *survey) choice() *choice {
 	}
 	c := &choice{K: s.k, Elbow: s.scoreFigure("Inertia", inertias), Silhouette: s.scoreFigure("Silhouette", silhouettes)}
 	c.Elbow.Caption = "Inertia falls as clusters are added; past an elbow, more of them gain little."
+	if 0 < s.Model.Settings.Sample && s.Model.Settings.Sample < s.labelled {
+		c.Elbow.Caption += " It was measured on the rows that --sample chose."
+	}
 	if record.Elbow > 0 {
 		c.Elbow.Caption += fmt.Sprintf(" The curve bends most at k = %d.", record.Elbow)
 	}
@@ -111,7 +114,7 @@ func (s *survey) choice() *choice {
 func (s *survey) score(c result.Candidate) score {
 	row := score{c.K, c.K == s.k, number(c.Inertia), "–", "–", "–"}
 	if c.K > 1 {
-		row.Silhouette, row.DaviesBouldin = numberTo(c.Silhouette, 0.001), numberTo(c.DaviesBouldin, 0.001)
+		row.Silhouette, row.DaviesBouldin = number(c.Silhouette), number(c.DaviesBouldin)
 		row.CalinskiHarabasz = number(c.CalinskiHarabasz)
 	}
 	return row

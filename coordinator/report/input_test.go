@@ -27,7 +27,6 @@ func blobs(rows, dims, k int) Input {
 	for range k * dims {
 		in.Scaled = append(in.Scaled, 10*random.NormFloat64())
 	}
-	in.Centroids = in.Scaled
 	for c := range k {
 		m.Clusters = append(m.Clusters, int32(c))
 		m.Sizes = append(m.Sizes, int64((rows+k-1-c)/k))
@@ -78,11 +77,10 @@ func customers() Input {
 			Clusters: []int32{0, 7}, Sizes: []int64{2, 2}, Radii: []float64{1, 1},
 			Preprocessing: result.Preprocessing{Offset: []float64{50000, 40}, Scale: []float64{1.0 / 20000, 0.1}},
 		},
-		Centroids: []float64{30000, 40, 70000, 40},
-		Scaled:    []float64{-1, 0, 1, 0},
-		Sample:    Sample{[]float64{-1, -1, -1, 1, 1, -1, 1, 1}, []int64{0, 1, 2, 3}, []int32{0, 0, 1, 1}},
-		Nearest:   []Row{{"a.csv", 0, 1}, {"a.csv", 2, 1}},
-		Farthest:  []Row{{"a.csv", 1, 1.5}, {"a.csv", 3, 2.5}},
+		Scaled:   []float64{-1, 0, 1, 0},
+		Sample:   Sample{[]float64{-1, -1, -1, 1, 1, -1, 1, 1}, []int64{0, 1, 2, 3}, []int32{0, 0, 1, 1}, nil},
+		Nearest:  []Row{{"a.csv", 0, 1}, {"a.csv", 2, 1}},
+		Farthest: []Row{{"a.csv", 1, 1.5}, {"a.csv", 3, 2.5}},
 	}
 }
 

@@ -15,9 +15,9 @@ import (
 // Input is what the page is made from. Slices by cluster are in the order of the centroids.
 type Input struct {
 	Model *result.Model
-	// Centroids is k × dims in input units, and Scaled is the same in the space that was clustered.
-	Centroids, Scaled []float64
-	Sample            Sample
+	// Scaled is the centroids, k × dims, in the space that was clustered.
+	Scaled []float64
+	Sample Sample
 	// Nearest and Farthest hold one row a cluster.
 	Nearest, Farthest []Row
 }
@@ -30,6 +30,8 @@ type Sample struct {
 	Positions []int64
 	// Clusters holds indices of centroids, not ids.
 	Clusters []int32
+	// Weights may be nil, if every row has weight 1.
+	Weights []float64
 }
 
 // Row is a row of the input and its distance from its centroid. File is empty for a cluster with no rows.
@@ -52,7 +54,7 @@ type page struct {
 	Headline    headline
 	Scatter     *figure
 	Sizes       sizes
-	Profiles    []profile
+	Profiles    *profiles
 	Groups      *groups
 	Choice      *choice
 	Order       *figure

@@ -87,17 +87,17 @@ func TestPredictWithNoRows(t *testing.T) {
 
 func TestClustersAreDescribedInInputUnitsUnderTheirIDs(t *testing.T) {
 	s := newSurvey(customers())
-	assert.Equal(t, profile{clusterTag(7), "2 rows · 50%", []trait{
+	assert.Equal(t, profile{clusterTag(7), "2 rows · 50.0%", []trait{
 		{"income", "70,000", "high", "50,000", 50, 17},
-		{"age", "40", "typical", "40", 50, 0},
-	}}, s.profiles()[1])
-	assert.Equal(t, []column{{"income", "50,000", "20,000", "100%"}, {"age", "40", "10.0", "0%"}}, s.columns().Used.Items)
+		{"age", "40.0", "typical", "40.0", 50, 0},
+	}}, s.profiles().Cards[1])
+	assert.Equal(t, []column{{"income", "50,000", "20,000", "100%"}, {"age", "40.0", "10.0", "0%"}}, s.columns().Used.Items)
 	assert.Equal(t, extreme{clusterTag(7), [2]place{{"a.csv", "1.00", 2}, {"a.csv", "2.50", 3}}}, s.extremes().Rows[1])
 	assert.Contains(t, render(t, s.Input), "<bdi>income</bdi> is low")
 
 	axes := s.scatter().plot
 	assert.InDeltaSlice(t, []float64{28400, 71600, 29.2, 50.8}, []float64{axes.X.Min, axes.X.Max, axes.Y.Min, axes.Y.Max}, 1e-6)
-	assert.Contains(t, s.order().Caption, "before it 67% of the time; in shuffled rows that would be 33%")
+	assert.Contains(t, s.order().Caption, "before it 66.7% of the time; in shuffled rows that would be 33.3%")
 }
 
 func TestAWildRowFlattensNothing(t *testing.T) {
@@ -105,14 +105,14 @@ func TestAWildRowFlattensNothing(t *testing.T) {
 		in := blobs(300, dims, 3)
 		in.Sample.Values[0], in.Sample.Clusters[0] = 1e30, 3
 		in.Scaled = append(in.Scaled, in.Sample.Values[:dims]...)
-		in.Centroids = in.Scaled
 		in.Model.K, in.Model.Clusters, in.Model.Sizes = 4, []int32{0, 1, 2, 3}, []int64{99, 100, 100, 1}
 
 		s := newSurvey(in)
 		scatter := s.scatter()
 		assert.Less(t, scatter.plot.X.Max-scatter.plot.X.Min, 100.0)
 		assert.Contains(t, scatter.Caption, "1 sampled row and 1 centre")
-		assert.InEpsilon(t, newSurvey(blobs(300, dims, 3)).deviation[0], s.deviation[0], 0.01)
+		assert.InEpsilon(t, newSurvey(blobs(300, dims, 3)).all.deviation[0], s.usual.deviation[0], 0.01)
+		assert.InEpsilon(t, 1e30/300, s.all.mean[0], 1e-9)
 		wild := s.trait(3, 0)
 		assert.Equal(t, []string{"1e30", "very high"}, []string{wild.Value, wild.Verdict})
 	}
@@ -138,7 +138,7 @@ func labels(axis plot.Axis) (names []string) {
 func TestDendrogram(t *testing.T) {
 	small := newSurvey(withEverySection(blobs(30, 2, 3), "x")).groups()
 	assert.Equal(t, []string{"cluster 2 · group 1", "cluster 0 · group 0", "cluster 1 · group 0"}, labels(small.Tree.plot.Y))
-	assert.Equal(t, group{groupTag(0), "0, 1", share{"20", "67%", 100}}, small.Rows.Items[0])
+	assert.Equal(t, group{groupTag(0), "0, 1", share{"20", "66.7%", 100}}, small.Rows.Items[0])
 
 	large := newSurvey(withEverySection(blobs(1000, 2, 100), "x")).groups()
 	leaves := labels(large.Tree.plot.Y)
@@ -178,7 +178,7 @@ func TestNumbers(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, numberTo(c.value, c.resolution))
 	}
-	assert.Equal(t, []string{"0%", "<0.01%", "0.50%", "41%", "99.5%", ">99.9%", "100%"},
+	assert.Equal(t, []string{"0%", "0.000100%", "0.500%", "41.0%", "99.5%", ">99.9%", "100%"},
 		[]string{percent(0), percent(1e-6), percent(0.005), percent(0.41), percent(0.995), percent(0.99999), percent(1)})
 	assert.Equal(t, "abc…yz", clip("abcdefwxyz", 6))
 }

@@ -31,11 +31,11 @@ func (s *survey) projection() projection {
 		return s.principalProjection()
 	}
 	p := projection{x: s.dimensionName(0), caption: " Height only spreads the dots out."}
-	p.place = func(point []float64) plotter.XY { return plotter.XY{X: s.inputUnits(0, point[0]), Y: 0.5} }
+	p.place = func(point []float64) plotter.XY { return plotter.XY{X: s.pageUnits(0, point[0]), Y: 0.5} }
 	if s.dims == 2 {
 		p.y, p.caption = s.dimensionName(1), ""
 		p.place = func(point []float64) plotter.XY {
-			return plotter.XY{X: s.inputUnits(0, point[0]), Y: s.inputUnits(1, point[1])}
+			return plotter.XY{X: s.pageUnits(0, point[0]), Y: s.pageUnits(1, point[1])}
 		}
 	}
 	return p
@@ -44,7 +44,7 @@ func (s *survey) projection() projection {
 func (s *survey) principalProjection() projection {
 	values := s.Sample.Values
 	if len(s.remoteRows) < 3 {
-		values = s.Scaled
+		values = s.centres
 	} else if slices.Contains(s.remoteRows, true) {
 		values = make([]float64, 0, len(values))
 		for i, remote := range s.remoteRows {
@@ -56,8 +56,8 @@ func (s *survey) principalProjection() projection {
 	mean, directions, share := axes.Principal(values, s.dims, 2)
 	across, up := directions[0], directions[1]
 	p := projection{
-		x: fmt.Sprintf("Principal axis 1 (%s of variance)", percent(share[0])),
-		y: fmt.Sprintf("Principal axis 2 (%s of variance)", percent(share[1])),
+		x: fmt.Sprintf("Principal axis 1 (%s of the dots’ variance)", percent(share[0])),
+		y: fmt.Sprintf("Principal axis 2 (%s of the dots’ variance)", percent(share[1])),
 		caption: fmt.Sprintf(" The %s are flattened onto the two directions in which the sample varies most.",
 			counted(s.dims, "dimension")),
 		place: func(point []float64) (at plotter.XY) {
@@ -95,7 +95,7 @@ func (s *survey) scatter() *figure {
 		if remote || !shown && s.k > maxCentroidDots {
 			continue
 		}
-		at := view.place(s.centroid(c))
+		at := view.place(s.centre(c))
 		centroids = append(centroids, at)
 		if shown {
 			numbered = append(numbered, pin{at, s.tag(c).Colour, strconv.Itoa(int(s.tag(c).ID))})
@@ -158,7 +158,7 @@ func (s *survey) scatterCaption(view projection) string {
 		remote = append(remote, counted(n, "centre"))
 	}
 	if len(remote) > 0 {
-		caption += " Too far out to draw, and left out of this page’s averages: " + strings.Join(remote, " and ") + "."
+		caption += " Too far out to draw: " + strings.Join(remote, " and ") + "."
 	}
 	return caption
 }

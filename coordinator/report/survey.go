@@ -27,9 +27,11 @@ type survey struct {
 	labelled int64
 	// remoteRows is by row of the sample, and remoteClusters by centroid.
 	remoteRows, remoteClusters []bool
-	// mean, deviation and between describe each dimension in the space that was clustered, without what is
-	// remote. between is the share of the variance that lies between clusters.
-	mean, deviation, between []float64
+	hasRemote                  bool
+	// centres holds the points that stand for the clusters among the rows. See findCentres.
+	centres []float64
+	// all describes every row. The clusters are compared with usual, which leaves out what is remote.
+	all, usual moments
 	// shown holds the indices of the clusters that are described one by one, in rising order.
 	shown []int
 }
@@ -39,39 +41,84 @@ func newSurvey(in Input) *survey {
 	for _, size := range in.Model.Sizes {
 		s.labelled += size
 	}
+	s.findCentres()
 	s.findRemote()
-	s.measureSpread()
+	s.hasRemote = slices.Contains(s.remoteRows, true) || slices.Contains(s.remoteClusters, true)
+	s.all = s.measure(true)
+	s.usual = s.all
+	if s.hasRemote {
+		s.usual = s.measure(false)
+	}
 	s.chooseShown()
 	return s
 }
 
-func (s *survey) centroid(c int) []float64 { return s.Scaled[c*s.dims:][:s.dims] }
-func (s *survey) row(i int) []float64      { return s.Sample.Values[i*s.dims:][:s.dims] }
+// findCentres takes the centroids, but for the cosine metric. There a centroid has unit length, so it lies outside
+// its rows, and far outside in many dimensions. Their mean is shorter by their mean cosine with it.
+func (s *survey) findCentres() {
+	s.centres = s.Scaled
+	if !s.cosine() {
+		return
+	}
+	s.centres = slices.Clone(s.Scaled)
+	for c, radius := range s.Model.Radii {
+		meanCosine, centre := 1-float64(radius*radius)/2, s.centre(c)
+		for j := range centre {
+			centre[j] *= meanCosine
+		}
+	}
+}
+
+func (s *survey) centre(c int) []float64 { return s.centres[c*s.dims:][:s.dims] }
+func (s *survey) row(i int) []float64    { return s.Sample.Values[i*s.dims:][:s.dims] }
 
 // cosine reports whether rows were given unit length, which cannot be undone.
 func (s *survey) cosine() bool { return s.Model.Settings.Metric == "cosine" }
 
 func (s *survey) fuzzy() bool { return s.Model.Settings.Method == "fuzzy" }
 
-// unit is the length in input units of one unit of dimension j in the space that was clustered.
+// unit is the length, in the page's units, of one unit of dimension j in the space that was clustered.
+// The page is in input units, unless rows were given unit length.
 func (s *survey) unit(j int) float64 {
-	if scale := s.Model.Preprocessing.Scale; len(scale) > 0 && scale[j] != 0 {
-		return 1 / scale[j]
+	scale := s.Model.Preprocessing.Scale
+	if s.cosine() || len(scale) == 0 || scale[j] == 0 {
+		return 1
 	}
-	return 1
+	return 1 / scale[j]
 }
 
-func (s *survey) inputUnits(j int, v float64) float64 {
-	v *= s.unit(j)
-	if offset := s.Model.Preprocessing.Offset; len(offset) > 0 {
-		v += offset[j]
+// pageUnits converts a value of dimension j from the space that was clustered.
+func (s *survey) pageUnits(j int, v float64) float64 {
+	offset := s.Model.Preprocessing.Offset
+	if s.cosine() || len(offset) == 0 {
+		return v
 	}
-	return v
+	return float64(v*s.unit(j)) + offset[j]
 }
 
-// quantity formats a value of dimension j, in input units, finely enough to tell the clusters apart.
+// quantity formats a value of dimension j in the space that was clustered. It has three significant digits, or more
+// where those would not tell the clusters apart.
 func (s *survey) quantity(j int, v float64) string {
-	return numberTo(v, s.deviation[j]*s.unit(j)/10)
+	v, deviation := s.pageUnits(j, v), s.usual.deviation[j]*s.unit(j)
+	switch {
+	case math.Abs(v) < 1e-12*deviation:
+		return "0" // The rest is rounding error.
+	case deviation == 0:
+		return number(v)
+	}
+	return numberTo(v, min(deviation/10, math.Abs(v)/100))
+}
+
+// meanName says what kind of mean the page gives.
+func (s *survey) meanName() string {
+	name := "mean"
+	if s.Model.Settings.Weights != "" && slices.ContainsFunc(s.Sample.Weights, func(w float64) bool { return w != 1 }) {
+		name = "weighted mean"
+	}
+	if !s.sampleIsWhole() {
+		name = "estimated " + name
+	}
+	return name
 }
 
 func (s *survey) clusterName(c int) string { return fmt.Sprintf("cluster %d", s.Model.Clusters[c]) }
@@ -107,78 +154,8 @@ func (s *survey) findRemote() {
 		s.remoteRows[i] = square > limit
 	}
 	for c := range s.remoteClusters {
-		s.remoteClusters[c] = squaredDistance(s.centroid(c), middle) > limit
+		s.remoteClusters[c] = squaredDistance(s.centre(c), middle) > limit
 	}
-}
-
-// clusterWeights returns each cluster's share of the rows that are not remote. If there are none, every cluster counts.
-func (s *survey) clusterWeights() []float64 {
-	weights, total := make([]float64, s.k), 0.0
-	for c, size := range s.Model.Sizes {
-		if !s.remoteClusters[c] {
-			weights[c] = float64(size)
-			total += weights[c]
-		}
-	}
-	if total == 0 {
-		for c, size := range s.Model.Sizes {
-			weights[c] = float64(size + 1)
-			total += weights[c]
-		}
-	}
-	for c := range weights {
-		weights[c] /= total
-	}
-	return weights
-}
-
-// centroidsAreMeans reports whether each centroid is the plain mean of the rows that were given to it.
-func (s *survey) centroidsAreMeans() bool {
-	return s.Model.Command != "predict" && !s.fuzzy() && !s.cosine() && s.Model.Settings.Weights == ""
-}
-
-// measureSpread takes the variance within clusters from the sample. The rest comes from the centroids where those
-// stand for every row, and from the sample too where they do not.
-func (s *survey) measureSpread() {
-	s.deviation, s.between = make([]float64, s.dims), make([]float64, s.dims)
-	weights := s.clusterWeights()
-	var rows []int
-	for i, c := range s.Sample.Clusters {
-		if !s.remoteRows[i] && weights[c] > 0 {
-			rows = append(rows, i)
-		}
-	}
-	within, each := make([]float64, s.dims), 1/float64(len(rows))
-	for _, i := range rows {
-		addSquares(within, each, s.row(i), s.centroid(int(s.Sample.Clusters[i])))
-	}
-	variances := make([]float64, s.dims)
-	if s.centroidsAreMeans() || len(rows) == 0 {
-		copy(variances, within)
-		s.mean = addVariances(variances, weights, s.centroid)
-	} else {
-		s.mean = addVariances(variances, slices.Repeat([]float64{each}, len(rows)), func(i int) []float64 { return s.row(rows[i]) })
-	}
-	for j, variance := range variances {
-		// A constant column keeps a deviation of 0, and not one of rounding error.
-		if deviation := math.Sqrt(variance); deviation > 1e-13*math.Abs(s.mean[j]) {
-			s.deviation[j], s.between[j] = deviation, max(1-within[j]/variance, 0)
-		}
-	}
-}
-
-// addVariances adds to sums the variances of points whose weights add up to 1, and returns their mean.
-func addVariances(sums, weights []float64, point func(i int) []float64) []float64 {
-	mean := make([]float64, len(sums))
-	for i, weight := range weights {
-		for j, v := range point(i) {
-			mean[j] += weight * v
-		}
-	}
-	for i, weight := range weights {
-		addSquares(sums, weight, point(i), mean)
-	}
-	return mean
 }
 
 func (s *survey) chooseShown() {
@@ -190,7 +167,7 @@ func (s *survey) chooseShown() {
 	for _, score := range []func(int) float64{
 		size,
 		func(c int) float64 { return 1 / size(c) },
-		func(c int) float64 { return squaredDistance(s.centroid(c), s.mean) },
+		func(c int) float64 { return squaredDistance(s.centre(c), s.usual.mean) },
 	} {
 		s.shown = append(s.shown, highest(s.k, shownOfEach, func(c int) float64 {
 			if size(c) == 0 || slices.Contains(s.shown, c) {
@@ -229,13 +206,7 @@ func indices(n int) []int {
 
 func squaredDistance(a, b []float64) (sum float64) {
 	for j, v := range a {
-		sum += (v - b[j]) * (v - b[j])
+		sum += float64((v - b[j]) * (v - b[j]))
 	}
 	return sum
-}
-
-func addSquares(sums []float64, weight float64, a, b []float64) {
-	for j, v := range a {
-		sums[j] += weight * (v - b[j]) * (v - b[j])
-	}
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -56,18 +55,15 @@ func numberTo(v, resolution float64) string {
 // magnitude is the power of ten of v's leading digit. The margin keeps 0.001 from falling just short of −3.
 func magnitude(v float64) int { return int(math.Floor(math.Log10(math.Abs(v)) + 1e-9)) }
 
+// percent keeps three significant digits, and says 0% or 100% only of none or all.
 func percent(share float64) string {
 	switch {
-	case share > 0 && share < 0.0001:
-		return "<0.01%"
-	case share > 0.9995 && share < 1:
+	case share == 1:
+		return "100%"
+	case share >= 0.9995:
 		return ">99.9%"
-	case share > 0 && share < 0.01:
-		return fmt.Sprintf("%.2f%%", 100*share)
-	case share > 0 && share < 0.1, share > 0.99 && share < 1:
-		return fmt.Sprintf("%.1f%%", 100*share)
 	}
-	return fmt.Sprintf("%.0f%%", 100*share)
+	return number(100*share) + "%"
 }
 
 func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
