@@ -21,7 +21,7 @@ type checkpoint struct {
 	Trials  int
 	Best    []outcome
 	Current *cluster.Fit
-	Earlier *earlier
+	Series  *seriesState
 
 	savedAt time.Time
 }
@@ -31,7 +31,7 @@ func (f *fitting) save(ctx context.Context, now bool) error {
 	if !now && time.Since(f.saved.savedAt) < min(checkpointEvery, f.Patience/12) {
 		return nil
 	}
-	data, err := cbor.Marshal(f.saved)
+	data, err := encodeCheckpoint(f.saved)
 	if err != nil {
 		return err
 	}
@@ -55,6 +55,14 @@ func (f *fitting) resume(ctx context.Context) error {
 	return err
 }
 
+func encodeCheckpoint(c checkpoint) ([]byte, error) {
+	mode, err := cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode()
+	if err != nil {
+		return nil, err
+	}
+	return mode.Marshal(c)
+}
+
 func decodeCheckpoint(data []byte) (checkpoint, error) {
 	mode, err := cbor.DecOptions{MaxArrayElements: math.MaxInt32}.DecMode()
 	if err != nil {
@@ -65,7 +73,7 @@ func decodeCheckpoint(data []byte) (checkpoint, error) {
 		return checkpoint{}, err
 	}
 	sound := c.Trials >= len(c.Best) && (c.Trials == 0) == (len(c.Best) == 0) &&
-		(c.Current == nil || whole(c.Current.Centroids)) && (c.Earlier == nil || c.Earlier.sound()) &&
+		(c.Current == nil || whole(c.Current.Centroids)) && (c.Series == nil || c.Series.Latest == nil || c.Series.Latest.Validate() == nil) &&
 		!slices.ContainsFunc(c.Best, func(o outcome) bool { return !whole(o.Fit.Centroids) || len(o.Sizes) != o.Fit.Centroids.Len() })
 	if !sound {
 		return checkpoint{}, errors.New("its parts do not fit together")

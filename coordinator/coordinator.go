@@ -35,8 +35,9 @@ type Coordinator struct {
 	// Reserve sets memory aside for the coordinator's own work, or refuses.
 	Reserve func(bytes int64) (release func(), err error)
 	Version string
-	Log     hclog.Logger
-	Watch   Watcher
+	// Log's warnings also reach model.json, if it is an hclog.InterceptLogger.
+	Log   hclog.Logger
+	Watch Watcher
 }
 
 // Watcher follows a job, for display.
@@ -53,6 +54,9 @@ type Job struct {
 	Inputs   []string
 	Out      string
 	Settings result.Settings
+	// MaxDrift is --max-drift: 0 for the default, and +Inf for off. It is no part of the job's identity, so a job that
+	// was forced is finished for the same command without it.
+	MaxDrift float64 `json:"-"`
 }
 
 // run is one attempt at a job.
@@ -64,6 +68,8 @@ type run struct {
 	plan  *dataset.Plan
 	dir   *outdir.Dir
 	fleet *fleet.Fleet
+
+	warnings *warningLog
 
 	phase      string
 	phaseStart time.Time
@@ -83,6 +89,8 @@ func (c *Coordinator) attempt(
 		return nil, err
 	}
 	r := c.newRun(command, job)
+	r.warnings = collectWarnings(c.Log)
+	defer r.warnings.stop()
 	err = work(ctx, r)
 	if errors.Is(err, outdir.ErrFinished) {
 		c.Log.Info("this job is already finished", "output", job.Out)
@@ -98,6 +106,9 @@ func (c *Coordinator) attempt(
 	}
 	if r.dir != nil {
 		r.dir.Release(err)
+	}
+	if err == nil {
+		r.model.Path = job.Out
 	}
 	return r.model, err
 }
@@ -139,11 +150,11 @@ func (r *run) open(ctx context.Context, selection dataset.Selection) (err error)
 }
 
 // claim takes OUT, and returns a context that ends if the claim is lost. Given identifies what the job has read
-// beside its input, and previous is what --previous stands for now.
-func (r *run) claim(ctx context.Context, given uint64, previous string) (_ context.Context, err error) {
+// beside its input.
+func (r *run) claim(ctx context.Context, given uint64) (_ context.Context, err error) {
 	r.model.Fingerprint = r.fingerprints(r.model.Inputs, given)[0]
 	r.dir, err = outdir.Claim(ctx, r.Store, r.Out, outdir.Options{
-		Fingerprint: r.model.Fingerprint, Overwrite: r.Overwrite, Previous: previous, Log: r.Log,
+		Fingerprint: r.model.Fingerprint, Overwrite: r.Overwrite, Log: r.Log,
 		Lease: min(outdir.DefaultLease, r.Patience/4),
 	})
 	if err != nil {

@@ -22,6 +22,7 @@ func (f *fitting) finish(ctx context.Context, best outcome) error {
 	}
 	ranks := cluster.Ranks(ids)
 	m.Clusters = slices.Sorted(slices.Values(ids))
+	m.NextID = max(m.UnusedID(), f.saved.Series.NextID)
 	if slices.IsSorted(ranks) {
 		ranks = nil
 	}
@@ -52,8 +53,8 @@ func (f *fitting) number(ctx context.Context, centroids cluster.Matrix, sizes []
 	switch {
 	case f.start != nil:
 		return nearest.Sequence(len(sizes)), nil
-	case f.saved.Earlier != nil:
-		return f.carryOn(ctx, centroids, sizes)
+	case f.earlier != nil:
+		return f.keepIDs(ctx, centroids, sizes)
 	}
 	return cluster.RanksBySize(sizes), nil
 }

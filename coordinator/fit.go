@@ -1,12 +1,15 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/result"
 )
 
@@ -33,6 +36,8 @@ type fitting struct {
 	all, fitted cluster.Data
 	tolerance   float64
 	saved       checkpoint
+	// earlier is nil unless the fit follows another.
+	earlier *earlier
 }
 
 // Fit clusters the input, labels every row and publishes the result. It resumes a job that was cut short, and
@@ -42,6 +47,9 @@ func (c *Coordinator) Fit(ctx context.Context, job Job) (*result.Model, error) {
 	return c.attempt(ctx, "fit", job, func(ctx context.Context, r *run) error {
 		if invalid != nil {
 			return invalid
+		}
+		if 0 < r.MaxDrift && !math.IsInf(r.MaxDrift, 1) && r.Settings.Previous == "" {
+			return fault.Usage.Errorf("--max-drift needs --previous, the result to compare with")
 		}
 		return (&fitting{run: r, k: k}).fit(ctx)
 	})
@@ -74,6 +82,9 @@ func (f *fitting) fit(ctx context.Context) error {
 	if err := f.prepare(ctx); err != nil {
 		return err
 	}
+	if err := f.follow(ctx); err != nil {
+		return err
+	}
 	best, err := f.search(ctx)
 	if err != nil {
 		return err
@@ -100,23 +111,13 @@ func (f *fitting) begin(ctx context.Context) (context.Context, error) {
 	if err := f.readStart(ctx); err != nil {
 		return nil, err
 	}
-	var (
-		previous string
-		err      error
-	)
-	if f.Settings.Previous != "" {
-		if previous, err = result.Newest(ctx, f.Store, f.Settings.Previous, f.Out); err != nil {
-			return nil, err
-		}
-	}
-	if ctx, err = f.claim(ctx, startIdentity(f.start), previous); err != nil {
+	ctx, err := f.claim(ctx, startIdentity(f.start))
+	if err != nil {
 		return nil, err
 	}
-	if err := f.resume(ctx); err != nil {
-		return nil, err
-	}
-	if f.saved.Earlier == nil && f.dir.Previous() != "" {
-		f.saved.Earlier, err = readEarlier(ctx, f.Store, f.dir.Previous())
-	}
+	series := f.saved.Series
+	err = f.resume(ctx)
+	f.saved.Series = cmp.Or(f.saved.Series, series)
+	f.model.AsOf, f.model.FirstFinished = f.saved.Series.Place.AsOf, f.saved.Series.Place.FirstFinished
 	return ctx, err
 }

@@ -46,10 +46,10 @@ func (c *Coordinator) Predict(ctx context.Context, location string, job Job, ove
 		if err := r.openFor(ctx, fitted, selection); err != nil {
 			return err
 		}
-		if ctx, err = r.claim(ctx, given, ""); err != nil {
+		if ctx, err = r.claim(ctx, given); err != nil {
 			return err
 		}
-		return r.predict(ctx, cluster.Matrix{Values: values, Dims: fitted.Dims})
+		return r.predict(ctx, &result.Snapshot{Folder: folder, Model: fitted, Centroids: values})
 	})
 }
 
@@ -100,7 +100,10 @@ func override[T any](setting, with *T) bool {
 	return with != nil
 }
 
-func (r *run) predict(ctx context.Context, centroids cluster.Matrix) error {
+func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
+	r.model.FittedIn = fitted.Folder
+	r.notePassedOver()
+	centroids := cluster.Matrix{Values: fitted.Centroids, Dims: fitted.Model.Dims}
 	scaled := toSpace(centroids, r.model.Preprocessing)
 	if err := checkCentroids(scaled.Values, r.plan.Layout, "the model"); err != nil {
 		return err
@@ -113,6 +116,9 @@ func (r *run) predict(ctx context.Context, centroids cluster.Matrix) error {
 	data.Space.Centre, data.Space.Radius = spread.Centre, spread.Radius()
 	labelled, err := r.label(ctx, data, scaled, nil)
 	if err != nil {
+		return err
+	}
+	if err := r.checkBatch(fitted); err != nil {
 		return err
 	}
 	return r.publish(ctx, centroids, labelled)

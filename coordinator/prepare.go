@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,30 +17,23 @@ import (
 func (f *fitting) planInput(ctx context.Context) (dataset.Selection, error) {
 	s := f.Settings
 	selection := dataset.Selection{Columns: s.Columns, Exclude: s.Exclude, IDs: s.ID, Keep: s.Keep, Weights: s.Weights}
-	if s.Previous != "" && len(s.Columns) == 0 {
-		err := f.followSeries(ctx, &selection)
-		if err != nil {
-			return selection, err
-		}
+	series, err := f.readSeries(ctx)
+	if err != nil {
+		return selection, err
+	}
+	f.saved.Series = series
+	if series.Latest != nil && len(s.Columns) == 0 {
+		followSeries(series.Latest.Model, &selection)
 	}
 	return selection, f.open(ctx, selection)
 }
 
 // followSeries makes an automatic choice of features go on as the series began.
-func (f *fitting) followSeries(ctx context.Context, selection *dataset.Selection) error {
-	folder, err := result.Newest(ctx, f.Store, f.Settings.Previous, f.Out)
-	if err != nil || folder == "" {
-		return err
-	}
-	previous, err := result.ReadModel(ctx, f.Store, folder)
-	if err != nil {
-		return fmt.Errorf("--previous: %w", err)
-	}
+func followSeries(previous *result.Model, selection *dataset.Selection) {
 	selection.SeriesFeatures = previous.Columns
 	for _, column := range previous.LeftOut {
 		selection.SeriesLeftOut = append(selection.SeriesLeftOut, column.Column)
 	}
-	return nil
 }
 
 // load has the workers read the input, and counts the rows that can be used. A column that proves wholly empty is

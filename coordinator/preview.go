@@ -6,6 +6,7 @@ import (
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/store"
 )
 
 // Preview is what a job would read, as far as planning can tell. Its keys are those of model.json, but for the memory.
@@ -30,6 +31,12 @@ func (c *Coordinator) PreviewFit(ctx context.Context, job Job) (*Preview, error)
 	k, err := checkFit(&job.Settings)
 	if err != nil {
 		return nil, err
+	}
+	if job.Out != "" {
+		job.Out, err = store.Absolute(job.Out)
+		if err != nil {
+			return nil, err
+		}
 	}
 	f := &fitting{run: c.newRun("fit", job), k: k}
 	_, err = f.planInput(ctx)

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,59 +10,61 @@ import (
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/result"
-	"github.com/kmeans/kmeans/shared/store"
 )
 
-// earlier is what a series remembers of the result before this one.
+// earlier is the ids of the result that a fit follows. Lists by id have its clusters first, and then its vanished ids.
 type earlier struct {
 	Folder          string
 	Columns         []string
 	cluster.Earlier // in input units
 	Sizes           []int64
-	Absent          []int
+	// Absent counts the runs for which each id has had no cluster.
+	Absent []int
 }
 
-func readEarlier(ctx context.Context, st store.Reader, folder string) (*earlier, error) {
-	model, centroids, _, err := result.Load(ctx, st, folder)
-	if err != nil {
-		return nil, fmt.Errorf("--previous: %w", err)
+// newEarlier leaves the snapshot as it is.
+func newEarlier(s *result.Snapshot) *earlier {
+	m := s.Model
+	e := &earlier{Folder: s.Folder, Columns: m.Columns, Sizes: slices.Clone(m.Sizes), Absent: make([]int, m.K)}
+	e.IDs, e.Radii = slices.Clone(m.Clusters), slices.Clone(m.Radii)
+	e.Centroids = cluster.Matrix{Values: slices.Clone(s.Centroids), Dims: m.Dims}
+	e.Homes = e.Centroids.Clone()
+	if m.Drift == nil {
+		return e
 	}
-	e := &earlier{Folder: folder, Columns: model.Columns, Sizes: model.Sizes, Absent: make([]int, model.K)}
-	e.IDs, e.Centroids = model.Clusters, cluster.Matrix{Values: centroids, Dims: model.Dims}
-	e.Homes, e.Radii = e.Centroids.Clone(), model.Radii
-	if model.Drift != nil {
-		for c, change := range model.Drift.Changes {
-			if change.Home != nil {
-				copy(e.Homes.Row(c), change.Home.Centroid)
-				e.Radii[c] = change.Home.Radius
-			}
-		}
-		for _, gone := range model.Drift.Vanished {
-			e.Homes.Values, e.Radii = append(e.Homes.Values, gone.Centroid...), append(e.Radii, gone.Radius)
-			e.IDs, e.Sizes, e.Absent = append(e.IDs, gone.Cluster), append(e.Sizes, gone.Size), append(e.Absent, gone.Runs)
+	for c, change := range m.Drift.Changes {
+		if change.Home != nil {
+			copy(e.Homes.Row(c), change.Home.Centroid)
+			e.Radii[c] = change.Home.Radius
 		}
 	}
-	return e, nil
-}
-
-func (e *earlier) sound() bool {
-	n := e.Homes.Len()
-	return whole(e.Homes) && whole(e.Centroids) && e.Centroids.Dims == e.Homes.Dims && e.Centroids.Len() <= n &&
-		len(e.IDs) == n && len(e.Radii) == n && len(e.Sizes) == n && len(e.Absent) == n
+	for _, gone := range m.Drift.Vanished {
+		e.Homes.Values, e.Radii = append(e.Homes.Values, gone.Centroid...), append(e.Radii, gone.Radius)
+		e.IDs, e.Sizes, e.Absent = append(e.IDs, gone.Cluster), append(e.Sizes, gone.Size), append(e.Absent, gone.Runs)
+	}
+	return e
 }
 
 func (e *earlier) home(i int) result.Home {
 	return result.Home{Centroid: e.Homes.Row(i), Radius: e.Radii[i]}
 }
 
+// findColumns returns the index in earlier of each of columns, or -1. Letter case counts only where it must.
+func findColumns(columns, earlier []string) []int {
+	exact, folded := map[string]int{}, map[string]int{}
+	for j, name := range slices.Backward(earlier) {
+		exact[name], folded[strings.ToLower(name)] = j+1, j+1
+	}
+	indices := make([]int, len(columns))
+	for j, name := range columns {
+		indices[j] = cmp.Or(exact[name], folded[strings.ToLower(name)]) - 1
+	}
+	return indices
+}
+
 // align puts the earlier features in the order of layout.
 func (e *earlier) align(layout dataset.Layout) error {
-	order := make([]int, len(layout.Columns))
-	for j, name := range layout.Columns {
-		if order[j] = slices.Index(e.Columns, name); order[j] < 0 {
-			order[j] = slices.IndexFunc(e.Columns, func(old string) bool { return strings.EqualFold(old, name) })
-		}
-	}
+	order := findColumns(layout.Columns, e.Columns)
 	if e.Homes.Dims != layout.Dims || len(e.Columns) != len(order) || slices.Contains(order, -1) {
 		return fault.Usage.Errorf("--previous %s has the features %q in %d dimensions, and this input %q in %d: "+
 			"choose the same with --columns, or start a new series", e.Folder, e.Columns, e.Homes.Dims, layout.Columns, layout.Dims)
@@ -83,46 +84,58 @@ func (e *earlier) align(layout dataset.Layout) error {
 	return nil
 }
 
-// carryOn gives each centroid the id of the earlier cluster that it carries on, or a new one, and records the drift.
-func (f *fitting) carryOn(ctx context.Context, centroids cluster.Matrix, sizes []int64) ([]int32, error) {
-	e, p := f.saved.Earlier, f.model.Preprocessing
+// keepIDs gives each centroid the id of the earlier cluster that it continues, or a new one, and records the drift.
+func (f *fitting) keepIDs(ctx context.Context, centroids cluster.Matrix, sizes []int64) ([]int32, error) {
+	e, p := f.earlier, f.model.Preprocessing
 	before, homes := f.all.Fitting(toSpace(e.Centroids, p)), f.all.Fitting(toSpace(e.Homes, p))
 	matches, err := f.fitted.Match(ctx, centroids, cluster.Earlier{IDs: e.IDs, Centroids: before, Homes: homes, Radii: e.Radii}, f.seed(seedMatch))
 	if err != nil {
 		return nil, err
 	}
+	var unused int32
+	if slices.ContainsFunc(matches, func(m cluster.Match) bool { return m.Earlier < 0 }) {
+		unused, err = f.unusedID(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
 
 	drift := &result.Drift{Previous: e.Folder}
-	ids, taken, unused := make([]int32, len(matches)), make([]bool, homes.Len()), slices.Max(e.IDs)+1
+	ids, taken := make([]int32, len(matches)), make([]bool, homes.Len())
 	for _, c := range cluster.BySize(sizes) {
 		var change result.Change
-		switch old, centroid := int(matches[c].Earlier), centroids.Row(int(c)); {
+		old, centroid := int(matches[c].Earlier), centroids.Row(int(c))
+		switch {
 		case old < 0:
-			change.Cluster, change.Status = unused, "new"
+			change.Cluster, change.Status = unused, result.New
 			unused++
 		case old < before.Len():
-			change.Cluster, change.Status, taken[old] = e.IDs[old], "kept", true
+			change.Cluster, change.Status, taken[old] = e.IDs[old], result.Kept, true
 			change.Moved, change.SizeBefore = cluster.Distance(centroid, before.Row(old)), e.Sizes[old]
 		default:
-			change.Cluster, change.Status, taken[old] = e.IDs[old], "returned", true
+			change.Cluster, change.Status, taken[old] = e.IDs[old], result.Returned, true
 			change.Moved = cluster.Distance(centroid, homes.Row(old))
 		}
 		if matches[c].Merged {
-			change.Home = new(e.home(int(matches[c].Earlier)))
+			change.Home = new(e.home(old))
 		}
 		ids[c], drift.Changes = change.Cluster, append(drift.Changes, change)
 	}
 	slices.SortFunc(drift.Changes, func(a, b result.Change) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	drift.Vanished = e.vanished(taken, len(ids))
+	if !f.saved.Series.IsLater {
+		f.model.Drift = drift
+	}
+	return ids, nil
+}
 
-	// The vanished come in the order in which they went, the latest first, so the longest gone are forgotten.
-	const leastRemembered = 32
+// vanished lists the ids that no cluster took. The last to vanish come first, so the longest gone are forgotten.
+func (e *earlier) vanished(taken []bool, k int) (vanished []result.Vanished) {
+	const fewestRemembered = 32
 	for old, id := range e.IDs {
-		if !taken[old] && len(drift.Vanished) < max(leastRemembered, len(ids), before.Len()) {
-			drift.Vanished = append(drift.Vanished, result.Vanished{
-				Cluster: id, Size: e.Sizes[old], Home: e.home(old), Runs: e.Absent[old] + 1,
-			})
+		if !taken[old] && len(vanished) < max(fewestRemembered, k, e.Centroids.Len()) {
+			vanished = append(vanished, result.Vanished{Cluster: id, Size: e.Sizes[old], Home: e.home(old), Runs: e.Absent[old] + 1})
 		}
 	}
-	f.model.Drift = drift
-	return ids, nil
+	return vanished
 }

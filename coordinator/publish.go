@@ -19,10 +19,11 @@ import (
 // labelOperation is the last pass, as far as the settings and the plan decide it.
 func (r *run) labelOperation() *op.Label {
 	m := r.model
-	shown := chance.Strata{Seed: r.seed(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
+	// The sample is for the report and the baseline. It depends on the rows alone, and not on --seed.
+	shown := chance.Strata{Seed: chance.Seed(0).Fork(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
 	return &op.Label{
 		Folder: r.dir.Staging(), Format: m.Settings.Format, Fuzziness: m.Settings.Fuzziness,
-		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows))},
+		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows)), WithInputs: true},
 	}
 }
 
@@ -46,6 +47,9 @@ func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Ma
 	if m.Outliers != nil {
 		m.Outliers.Flagged = labelled.Flagged
 	}
+	if m.Baseline == nil {
+		r.measureBaseline(&labelled.Fetched)
+	}
 	return labelled, r.count(labelled.Census)
 }
 
@@ -53,6 +57,7 @@ func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Ma
 // them and the assignments into OUT.
 func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *op.Labelled) error {
 	r.enter("report")
+	r.model.Warnings = r.warnings.all()
 	page := report.Input{
 		Model: new(*r.model), Scaled: toSpace(centroids, r.model.Preprocessing).Values,
 		Sample: sampleOf(labelled, centroids.Dims), Nearest: r.locate(labelled.Nearest), Farthest: r.locate(labelled.Farthest),
@@ -75,7 +80,7 @@ func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *o
 		return err
 	}
 	r.enter("publish")
-	r.model.Finished = time.Now().UTC()
+	r.model.Finished, r.model.Warnings = time.Now().UTC(), r.warnings.all()
 	return r.dir.Publish(ctx, r.model, append(labelled.Parts, files[:]...))
 }
 
@@ -87,8 +92,9 @@ func sampleOf(labelled *op.Labelled, dims int) report.Sample {
 	ranks := cluster.Ranks(sample.Positions)
 	slices.Sort(sample.Positions)
 	sample.Values, sample.Clusters = cluster.Matrix{Values: labelled.Fetched.Values, Dims: dims}.Ranked(ranks).Values, make([]int32, len(ranks))
+	sample.Weights = make([]float64, len(ranks))
 	for i, row := range labelled.Fetched.Rows {
-		sample.Clusters[ranks[i]] = row.Cluster
+		sample.Clusters[ranks[i]], sample.Weights[ranks[i]] = row.Cluster, row.Weight
 	}
 	return sample
 }

@@ -27,11 +27,8 @@ func (f *fitting) expectedOperations() []pass.Operation {
 // search fits every k from every start, and returns the best.
 func (f *fitting) search(ctx context.Context) (outcome, error) {
 	seeder := &cluster.Seeder{Data: f.fitted, K: f.k.high, Seed: f.seed(seedStart)}
-	if f.saved.Earlier != nil {
-		if err := f.saved.Earlier.align(f.plan.Layout); err != nil {
-			return outcome{}, err
-		}
-		seeder.Warm = f.all.Fitting(toSpace(f.saved.Earlier.Centroids, f.model.Preprocessing))
+	if f.earlier != nil {
+		seeder.Warm = f.all.Fitting(toSpace(f.earlier.Centroids, f.model.Preprocessing))
 	}
 	restarts := f.Settings.Restarts
 	if !cluster.IsRandom(f.Settings.Init) {
@@ -53,8 +50,8 @@ func (f *fitting) search(ctx context.Context) (outcome, error) {
 			*best = found
 		}
 	}
-	// Publishing into the folder of the earlier result removes it, and then only the checkpoint has it.
-	if err := f.save(ctx, f.dir.Previous() == f.Out); err != nil {
+	// Publishing removes the result in OUT, and then only the checkpoint has what the fit took from it.
+	if err := f.save(ctx, f.saved.Series.DependsOnOut); err != nil {
 		return outcome{}, err
 	}
 	return f.choose(ctx)

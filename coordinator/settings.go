@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/fault"
@@ -31,8 +32,9 @@ var Words = map[string][]string{
 
 // Limits, beside pass.MaxK.
 const (
-	maxCandidates = 1000 // values in a range of k
-	maxFuzzyK     = 4096 // every row gets a membership of each cluster
+	maxCandidates = 1000  // values in a range of k
+	maxFuzzyK     = 4096  // every row gets a membership of each cluster
+	maxWardK      = 65536 // Ward's tree takes time in proportion to k²
 )
 
 // Defaults returns the settings of a fit that is given no flags.
@@ -93,6 +95,16 @@ func checkLabelling(s *result.Settings) error {
 	)
 }
 
+// checkAsOf brings the value of --as-of to one form.
+func checkAsOf(text *string) error {
+	if *text == "" {
+		return nil
+	}
+	asOf, err := result.ParseAsOf(*text)
+	*text = asOf.Format(time.RFC3339Nano)
+	return err
+}
+
 // checkFit checks the settings of a fit, and brings them to the form that is recorded.
 func checkFit(s *result.Settings) (span, error) {
 	k, err := parseK(s.K)
@@ -105,6 +117,7 @@ func checkFit(s *result.Settings) (span, error) {
 	table := !slices.Contains(cluster.Starts, s.Init)
 	err = errors.Join(
 		checkLabelling(s),
+		checkAsOf(&s.AsOf),
 		oneOf("scale", &s.Scale),
 		oneOf("metric", &s.Metric),
 		oneOf("method", &s.Method),
@@ -114,6 +127,7 @@ func checkFit(s *result.Settings) (span, error) {
 		need(s.Sample == 0 || s.Sample >= int64(k.high), "--sample must be at least k"),
 		need(0 <= s.Outliers && s.Outliers < 1, "--outliers must be a share between 0 and 1, such as 0.01 for 1%"),
 		need(0 <= s.Groups && s.Groups <= k.high, "--groups must be between 1 and k"),
+		need(s.Groups == 0 || k.high <= maxWardK, "--groups has a limit of "+strconv.Itoa(maxWardK)+" clusters"),
 		need(1 < s.Fuzziness && s.Fuzziness <= 100, "--fuzziness must be above 1, and at most 100"),
 		need(s.Method != Fuzzy || k.high <= maxFuzzyK, "--method fuzzy has a limit of "+strconv.Itoa(maxFuzzyK)+" clusters"),
 		need(s.Method == Fuzzy || s.Fuzziness == Defaults().Fuzziness, "--fuzziness needs --method fuzzy"),

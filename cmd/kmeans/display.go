@@ -22,7 +22,7 @@ func (a *app) newDisplay() display {
 		return logLines{a.log}
 	}
 	status := startStatus(file)
-	a.log = hclog.New(&hclog.LoggerOptions{Name: a.log.Name(), Level: hclog.Warn, Output: status})
+	a.log = hclog.NewInterceptLogger(&hclog.LoggerOptions{Name: a.log.Name(), Level: hclog.Warn, Output: status})
 	return status
 }
 

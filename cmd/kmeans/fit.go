@@ -25,7 +25,7 @@ func (a *app) fit() *cobra.Command {
 			"  kmeans fit s3://lake/vectors -k 1024 -o s3://lake/codebook --nats nats://nats:4222 --workers 8",
 		Args: atLeast(1, "INPUT"),
 		RunE: a.action(func(command *cobra.Command, inputs []string) error {
-			job := coordinator.Job{Inputs: inputs, Out: runner.out, Settings: s}
+			job := coordinator.Job{Inputs: inputs, Out: runner.out, Settings: s, MaxDrift: float64(runner.maxDrift)}
 			if runner.dryRun {
 				return runner.preview(func(c *coordinator.Coordinator) (*coordinator.Preview, error) {
 					return c.PreviewFit(command.Context(), job)
@@ -55,7 +55,9 @@ func (a *app) fit() *cobra.Command {
 	flags.Int64Var(&s.Seed, "seed", 0, "the seed of all random choices")
 	flags.Int64Var(&s.Sample, "sample", 0, "fit on this many `rows`, and label all")
 	flags.Float64Var(&s.Outliers, "outliers", 0, "flag this `share` of the rows as outliers")
-	flags.StringVar(&s.Previous, "previous", "", "keep the cluster ids of this `result`, or of the newest one in this folder")
+	flags.StringVar(&s.Previous, "previous", "", "keep the cluster ids of this `result`, or of the latest earlier one in this folder")
+	flags.Var(&runner.maxDrift, "max-drift", "with --previous, fail if the input has drifted past this `limit`, or off to accept anything (default: 10)")
+	flags.StringVar(&s.AsOf, "as-of", "", "the result's place in its series, as a date or `time` (default: the date in OUT's name, that of the result it replaces, or now)")
 	flags.IntVar(&s.Groups, "groups", 0, "merge the clusters into this many groups along their Ward tree")
 	runner.runFlags(flags)
 	return command
@@ -68,7 +70,7 @@ func (a *app) predict() *cobra.Command {
 		Use:   "predict MODEL INPUT... -o OUT",
 		Short: "Label new rows with a finished result",
 		Long: "Label new rows with a finished result, applying its preprocessing. Columns are matched by name.\n\n" +
-			"MODEL is a result, or a folder of results of which the newest is taken.",
+			"MODEL is a result, or a folder of results of which the latest is taken.",
 		Example: "  kmeans predict segments new-customers.csv -o new-segments",
 		Args:    atLeast(2, "MODEL and INPUT"),
 		RunE: a.action(func(command *cobra.Command, args []string) error {
@@ -80,7 +82,7 @@ func (a *app) predict() *cobra.Command {
 				Header: ifGiven(flags, "header", &s.Header), Delimiter: ifGiven(flags, "delimiter", &s.Delimiter),
 				Decimal: ifGiven(flags, "decimal", &s.Decimal), Encoding: ifGiven(flags, "encoding", &s.Encoding),
 			}
-			job := coordinator.Job{Inputs: args[1:], Out: runner.out}
+			job := coordinator.Job{Inputs: args[1:], Out: runner.out, MaxDrift: float64(runner.maxDrift)}
 			if runner.dryRun {
 				return runner.preview(func(c *coordinator.Coordinator) (*coordinator.Preview, error) {
 					return c.PreviewPredict(command.Context(), args[0], job, overrides)
@@ -99,6 +101,7 @@ func (a *app) predict() *cobra.Command {
 	labellingFlags(shared, &s)
 	shared.VisitAll(func(flag *pflag.Flag) { flag.Usage += " (default: as for the fit)" })
 	flags.AddFlagSet(shared)
+	flags.Var(&runner.maxDrift, "max-drift", "fail if the rows have drifted from the model's past this `limit` (default: off)")
 	runner.runFlags(flags)
 	return command
 }

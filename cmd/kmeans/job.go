@@ -21,12 +21,13 @@ type jobRunner struct {
 	overwrite, json bool
 	dryRun          bool
 	workers         int
+	maxDrift        driftLimit
 }
 
 func (r *jobRunner) outputFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&r.out, "output", "o", "", "the `folder` of the result (required)")
 	flags.BoolVar(&r.overwrite, "overwrite", false, "replace another job's result in that folder")
-	flags.BoolVar(&r.json, "json", false, "print model.json in place of the summary")
+	flags.BoolVar(&r.json, "json", false, "print model.json, with the result's path, in place of the summary")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "print the rows, the features, what is left out and the memory needed, and write nothing")
 }
 
@@ -64,7 +65,7 @@ func (r *jobRunner) run(ctx context.Context, job func(context.Context, *coordina
 	if display.close(); err != nil {
 		return err
 	}
-	return r.print(model)
+	return r.printResult(model, r.out, r.json)
 }
 
 // connect reaches the workers: through --nats, or else through a server and a worker inside this process.
@@ -100,18 +101,4 @@ func (r *jobRunner) connect(ctx context.Context, st store.Store) (_ *wire.Conn, 
 		conn.Close()
 		server.Close()
 	}, nil
-}
-
-func (r *jobRunner) print(model *result.Model) error {
-	switch {
-	case r.json:
-		encoded, err := model.Encode()
-		if err == nil {
-			_, err = r.stdout.Write(encoded)
-		}
-		return err
-	case r.quiet:
-		return nil
-	}
-	return summarize(r.stdout, model, r.out)
 }

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/kmeans/kmeans/coordinator"
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
@@ -31,6 +32,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		code, err = signal.exitCode(), signal
 	} else if !app.started {
 		code, err = int(fault.Usage), fmt.Errorf("%w\nRun '%s --help' for usage.", err, command.CommandPath()) //nolint:staticcheck // shown as it is
+	}
+	if errors.Is(err, coordinator.ErrDrift) {
+		err = fmt.Errorf("%w\nIf the change is real, accept it once with:\n  %s", err, acceptingCommand(args))
 	}
 	app.report(err, code)
 	return code

@@ -57,7 +57,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&a.kernel, "kernel", "auto", "force the instruction set: generic, avx2, avx512 or neon; the result is the same")
 	flags.StringVar(&a.cpuProfile, "cpu-profile", "", "write a Go CPU profile to this `file`")
-	root.AddCommand(a.fit(), a.predict(), a.worker(), a.generate(), &cobra.Command{
+	root.AddCommand(a.fit(), a.predict(), a.show(), a.worker(), a.generate(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
 			_, err := fmt.Fprintf(a.stdout, "kmeans %s %s/%s, %s kernels\n", currentVersion(), runtime.GOOS, runtime.GOARCH, kernel.Name())
@@ -109,7 +109,7 @@ func (a *app) setUp() error {
 	if a.quiet {
 		level = max(level, hclog.Error)
 	}
-	a.log = hclog.New(&hclog.LoggerOptions{Name: "kmeans", Level: level, Output: a.stderr, JSONFormat: a.logFormat == "json"})
+	a.log = hclog.NewInterceptLogger(&hclog.LoggerOptions{Name: "kmeans", Level: level, Output: a.stderr, JSONFormat: a.logFormat == "json"})
 	if a.kernel != "auto" {
 		if err := kernel.Use(strings.ToLower(a.kernel)); err != nil {
 			return fault.Usage.Errorf("--kernel: %w", err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
@@ -17,6 +18,21 @@ import (
 
 // mostListed keeps a line of the summary short. model.json has everything.
 const mostListed = 12
+
+// printResult prints the result in the folder out, as its model or as a summary.
+func (a *app) printResult(model *result.Model, out string, asJSON bool) error {
+	switch {
+	case asJSON:
+		encoded, err := model.Encode()
+		if err == nil {
+			_, err = a.stdout.Write(encoded)
+		}
+		return err
+	case a.quiet:
+		return nil
+	}
+	return summarize(a.stdout, model, out)
+}
 
 // summarize prints what a person wants to know first about a result.
 func summarize(w io.Writer, m *result.Model, out string) error {
@@ -54,13 +70,27 @@ func summarize(w io.Writer, m *result.Model, out string) error {
 	}
 	line("Inertia", "%.10g", m.Inertia)
 	if m.Outliers != nil {
-		line("Outliers", "%s rows score above %.4g", humanize.Comma(m.Outliers.Flagged), m.Outliers.Threshold)
+		line("Outliers", "%s with a score above %.4g", rows(m.Outliers.Flagged), m.Outliers.Threshold)
 	}
+	if m.FittedIn != "" {
+		line("Model", "%s", m.FittedIn)
+	}
+	if m.Settings.Previous != "" && !m.AsOf.IsZero() {
+		line("As of", "%s", strings.TrimSuffix(m.AsOf.Format(time.RFC3339), "T00:00:00Z"))
+	}
+	heading = "Drift"
 	if m.Drift != nil {
-		line("Drift", "%s", drift(m.Drift))
+		line(heading, "%s", clusterDrift(m.Drift))
+		heading = ""
+	}
+	if m.InputDrift != nil {
+		line(heading, "%s", inputDrift(m))
 	}
 	for _, note := range m.Notes {
 		line("Note", "%s", note)
+	}
+	for _, warning := range m.OtherWarnings() {
+		line("Warning", "%s", warning)
 	}
 	line("Report", "%s", store.Join(out, result.ReportName))
 	_, err := io.WriteString(w, printable(text.String()))
@@ -108,7 +138,7 @@ func tabulate(text *strings.Builder, m *result.Model) {
 	text.WriteByte('\n')
 }
 
-func drift(d *result.Drift) string {
+func clusterDrift(d *result.Drift) string {
 	counts := map[string]int{}
 	for _, change := range d.Changes {
 		counts[change.Status]++
@@ -119,7 +149,23 @@ func drift(d *result.Drift) string {
 		}
 	}
 	return fmt.Sprintf("%d kept, %d new, %d returned and %d vanished since %s",
-		counts["kept"], counts["new"], counts["returned"], counts["vanished"], d.Previous)
+		counts[result.Kept], counts[result.New], counts[result.Returned], counts["vanished"], d.Previous)
+}
+
+func inputDrift(m *result.Model) string {
+	var clauses []string
+	if m.Command == "fit" {
+		clauses = append(clauses, fmt.Sprintf("%.3g times the rows", m.InputDrift.RowRatio))
+	}
+	if shift := m.InputDrift.Shift; shift != nil {
+		clauses = append(clauses, fmt.Sprintf("medians moved by at most %.3g spreads (%s)", shift.Value, shift.Feature))
+	} else {
+		clauses = append(clauses, "no feature could be compared")
+	}
+	if spread := m.InputDrift.Spread; spread != nil {
+		clauses = append(clauses, fmt.Sprintf("the spread that changed most is %.3g times what it was (%s)", spread.Value, spread.Feature))
+	}
+	return strings.Join(clauses, "; ")
 }
 
 func itself(name string) string { return name }

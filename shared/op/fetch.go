@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 )
@@ -12,12 +13,15 @@ import (
 // Fetch returns the usable rows at some positions.
 type Fetch struct {
 	Positions []int64 // in rising order
+	// WithInputs also asks for the values as they were read.
+	WithInputs bool
 }
 
 // Fetched is rows and their values, in the same, arbitrary order.
 type Fetched struct {
-	Rows   []Row
-	Values pass.Floats // row-major
+	Rows []Row
+	// Values is in the pass's space, and Inputs is as read, with its missing values. Both are row-major.
+	Values, Inputs pass.Floats
 }
 
 func (*Fetch) Name() string { return "fetch" }
@@ -26,7 +30,11 @@ func (f *Fetch) Valid(*pass.Job) bool { return slices.IsSorted(f.Positions) }
 
 // Memory counts the values as the threads gather them, once merged, and encoded.
 func (f *Fetch) Memory(job *pass.Job) pass.Memory {
-	return pass.Memory{Shared: 3 * 8 * int64(len(f.Positions)) * int64(job.Plan.Dims)}
+	bytes := 3 * 8 * int64(len(f.Positions)) * int64(job.Plan.Dims)
+	if f.WithInputs {
+		bytes *= 2
+	}
+	return pass.Memory{Shared: bytes}
 }
 
 func (f *Fetch) Execute(ctx context.Context, run *exec.Run) (*Fetched, error) {
@@ -50,7 +58,20 @@ func (f *Fetch) fetch(t *exec.Thread, b *rows.Block, search *exec.Search, fetche
 		}
 		fetched.Rows = append(fetched.Rows, described)
 		fetched.Values = append(fetched.Values, t.Row(b, row)...)
+		if f.WithInputs {
+			fetched.Inputs = appendInputs(fetched.Inputs, &b.Values, int(row))
+		}
 	}
+}
+
+func appendInputs(inputs []float64, values *kernel.Rows, row int) []float64 {
+	if values.F64 != nil {
+		return append(inputs, values.F64[row*values.Dims:][:values.Dims]...)
+	}
+	for _, x := range values.F32[row*values.Dims:][:values.Dims] {
+		inputs = append(inputs, float64(x))
+	}
+	return inputs
 }
 
 // between returns the positions from first up to but not including end.
@@ -63,5 +84,6 @@ func (f *Fetch) between(first, end int64) []int64 {
 func (*Fetch) Merge(total, part *Fetched) error {
 	total.Rows = append(total.Rows, part.Rows...)
 	total.Values = append(total.Values, part.Values...)
+	total.Inputs = append(total.Inputs, part.Inputs...)
 	return nil
 }

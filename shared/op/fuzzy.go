@@ -21,7 +21,9 @@ type FuzzySum struct {
 
 func (*FuzzySum) Name() string { return "blend" }
 
-func (f *FuzzySum) Valid(job *pass.Job) bool { return f.Centroids.Valid(job) && len(f.Centroids.Values) > 0 }
+func (f *FuzzySum) Valid(job *pass.Job) bool {
+	return f.Centroids.Valid(job) && len(f.Centroids.Values) > 0
+}
 
 func (*FuzzySum) Memory(job *pass.Job) pass.Memory {
 	memory := summerMemory(job.K, job.Plan.Dims)

@@ -111,6 +111,9 @@ func decodeHeading(data []byte) (heading, bool) {
 
 func decodeModel(location string, data []byte) (*Model, error) {
 	h, ours := decodeHeading(data)
+	if !ours && bytes.Contains(data[:min(len(data), headingBytes)], []byte(`"kmeans_version": "`)) && !json.Valid(data) {
+		return nil, fault.Data.Errorf("%s is %w: it is not whole JSON", location, ErrDamaged)
+	}
 	if !ours {
 		return nil, fault.Usage.Errorf("%s was %w, or was changed since", location, ErrForeign)
 	}

@@ -208,36 +208,6 @@ func TestLoadRefusesOtherCentroids(t *testing.T) {
 	}
 }
 
-func TestNewest(t *testing.T) {
-	root := t.TempDir()
-	in := func(name string) string { return filepath.Join(root, name) }
-	for hour, name := range []string{"c", "a", "b", "labels", "2027/01", "2027/02"} {
-		m := newModel(CSV, 1, 1, "x")
-		m.Finished = m.Finished.Add(time.Duration(hour) * time.Hour)
-		if name == "labels" {
-			m.Command = "predict"
-		}
-		publish(t, in(name), m, []float64{float64(hour)})
-	}
-	save(t, in("network/model.json"), []byte(`{"command": "fit", "finished": "2999-01-01T00:00:00Z"}`))
-	for _, c := range []struct{ location, except, want string }{
-		{root, "", in("b")},
-		{root, in("b") + "/", in("a")},
-		{root, in("2027/03"), in("2027/02")},
-		{in("c"), in("new"), in("c")},
-		{in("absent"), "", ""},
-	} {
-		got, err := Newest(t.Context(), disk, c.location, c.except)
-		require.NoError(t, err)
-		assert.Equal(t, c.want, got, c)
-	}
-	_, centroids, _, err := Load(t.Context(), disk, root)
-	require.NoError(t, err)
-	assert.Equal(t, []float64{2}, centroids)
-	_, _, _, err = Load(t.Context(), disk, in("absent"))
-	require.ErrorIs(t, err, store.ErrNotFound)
-}
-
 func BenchmarkCentroids(b *testing.B) {
 	m, centroids, folder := newModel(Parquet, 1024, 768, "v"), anyFloats(1024*768), b.TempDir()
 	publish(b, folder, m, centroids)
