@@ -180,3 +180,14 @@ func TestCarriedTypesAreUnified(t *testing.T) {
 		require.Equal(t, c.want, carried(t, plan))
 	}
 }
+
+func TestNamesThatMatchNoColumnAreGlobs(t *testing.T) {
+	enter(t, files{"a.csv": "f2,f1,F3,f[1],km/h,w,tag_a,tag_b\n1,2,3,4,5,6,7,8\n"})
+	chosen := func(sel dataset.Selection) []string { return open(t, local, choosing(sel), "a.csv").Columns }
+	require.Equal(t, []string{"f2", "f1"}, chosen(dataset.Selection{Columns: []string{"f?"}}))
+	require.Equal(t, []string{"f[1]", "km/h"}, chosen(dataset.Selection{Columns: []string{"f[1]", "K*"}}))
+	require.Equal(t, []string{"F3", "km/h"},
+		chosen(dataset.Selection{Columns: []string{"*"}, Exclude: []string{"f*"}, IDs: []string{"tag_*"}, Weights: "w"}))
+	requireFault(t, failure(t, choosing(dataset.Selection{Exclude: []string{"g*"}}), "a.csv"), fault.Usage, `no column "g*"`)
+	requireFault(t, failure(t, choosing(dataset.Selection{Columns: []string{"f?"}, FromModel: true}), "a.csv"), fault.Data, `no column "f?"`)
+}
