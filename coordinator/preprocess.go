@@ -2,18 +2,14 @@ package coordinator
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/kmeans/kmeans/shared/cluster"
-	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
-	"github.com/kmeans/kmeans/shared/rows"
 )
 
 // data is all the rows, as the model's preprocessing gives them.
@@ -25,34 +21,6 @@ func (r *run) data() cluster.Data {
 	}
 }
 
-// count records the missing values that a pass met, and refuses an input that is mostly missing.
-func (r *run) count(census rows.Census) error {
-	m, names := r.model, append(slices.Clone(r.plan.Columns), r.plan.Weights)
-	m.RowsSkipped, m.Missing = census.Skipped, nil
-	var causes []string
-	for c, count := range census.Missing[:min(len(names), len(census.Missing))] {
-		// A vector is counted if any of its values is missing, so its count says nothing of one dimension.
-		if count == m.Rows && !r.plan.Vector {
-			return errAlwaysMissing(names[c])
-		}
-		if count > 0 {
-			m.Missing = append(m.Missing, result.ColumnCount{Column: names[c], Rows: count})
-			causes = append(causes, fmt.Sprintf("%q in %d", names[c], count))
-		}
-	}
-	if m.RowsSkipped < m.Rows && float64(m.RowsSkipped) <= r.Settings.MaxSkipped*float64(m.Rows) {
-		return nil
-	}
-	const mostNamed = 20
-	return fault.Data.Errorf("%d of %d rows have a missing value, which is more than --max-skipped %g allows or leaves none: %s. "+
-		"Leave such a column out with --exclude, or fill it with --missing mean",
-		m.RowsSkipped, m.Rows, r.Settings.MaxSkipped, strings.Join(causes[:min(len(causes), mostNamed)], ", "))
-}
-
-func errAlwaysMissing(column string) error {
-	return fault.Data.Errorf("column %q is missing in every row: mend the input, or fit without the column by --exclude", column)
-}
-
 // firstLook is what to find out while the rows are first read.
 func firstLook(s result.Settings) *op.Describe {
 	if s.Scale == None && s.Missing != string(pass.Fill) {
@@ -61,60 +29,77 @@ func firstLook(s result.Settings) *op.Describe {
 	return &op.Describe{Power: 1, Range: s.Scale == MinMax}
 }
 
-// preprocess finds the model's preprocessing from the first look, and more passes where it needs them.
-func (f *fitting) preprocess(ctx context.Context, look *op.Description) (err error) {
+// preprocess finds the model's preprocessing from the first look at the rows, and more passes where it needs them.
+func (f *fitting) preprocess(ctx context.Context, described *op.Description) error {
 	f.enter("prepare")
 	if f.all.Rows == 0 {
 		return fault.Data.Errorf("column %q: every row has weight 0", f.plan.Weights)
 	}
-	p := &f.model.Preprocessing
-	describe := func(describe op.Describe) (*op.Description, error) {
-		return f.data().Run(ctx, &describe)
+	err := f.checkNoData(ctx)
+	if err != nil {
+		return err
 	}
+	p := &f.model.Preprocessing
 	if f.Settings.Missing == string(pass.Fill) {
-		if p.Fill, err = f.fill(look, describe); err != nil {
+		p.Fill, err = f.fill(ctx, described)
+		if err == nil && f.Settings.Scale != None && len(f.model.Missing) > 0 {
+			described, err = f.data().Run(ctx, firstLook(f.Settings))
+		}
+		if err != nil {
 			return err
 		}
-		if f.Settings.Scale != None && len(f.model.Missing) > 0 {
-			if look, err = describe(*firstLook(f.Settings)); err != nil {
-				return err
-			}
-		}
 	}
-	widths := make([]float64, f.plan.Dims)
 	switch f.Settings.Scale {
 	case MinMax:
-		p.Offset = look.Min
-		for j := range widths {
-			widths[j] = look.Max[j] - look.Min[j]
-		}
+		p.Offset, p.Scale = described.Min, scaleFactors(ranges(described), described)
 	case Standard:
-		p.Offset = look.Means(f.plan.Dims)
-		squares, err := describe(op.Describe{Power: 2})
-		if err != nil {
-			return err
-		}
-		for j, variance := range squares.Means(f.plan.Dims) {
-			widths[j] = math.Sqrt(variance)
-		}
-	}
-	// The first look finds the range only for --scale minmax, and it is needed only if a feature is nearly constant.
-	if look.Min == nil && hasNarrowFeature(p.Offset, widths) {
-		look, err = describe(op.Describe{Power: 1, Range: true})
-		if err != nil {
-			return err
-		}
-	}
-	for j := range p.Offset {
-		scale := 1.0
-		isConstant := widths[j] <= 1e-300 || look.Min != nil && differByRounding(look.Min[j], look.Max[j])
-		if !isConstant {
-			scale = 1 / widths[j]
-		}
-		p.Scale = append(p.Scale, scale)
+		p.Offset, p.Scale, err = f.standardise(ctx, described.Means(f.plan.Dims))
 	}
 	f.all.Space = f.data().Space
-	return nil
+	return err
+}
+
+// standardise gives the offsets and factors that bring each feature to mean 0 and variance 1.
+func (f *fitting) standardise(ctx context.Context, means []float64) (offsets, factors []float64, err error) {
+	centred := f.data()
+	centred.Space.Offset = means
+	squares, err := centred.Run(ctx, &op.Describe{Power: 2})
+	if err != nil {
+		return nil, nil, err
+	}
+	deviations := squares.Means(f.plan.Dims)
+	for j, variance := range deviations {
+		deviations[j] = math.Sqrt(variance)
+	}
+	// The ranges cost a pass, and are needed only if a feature is nearly constant.
+	var ranged *op.Description
+	if hasNarrowFeature(means, deviations) {
+		ranged, err = f.data().Run(ctx, &op.Describe{Power: 1, Range: true})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return means, scaleFactors(deviations, ranged), nil
+}
+
+func ranges(described *op.Description) []float64 {
+	widths := make([]float64, len(described.Min))
+	for j := range widths {
+		widths[j] = described.Max[j] - described.Min[j]
+	}
+	return widths
+}
+
+// scaleFactors gives the factors that bring widths to 1, and leave constant features alone. Ranged may be nil.
+func scaleFactors(widths []float64, ranged *op.Description) []float64 {
+	factors := slices.Repeat([]float64{1}, len(widths))
+	for j, width := range widths {
+		isConstant := width <= 1e-300 || ranged != nil && differByRounding(ranged.Min[j], ranged.Max[j])
+		if !isConstant {
+			factors[j] = 1 / width
+		}
+	}
+	return factors
 }
 
 // These are the relative errors that a few steps of arithmetic leave in each precision.
@@ -135,32 +120,7 @@ func hasNarrowFeature(offsets, widths []float64) bool {
 func differByRounding(low, high float64) bool {
 	width, size := high-low, math.Abs(low)
 	isFloat32 := float64(float32(low)) == low && float64(float32(high)) == high
-	return width < 1 && (width <= float64Error*size || isFloat32 && width <= float32Error*size)
-}
-
-// fill returns each column's mean over the values that it has. The first look summed the others as 0.
-func (f *fitting) fill(look *op.Description, describe func(op.Describe) (*op.Description, error)) ([]float64, error) {
-	if len(f.model.Missing) == 0 {
-		return look.Means(f.plan.Dims), nil
-	}
-	// The count of a column's gaps is enough, unless rows have weights or the column has many values.
-	present := func(j int) exact.Value { return exact.Value{High: float64(look.Rows - look.Missing[j])} }
-	if f.plan.Weights != "" || f.plan.Vector || len(look.Missing) < f.plan.Dims {
-		summed, err := describe(op.Describe{Power: 1, Presence: true})
-		if err != nil {
-			return nil, err
-		}
-		present = func(j int) exact.Value { return summed.Values.Value(0, j) }
-	}
-	fill := make([]float64, f.plan.Dims)
-	for j := range fill {
-		weight := present(j)
-		if weight.High == 0 {
-			return nil, errAlwaysMissing(f.plan.Columns[min(j, len(f.plan.Columns)-1)])
-		}
-		fill[j] = look.Values.Value(0, j).Over(weight)
-	}
-	return fill, nil
+	return width == 0 || width < 1 && (width <= float64Error*size || isFloat32 && width <= float32Error*size)
 }
 
 // toSpace scales points as the workers scale rows.

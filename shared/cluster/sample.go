@@ -109,7 +109,12 @@ func SpreadOf(points Matrix, weights []float64) Spread {
 		median.Values[j] = column[len(column)/2]
 	}
 	distances := new(ruler).measure(median.pad().Values, points.pad(), nearest.Sequence(n))
-	limit := wild * slices.Sorted(slices.Values(distances))[(n-1)*9/10]
+	// Points that lie on the median say nothing of how far is far, and in sparse data they are most.
+	sorted := slices.Sorted(slices.Values(distances))
+	if sorted[(n-1)*9/10] == 0 && sorted[n-1] > 0 {
+		sorted = slices.DeleteFunc(sorted, func(distance float64) bool { return distance == 0 })
+	}
+	limit := wild * sorted[(len(sorted)-1)*9/10]
 
 	// Measuring from the median keeps a large offset from swamping the variance.
 	mean, squares, total := make([]float64, dims), make([]float64, dims), 0.0

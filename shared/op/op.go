@@ -11,6 +11,7 @@ import (
 
 func init() {
 	exec.Register(new(Describe))
+	exec.Register(new(FindNoData))
 	exec.Register(new(Pick))
 	exec.Register(new(Fetch))
 	exec.Register(new(Sum))

@@ -3,6 +3,7 @@ package op
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -150,11 +151,7 @@ func (p *Pick) offer(t *exec.Thread, b *rows.Block, picks *Picks, row, cluster i
 		return false
 	}
 	if p.Distinct {
-		values := t.Row(b, row)
-		for j := range values {
-			values[j] += 0 // -0 equals 0, and so must hash alike
-		}
-		picked.Content = xxh3.Hash(arrow.GetBytes(values))
+		picked.Content = hashRow(t.Row(b, row), b.Values.Factors != nil)
 	}
 	picks.Rows = append(picks.Rows, picked)
 	if len(picks.Rows) >= 2*p.Count+16 {
@@ -164,6 +161,19 @@ func (p *Pick) offer(t *exec.Thread, b *rows.Block, picks *Picks, row, cluster i
 		}
 	}
 	return true
+}
+
+// hashRow gives equal rows equal hashes, and changes their values. Rows that had only different lengths may differ in
+// their last bits once they have unit length, so those bits are rounded away.
+func hashRow(values []float64, unitLength bool) uint64 {
+	const droppedBits = 22
+	for j, x := range values {
+		if unitLength {
+			x = math.Float64frombits((math.Float64bits(x) + 1<<(droppedBits-1)) >> droppedBits << droppedBits)
+		}
+		values[j] = x + 0 // -0 equals 0, and so must hash alike
+	}
+	return xxh3.Hash(arrow.GetBytes(values))
 }
 
 // trim drops the rows that can no longer be among the best.

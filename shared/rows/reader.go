@@ -134,15 +134,29 @@ func (r *Reader) applyView(b *Block) {
 		origin := make([]float64, len(r.row))
 		for rows, values := range r.Batches(b, r.Usable(b)) {
 			for i, squared := range r.Distances(values, origin, r.Zeros[:len(rows)]) {
-				b.factors[rows[i]] = 0 // for a row that scaling put on the origin
-				if squared > 0 {
-					b.factors[rows[i]] = 1 / math.Sqrt(squared)
-				}
+				b.factors[rows[i]] = InverseLength(values[i*len(r.row):][:len(r.row)], squared)
 			}
 		}
 		b.hasFactors = true
 	}
 	b.Values.Factors = b.factors
+}
+
+// InverseLength returns the factor that gives a point unit length, or 0 for the origin. Squared is the sum of its
+// squares. If that may have underflowed, the point is measured again after scaling by a power of two, which is exact.
+func InverseLength(point []float64, squared float64) float64 {
+	const leastSafe, zoom = 0x1p-900, 0x1p600
+	if squared >= leastSafe {
+		return 1 / math.Sqrt(squared)
+	}
+	squared = 0
+	for _, x := range point {
+		squared += float64((x * zoom) * (x * zoom))
+	}
+	if squared == 0 {
+		return 0
+	}
+	return min(zoom/math.Sqrt(squared), math.MaxFloat64)
 }
 
 // Search brings b.State up to date with the centroids of index. It returns the labelling that the block had
