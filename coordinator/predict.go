@@ -118,6 +118,9 @@ func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
 	if err != nil {
 		return err
 	}
+	if err := r.checkFilledVectors(ctx); err != nil {
+		return err
+	}
 	if err := r.checkBatch(fitted); err != nil {
 		return err
 	}
