@@ -146,6 +146,9 @@ func (f *Field) whyNotNumeric() string {
 			return fmt.Sprintf("text, as %s in %s %s", cell.Quoted, table.RowName(f.Flaw.Row, f.Flaw.Line), cell.Why)
 		}
 	}
+	if f.Unit != 0 && isText(f.Type) {
+		return "a boolean, which only --columns makes a feature"
+	}
 	if f.Unit != 0 {
 		return fmt.Sprintf("a %s, which only --columns makes a feature", typeName(f.Type))
 	}

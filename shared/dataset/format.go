@@ -3,6 +3,7 @@ package dataset
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -62,6 +63,10 @@ func recognise(src table.Source) (Format, error) {
 		return Parquet, nil
 	case begins("ARROW1\x00", "FEA1\x00", "\xff\xff\xff\xff"):
 		return Arrow, nil
+	case begins("version https://"):
+		return 0, errors.New("it is a Git LFS pointer, not the data: fetch that with git lfs pull")
+	case begins("/annex/objects/"):
+		return 0, errors.New("it is a git-annex pointer, not the data: fetch that with git annex get")
 	}
 	extension := strings.ToLower(path.Ext(src.Name))
 	for _, f := range foreign {

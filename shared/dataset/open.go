@@ -95,7 +95,7 @@ type inspection struct {
 	mu       sync.Mutex
 	schemas  map[string]*schema // by key
 	scanning *semaphore.Weighted
-	csv      CSVOptions
+	csv      csvfile.Format
 }
 
 // inspectAll fills in the files. Of several errors it gives the first file's, so that a rerun says the same.
@@ -103,13 +103,16 @@ func inspectAll(ctx context.Context, st store.Reader, files []File, csv CSVOptio
 	var (
 		contents = make([]content, len(files))
 		errs     = make([]error, len(files))
-		shared   = &inspection{schemas: map[string]*schema{}, scanning: semaphore.NewWeighted(scanBytes), csv: csv}
+		shared   = &inspection{schemas: map[string]*schema{}, scanning: semaphore.NewWeighted(scanBytes), csv: csvfile.Format{Options: csv}}
 		failed   atomic.Bool
 		group    errgroup.Group
 	)
 	group.SetLimit(localInspectors)
 	if slices.ContainsFunc(files, func(f File) bool { return store.IsS3(f.Location) }) {
 		group.SetLimit(remoteInspectors)
+	}
+	for _, file := range files {
+		shared.csv.InputBytes += file.Size
 	}
 	for i := 0; i < len(files) && !failed.Load(); i++ {
 		group.Go(func() error {
@@ -144,7 +147,7 @@ func (f *File) inspect(ctx context.Context, st store.Reader, shared *inspection)
 			}
 			format := formats[f.Format]
 			if f.Format == CSV {
-				format = csvfile.Format{Options: shared.csv}
+				format = shared.csv
 			}
 			info, err = format.Inspect(ctx, src)
 			return err
@@ -192,8 +195,8 @@ func (in *inspection) intern(s *schema) *schema {
 func (s *schema) key() string {
 	var key []byte
 	for _, f := range s.fields {
-		key = fmt.Appendf(key, "%q %v %d %d %d %t %t %t %v\n",
-			f.Name, f.Type, f.Origin, f.Kind, f.Dims, f.Wide, f.Empty, f.RowLabel, f.Flaw)
+		key = fmt.Appendf(key, "%q %v %d %d %d %t %t %t %t %v %v\n",
+			f.Name, f.Type, f.Origin, f.Kind, f.Dims, f.Wide, f.Empty, f.RowLabel, f.MayBeOtherList, f.Unit, f.Flaw)
 	}
 	return string(key)
 }

@@ -128,7 +128,8 @@ func (col *column) mayBeOtherList() bool {
 		return false
 	}
 	element, lists := table.Element(t)
-	return lists > 1 || slices.Contains([]arrow.Type{arrow.INT32, arrow.UINT32, arrow.INT64, arrow.UINT64}, element.ID())
+	return col.field().MayBeOtherList || lists > 1 ||
+		slices.Contains([]arrow.Type{arrow.INT32, arrow.UINT32, arrow.INT64, arrow.UINT64}, element.ID())
 }
 
 // hidesVector reports whether a column is evidently meant as a vector, but is in a form that cannot be read as one.

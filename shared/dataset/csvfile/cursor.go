@@ -2,7 +2,6 @@ package csvfile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/fxamacker/cbor/v2"
@@ -26,26 +25,26 @@ func openRows(req table.Request) (*rowReader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the CSV dialect: %w", err)
 	}
-	if r.Packed {
-		r.scanner, err = openPacked(req.Source, first.Offset)
-	} else {
-		r.scanner = openRange(req.Source, first.Offset, last.Offset+last.Size)
-	}
+	r.scanner, err = r.Storage.open(req.Source, first.Offset, last.Offset+last.Size)
 	if err != nil {
 		return nil, err
 	}
-	r.scanner.sep, r.scanner.line = r.Separator, int64(first.Index)
-	for r.row < req.Row {
-		if _, err := r.next(); err != nil {
-			return nil, err
-		}
+	r.Storage.AccessPoints = nil // They can be megabytes, and are not needed again.
+	r.scanner.syntax, r.scanner.line = r.Syntax, int64(first.Index)
+	for r.row < req.Row && err == nil {
+		_, err = r.next()
 	}
-	return r, nil
+	return r, err
 }
 
 func (r *rowReader) next() (row, error) {
 	r.row++
 	return r.scanner.next()
+}
+
+// badCell gives the error for a cell of the row that next gave last.
+func (r *rowReader) badCell(column string, in row, err error) error {
+	return fault.Data.Errorf("%w", &table.RowError{Column: column, Row: r.row - 1, Line: in.line, Err: err})
 }
 
 // cursor parses the cells of some columns where they lie in the scanner's buffer.
@@ -58,11 +57,14 @@ type cursor struct {
 
 type field struct {
 	name string
-	// bare is the mark of the fast path, which is outside quotes, so that a separator is no decimal mark.
-	mark, bare mark
+	// mark is the column's decimal mark. fastMark is that of the fast path, which is outside quotes, so that a
+	// delimiter is no decimal mark.
+	mark, fastMark mark
 	// dim is the column's place in a row of features, or -1.
-	dim            int
-	wanted, weight bool
+	dim              int
+	wanted, isWeight bool
+	// One of these is set if the column is wanted.
+	isNumber, isVector, isBoolean bool
 }
 
 // Open implements table.Format.
@@ -76,7 +78,7 @@ func (Format) Open(_ context.Context, req table.Request) (table.Cursor, error) {
 		c.want(column).dim = dim
 	}
 	if req.Weights != nil {
-		c.want(*req.Weights).weight = true
+		c.want(*req.Weights).isWeight = true
 	}
 	return c, nil
 }
@@ -86,13 +88,15 @@ func (c *cursor) want(column table.Column) *field {
 		c.fields = append(c.fields, field{mark: c.Marks[len(c.fields)], dim: -1})
 	}
 	f := &c.fields[column.Index]
-	f.name, f.wanted, f.bare = column.Name, true, f.mark
+	f.name, f.wanted, f.fastMark = column.Name, true, f.mark
 	if f.mark == assumed {
-		f.bare = point
+		f.fastMark = point
 	}
-	if f.bare == mark(c.Separator) {
-		f.bare = unknown
+	if f.fastMark == mark(c.Syntax.Delimiter) {
+		f.fastMark = unknown
 	}
+	f.isVector, f.isBoolean = column.Kind == table.Vector, column.Unit == 1
+	f.isNumber = !f.isVector && !f.isBoolean
 	return f
 }
 
@@ -103,7 +107,6 @@ func (c *cursor) Read64(dst, weights []float64) error { return read(c, dst, weig
 func (c *cursor) Close() {}
 
 func read[F table.Float](c *cursor, dst []F, weights []float64) error {
-	sep := c.Separator
 	for n := range len(dst) / c.dims {
 		r, err := c.next()
 		if err != nil {
@@ -112,36 +115,40 @@ func read[F table.Float](c *cursor, dst []F, weights []float64) error {
 		rest, features := r.text, dst[n*c.dims:][:c.dims]
 		for i := range c.fields {
 			f := &c.fields[i]
-			if !f.wanted {
-				_, rest, _ = sep.cut(rest)
-				continue
+			var number float64
+			var length int
+			if f.isNumber {
+				// A plain number is read before its cell is cut, since it ends where the cell does.
+				number, length = f.fastMark.plain(rest)
 			}
-			// A plain number is read before its cell is cut, since it ends where the cell does.
-			value, length := f.bare.plain(rest)
 			switch {
-			case length > 0 && length < len(rest) && rest[length] == byte(sep):
+			case length > 0 && length < len(rest) && rest[length] == c.Syntax.Delimiter:
 				rest = rest[length+1:]
 			case length > 0 && length == len(rest):
 				rest = nil
 			default:
-				var text cell
-				text, rest, _ = sep.cut(rest)
-				if value, err = f.mark.read(text.text); err != nil {
-					return fault.Data.Errorf("%w", &table.RowError{Column: f.name, Row: c.row - 1, Line: r.line, Err: err})
+				var current cell
+				current, rest, _ = c.Syntax.cut(rest)
+				switch {
+				case !f.wanted:
+				case f.isVector:
+					err = readList(features, current.text, c.Missing)
+				case f.isBoolean:
+					number, err = readBoolean(current.text, c.Missing)
+				default:
+					number, err = f.mark.read(current.text, c.Missing)
+				}
+				if err != nil {
+					return c.badCell(f.name, r, err)
 				}
 			}
-			if f.dim >= 0 {
-				features[f.dim] = F(value)
+			if f.dim >= 0 && !f.isVector {
+				features[f.dim] = F(number)
 			}
-			if f.weight {
-				weights[n] = value
+			if f.isWeight {
+				weights[n] = number
 			}
 		}
 	}
 	return nil
-}
-
-func isCellError(err error) bool {
-	_, is := errors.AsType[*table.RowError](err)
-	return is
 }

@@ -26,10 +26,12 @@ type file struct {
 	rows int64
 }
 
-func inspect(text string) (file, error) {
+func inspect(text string) (file, error) { return inspectWith(text, Options{}) }
+
+func inspectWith(text string, opts Options) (file, error) {
 	f := file{src: table.Source{ReaderAt: strings.NewReader(text), Size: int64(len(text))}}
 	var err error
-	if f.Info, err = (Format{}).Inspect(context.Background(), f.src); err != nil {
+	if f.Info, err = (Format{Options: opts}).Inspect(context.Background(), f.src); err != nil {
 		return f, err
 	}
 	for _, s := range f.Segments {
@@ -48,7 +50,11 @@ func (f file) request(row, rows int64, columns ...table.Column) table.Request {
 	segments := slices.DeleteFunc(slices.Clone(f.Segments), func(s table.Segment) bool {
 		return s.Row+s.Rows <= row || s.Row >= row+rows
 	})
-	return table.Request{Source: f.src, Detail: f.Detail, Segments: segments, Row: row, Rows: rows, Columns: columns, Dims: len(columns)}
+	dims := len(columns)
+	if dims == 1 && columns[0].Kind == table.Vector {
+		dims = columns[0].Dims
+	}
+	return table.Request{Source: f.src, Detail: f.Detail, Segments: segments, Row: row, Rows: rows, Columns: columns, Dims: dims}
 }
 
 func numbers(req table.Request) ([]float64, error) {
@@ -77,8 +83,10 @@ func texts(req table.Request) ([]string, error) {
 }
 
 // show reads a text as a fit would, and prints each column with its values: numbers bare, and text quoted.
-func show(text string) (string, error) {
-	f, err := inspect(text)
+func show(text string) (string, error) { return showWith(text, Options{}) }
+
+func showWith(text string, opts Options) (string, error) {
+	f, err := inspectWith(text, opts)
 	if err != nil {
 		return "", err
 	}
@@ -88,10 +96,13 @@ func show(text string) (string, error) {
 		if c.RowLabel {
 			name += "(index)"
 		}
+		if c.Kind == table.Vector {
+			name += fmt.Sprintf("(%d)", c.Dims)
+		}
 		switch {
 		case c.Empty:
 			shown = append(shown, name+"(empty)")
-		case c.Kind == table.Other:
+		case c.Kind == table.Other && c.Unit == 0:
 			cells, err := texts(f.request(0, f.rows, c))
 			if err != nil {
 				return "", err

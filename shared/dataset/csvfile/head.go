@@ -2,10 +2,10 @@ package csvfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 
-	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
@@ -17,10 +17,11 @@ const (
 	mostHeadRows   = 300
 )
 
-// head is the first rows of a file, split at one separator.
+// head is the first rows of a file, split at one delimiter.
 type head struct {
-	sep  separator
-	rows []headRow
+	syntax  syntax
+	missing missingWords
+	rows    []headRow
 	// width is the usual number of cells in a row.
 	width int
 	// broken is set if a fault ended the rows early.
@@ -29,38 +30,77 @@ type head struct {
 
 type headRow struct {
 	row
-	cells     []cell
-	spellings []spelling
-	// numbers counts the numeric cells, filled those that are not empty, and used those up to the last of these.
-	numbers, filled, used int
+	cells  []cell
+	values []value
+	// numeric counts the cells with a number or a list, filled those that are not empty, and used those up to
+	// the last that is filled.
+	numeric, filled, used int
 	comment               bool
 	// beforeGap is set if a blank line follows.
 	beforeGap bool
 }
 
-// separatorLine is the first line by which Excel is told the separator.
-var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([\t -!#-/:-@^|~])"?[,;\t ]*(?:\r\n?|\n|$)`)
+var (
+	// delimiterLine is the first line by which Excel is told the delimiter.
+	delimiterLine = regexp.MustCompile(`^"?(?i:sep)=([\t -!#-/:-@^|~])"?[,;\t ]*(?:\r\n?|\n|$)`)
+	// listStart finds a list that has no quote before it.
+	listStart = regexp.MustCompile(`(?:^|[\s,;|])[\[{(]+ *[-+.]*\d`)
+)
 
-// readHead finds the separator and splits the first rows at it. It leaves s at or before the first of them.
-func readHead(s *scanner) (*head, error) {
+// otherFormats are kinds of text in which the reader would find a table, but not the right one.
+var otherFormats = []struct {
+	start   *regexp.Regexp
+	problem string
+}{
+	{
+		regexp.MustCompile(`^(?:#.*\n)*(?:.*\n){0,2}[-+\d.,]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+){2,}[ \t]*(?:#|\r|\n|:?\d*$)`),
+		"it is in the LIBSVM format, which is not read: convert it to Parquet, or to CSV with a column for each feature",
+	},
+	{regexp.MustCompile(`^%%MatrixMarket`), "it is in the Matrix Market format, which is not read: convert it to Parquet or CSV"},
+	{regexp.MustCompile(`^(?:\s|%.*\n)*@(?i:relation)\s`), "it is in the ARFF format, which is not read: convert it to Parquet or CSV"},
+	{regexp.MustCompile(`^\s*<(?i:!doctype|html|\?xml)`), "it is HTML or XML, not a table: if it was downloaded, fetch the raw file"},
+}
+
+// readHead splits the first rows into cells. It leaves s at or before the first of them, with their syntax.
+func readHead(s *scanner, opts Options) (*head, error) {
 	for !s.eof && len(s.unread()) <= maxRowBytes && (len(s.unread()) < headBytes || lineEnds(s.unread()) < fewestHeadRows) {
-		if err := s.fill(); err != nil {
+		err := s.fill()
+		if err != nil {
 			return nil, err
 		}
 	}
-	if isBinary(s.unread()) {
-		return nil, fault.Data.Errorf("the file is not text: save the table as CSV in UTF-8, or as Parquet")
+	start := s.unread()[:min(len(s.unread()), 4096)]
+	if isBinary(start) {
+		return nil, fault.Data.Errorf("the file is not text: save the table as CSV or Parquet, " +
+			"or give --encoding utf-16le if it is UTF-16 without a byte-order mark")
 	}
-	if match := separatorLine.FindSubmatch(s.unread()[:min(len(s.unread()), 1024)]); match != nil {
+	for _, format := range otherFormats {
+		if opts.Delimiter == "" && format.start.Match(start) {
+			return nil, fault.Data.Errorf("%s", format.problem)
+		}
+	}
+	delimiter := opts.Delimiter
+	match := delimiterLine.FindSubmatch(start)
+	if match != nil {
 		s.at, s.line = s.at+len(match[0]), s.line+1
-		return splitHead(*s, separator(match[1][0])), nil
+		delimiter = cmp.Or(delimiter, string(match[1]))
 	}
-	return likeliest(*s), nil
+	s.syntax.Brackets = listStart.Match(start)
+	split := func(delimiter byte) *head { return splitHead(*s, delimiter, newMissingWords(opts.Missing)) }
+
+	var h *head
+	var err error
+	if delimiter != "" {
+		h = split(delimiter[0])
+	} else {
+		h, err = chooseDelimiter(s.unread(), split)
+	}
+	s.syntax = h.syntax
+	return h, err
 }
 
-// isBinary reports whether a file starts with as many control characters as compressed data has.
+// isBinary reports whether a text has as many control characters as compressed data has.
 func isBinary(text []byte) bool {
-	text = text[:min(len(text), 4096)]
 	controls := 0
 	for _, c := range text {
 		if c < '\t' || '\r' < c && c < ' ' {
@@ -70,80 +110,45 @@ func isBinary(text []byte) bool {
 	return controls > 2 && controls > len(text)/16
 }
 
-// likeliest splits the head at the separator that makes the best table of it. Commas come late because they
-// are also found in numbers, and spaces last because they are found everywhere.
-func likeliest(s scanner) *head {
-	byComma := splitHead(s, ',')
-	best, bestScore, firmRows := byComma, 0.0, 0
-	for _, sep := range []separator{'\t', ';', '|', ',', spaces} {
-		h := byComma
-		if sep != ',' {
-			if sep != spaces && bytes.IndexByte(s.unread(), byte(sep)) < 0 {
-				continue
-			}
-			h = splitHead(s, sep)
-		}
-		rows, score := h.score()
-		if sep == spaces && rows <= firmRows {
-			break
-		}
-		if sep != ',' {
-			firmRows = max(firmRows, rows)
-		}
-		if score > bestScore {
-			best, bestScore = h, score
-		}
+// checkBlank makes sure that a file whose head has no rows has none after it either.
+func checkBlank(s *scanner) error {
+	r, err := s.next()
+	switch {
+	case errors.Is(err, errEnd):
+		return nil
+	case err != nil:
+		return err
 	}
-	return best
-}
-
-// score counts the rows of the usual width, and rates the table that they make: higher the more of it is
-// numbers, and highest if no row is left over.
-func (h *head) score() (rows int, score float64) {
-	if h.width < 2 {
-		return 0, 0
-	}
-	whole := !h.broken
-	for _, r := range h.rows {
-		switch {
-		case len(r.cells) == h.width:
-			rows++
-			score += 1 + float64(r.numbers)/float64(h.width)
-		case !r.comment:
-			whole = false
-		}
-	}
-	if whole {
-		score += 2 * mostHeadRows
-	}
-	return rows, score
+	return fault.Data.Errorf("the table starts only on line %d: delete the blank lines above it", r.line)
 }
 
 // splitHead takes a copy of the scanner, and reads no further than its buffer.
-func splitHead(s scanner, sep separator) *head {
-	h := &head{sep: sep}
+func splitHead(s scanner, delimiter byte, words missingWords) *head {
 	more := !s.eof
-	s.sep, s.eof = sep, true
+	s.syntax.Delimiter, s.eof = delimiter, true
+	h := &head{syntax: s.syntax, missing: words}
 	votes := map[int]int{}
 	for start := s.at; len(h.rows) < mostHeadRows && (len(h.rows) < fewestHeadRows || s.at-start < headBytes); {
 		following := s.line
 		r, err := s.next()
 		if err != nil || more && s.at == len(s.buf) && len(h.rows) > 0 {
-			// The buffer may end inside a row. A real fault is met again by the scan.
+			// The buffer may end inside a row. A real fault is met again by the survey.
 			h.broken = !more && !errors.Is(err, errEnd)
 			break
 		}
 		if len(h.rows) > 0 {
 			h.rows[len(h.rows)-1].beforeGap = r.line > following
 		}
-		split := splitRow(r, sep)
+		// The scanner's buffer is used again, and the head is needed after that.
+		r.text = bytes.Clone(r.text)
+		split := h.splitRow(r)
 		h.rows = append(h.rows, split)
 		if split.comment {
 			continue
 		}
 		// Rows with numbers count for more, so that a long title does not outvote a short table.
 		n := len(split.cells)
-		votes[n] += 1 + 8*min(split.numbers, 1)
+		votes[n] += 1 + 8*min(split.numeric, 1)
 		if votes[n] > votes[h.width] {
 			h.width = n
 		}
@@ -151,26 +156,23 @@ func splitHead(s scanner, sep separator) *head {
 	return h
 }
 
-func splitRow(r row, sep separator) headRow {
+func (h *head) splitRow(r row) headRow {
 	split := headRow{row: r}
-	for i, c := range sep.cells(r.text) {
-		// This bounds the memory that a line of bare separators takes.
+	for i, c := range h.syntax.cells(r.text) {
+		// This bounds the memory that a line of bare delimiters takes.
 		if i > maxColumns {
 			break
 		}
-		s, _ := spell(c.text)
-		split.cells, split.spellings = append(split.cells, c), append(split.spellings, s)
-		if s.numeric() {
-			split.numbers++
+		v := classify(c.text, h.missing)
+		split.cells, split.values = append(split.cells, c), append(split.values, v)
+		if v.spelling.isNumeric() {
+			split.numeric++
 		}
 		if len(c.text) > 0 {
 			split.filled, split.used = split.filled+1, i+1
 		}
 	}
 	// #N/A, #ff0000 and a column called # start rows, not comments.
-	split.comment = bytes.HasPrefix(r.text, []byte("# ")) || r.text[0] == '#' && split.filled == 1 && split.spellings[0] == word
+	split.comment = bytes.HasPrefix(r.text, []byte("# ")) || r.text[0] == '#' && split.filled == 1 && split.values[0].spelling == word
 	return split
 }
-
-// maxColumns leaves room for as many other columns as there can be features.
-const maxColumns = 2 * table.MaxDims

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"math"
 	"math/bits"
-	"regexp"
 	"strconv"
 	"unicode/utf8"
-
-	"github.com/kmeans/kmeans/shared/dataset/table"
 )
 
 // mark is a decimal mark.
@@ -48,7 +45,8 @@ func (m mark) plain(text []byte) (value float64, length int) {
 		whole, i = appendDigits(whole, text, start)
 		decimals = i - start
 	}
-	if digits += decimals; digits == 0 || digits >= len(powersOfTen) {
+	digits += decimals
+	if digits == 0 || digits >= len(powersOfTen) {
 		return 0, 0
 	}
 	return math.Float64frombits(math.Float64bits(quotient(whole, powersOfTen[decimals])) | sign<<63), i
@@ -81,14 +79,16 @@ func quotient(n, d uint64) float64 {
 // parse reads a whole trimmed cell as a number with this decimal mark, which may have an exponent and
 // thousands separators. A number too large for float64 is infinite.
 func (m mark) parse(text []byte) (float64, bool) {
-	switch value, length := m.plain(text); {
+	value, length := m.plain(text)
+	switch {
 	case length > 0 && length == len(text):
 		return value, true
 	case length > 0 && m == point && (text[length] == 'e' || text[length] == 'E'):
 		return parseFloat(text)
 	}
 	canonical := make([]byte, 0, 32)
-	switch sign, size := utf8.DecodeRune(text); sign {
+	sign, size := utf8.DecodeRune(text)
+	switch sign {
 	case '-', '−':
 		canonical, text = append(canonical, '-'), text[size:]
 	case '+':
@@ -123,125 +123,12 @@ func (m mark) ungroup(dst, text []byte) (_, rest []byte) {
 	switch between {
 	case rune(m.other()), ' ', '\u00a0', '\u2009', '\u202f', '\'', '’':
 		for prefix := rest[:size]; bytes.HasPrefix(rest, prefix); rest = rest[size+3:] {
-			if _, end := appendDigits(0, rest, size); end != size+3 {
+			_, end := appendDigits(0, rest, size)
+			if end != size+3 {
 				break
 			}
 			dst = append(dst, rest[size:size+3]...)
 		}
 	}
 	return dst, rest
-}
-
-// special reads the words for a missing value, as NaN, and for infinity.
-func special(text []byte) (float64, bool) {
-	var lower [9]byte
-	if len(text) > len(lower) {
-		return 0, false
-	}
-	for i, c := range text {
-		if lower[i] = c; 'A' <= c && c <= 'Z' {
-			lower[i] += 'a' - 'A'
-		}
-	}
-	switch string(lower[:len(text)]) {
-	case "", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "(null)", "none", "nil", `\n`, "?", ".":
-		return math.NaN(), true
-	case "inf", "+inf", "infinity", "+infinity":
-		return math.Inf(1), true
-	case "-inf", "-infinity":
-		return math.Inf(-1), true
-	}
-	return 0, false
-}
-
-// spelling is what a cell is, when the decimal mark is not known.
-type spelling uint8
-
-const (
-	missing   spelling = iota
-	integer            // 12, 1e6, 1 234: the same with either mark
-	withPoint          // 1.5, 1,234.5, 1,234,567
-	withComma          // 1,5, 1.234,5
-	ambiguous          // 1.234, 1,234
-	dressed            // $5, 5%, (5), 5 kg: meant as a number, but not read as one
-	word
-	spellings
-)
-
-func (s spelling) numeric() bool { return s != missing && s != word }
-
-// longestDressed keeps long texts from the regular expression, which is slow.
-const longestDressed = 40
-
-var dress = regexp.MustCompile(`^[-(]?(?:\p{Sc}\pZ?)?([-−]?\d(?:[\d.,'\pZ]*\d)?)(?:\pZ?[%\p{Sc}]|\pZ[\pL°/²³]{1,3})?[-)]?$`)
-
-// spell classifies a cell. The value is that with a decimal point, if it can be read so.
-func spell(text []byte) (spelling, float64) {
-	text = bytes.TrimSpace(text)
-	if _, ok := special(text); ok {
-		return missing, 0
-	}
-	if s, value := spellNumber(text); s != word {
-		return s, value
-	}
-	if len(text) > longestDressed {
-		return word, 0
-	}
-	if match := dress.FindSubmatch(text); match != nil {
-		if s, _ := spellNumber(match[1]); s != word {
-			return dressed, 0
-		}
-	}
-	return word, 0
-}
-
-func spellNumber(text []byte) (spelling, float64) {
-	byPoint, isPoint := point.parse(text)
-	byComma, isComma := comma.parse(text)
-	switch {
-	case isPoint && isComma && byPoint == byComma:
-		return integer, byPoint
-	case isPoint && isComma:
-		return ambiguous, byPoint
-	case isPoint:
-		return withPoint, byPoint
-	case isComma:
-		return withComma, byComma
-	}
-	return word, 0
-}
-
-// read gives the value of any cell in a column with this mark, or says why it has none.
-func (m mark) read(text []byte) (float64, error) {
-	text = bytes.TrimSpace(text)
-	if value, ok := special(text); ok {
-		return value, nil
-	}
-	if m == assumed && bytes.IndexByte(text, ',') < 0 {
-		m = point
-	}
-	if m == unknown || m == assumed {
-		if s, value := spellNumber(text); s != word && s != ambiguous {
-			return value, nil
-		}
-	} else if value, ok := m.parse(text); ok {
-		return value, nil
-	}
-	return 0, unreadable(text)
-}
-
-// unreadable explains a cell that its column's mark does not read.
-func unreadable(text []byte) error {
-	c := table.BadCell{Quoted: excerpt(text)}
-	switch s, _ := spell(text); s {
-	case ambiguous:
-		c.Why, c.Advice = "could have decimals or a thousands separator", "save the file comma-separated, with decimal points and no thousands separators"
-	case withPoint, withComma:
-		c.Why, c.Advice = "does not have the decimal mark of the numbers around it", "use one mark throughout"
-	case dressed:
-		c.Why, c.Advice = "is not a plain number", "write it like -1234.5, without a unit, symbol or brackets"
-	default:
-		c.Why, c.Advice = "is not a number", "correct it, or empty the cell if the value is missing"
-	}
-	return c
 }

@@ -19,7 +19,8 @@ type Options struct {
 	Decimal string
 	// Encoding is a name from the WHATWG Encoding Standard. Empty is UTF-8. A byte-order mark overrides it.
 	Encoding string
-	// Missing lists more cells that count as missing values. They are compared as text, in any letter case.
+	// Missing lists more words for a missing value, in any letter case. Numbers among them are passed over: the
+	// caller compares those by value, as it does for every format.
 	Missing []string
 }
 

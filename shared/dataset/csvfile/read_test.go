@@ -3,6 +3,7 @@ package csvfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,7 +21,7 @@ import (
 	"github.com/kmeans/kmeans/test/rig"
 )
 
-// The plain text is longer than one read, and the packed text is longer than many.
+// The plain text is longer than one read, and most of its line ends are inside quotes.
 func TestAnyRangeOfALargeFile(t *testing.T) {
 	const rows = 120_000
 	random := rand.New(rand.NewPCG(1, 2))
@@ -38,12 +40,16 @@ func TestAnyRangeOfALargeFile(t *testing.T) {
 		want, wantNotes = append(want, x), append(wantNotes, note)
 	}
 	require.Greater(t, text.Len(), table.ReadSize)
-	for segments, text := range map[int]string{text.Len()/segmentBytes + 1: text.String(), 1: gzipped(t, text.String())} {
+	var members strings.Builder
+	for member := range slices.Chunk([]byte(text.String()), 50_000) {
+		members.WriteString(gzipped(t, string(member)))
+	}
+	for _, text := range []string{text.String(), gzipped(t, text.String()), members.String()} {
 		f := mustInspect(t, text)
 		require.EqualValues(t, rows, f.rows)
-		assert.Len(t, f.Segments, segments)
+		assert.Greater(t, len(f.Segments), 1)
 		assert.Equal(t, table.Number, f.Columns[2].Kind)
-		for _, span := range [][2]int64{{0, rows}, {13_000, 40_001}, {rows - 1, rows}} {
+		for _, span := range [][2]int64{{0, rows}, {13_000, 40_001}, {f.Segments[1].Row, rows}, {rows - 1, rows}} {
 			got, err := numbers(f.request(span[0], span[1]-span[0], f.Columns[1]))
 			require.NoError(t, err)
 			assert.True(t, slices.Equal(want[span[0]:span[1]], got), span)
@@ -54,11 +60,73 @@ func TestAnyRangeOfALargeFile(t *testing.T) {
 	}
 }
 
+// A cell of many lines that look like rows makes every guess at a chunk's first row wrong.
+func TestSurveyDoesNotDependOnItsReaders(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	var text strings.Builder
+	text.WriteString("note,x,rare\n")
+	rows := int64(0)
+	for ; text.Len() < 6*chunkBytes; rows++ {
+		note, rare := strings.Repeat("n", random.IntN(400)), ""
+		if random.IntN(4000) == 0 {
+			note, rare = `"`+strings.Repeat("a,1,2\n", random.IntN(chunkBytes/4))+`"`, "1.5"
+		}
+		fmt.Fprintf(&text, "%s,%d,%s\n%s", note, rows, rare, strings.Repeat("\n", random.IntN(1000)/999))
+	}
+	scan := func(text string, readers int) (*survey, error) {
+		src := table.Source{ReaderAt: strings.NewReader(text), Size: int64(len(text))}
+		v := newSurvey(&head{syntax: syntax{Delimiter: ','}}, shape{names: make([]string, 3), start: row{line: 1}, startIsAbove: true})
+		return v, v.scanInParallel(t.Context(), src, readers)
+	}
+	want, err := scan(text.String(), 1)
+	require.NoError(t, err)
+	require.Equal(t, rows, want.next.row)
+	for _, readers := range []int{2, 5} {
+		got, err := scan(text.String(), readers)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+		_, err = scan(text.String()+"1,2\n", readers)
+		assert.ErrorContains(t, err, table.RowName(rows, int64(strings.Count(text.String(), "\n"))+1))
+	}
+}
+
+// countingReader counts the bytes that are read of a file.
+type countingReader struct {
+	io.ReaderAt
+	bytes atomic.Int64
+}
+
+func (r *countingReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	r.bytes.Add(int64(n))
+	return n, err
+}
+
+func TestPlanningReadsAPlainFileOnceAndCursorsOnlyTheirPartOfGzip(t *testing.T) {
+	text, want := randomTable(70_000, 8, 'g', -1)
+	counter := &countingReader{ReaderAt: strings.NewReader(text)}
+	_, err := Format{}.Inspect(t.Context(), table.Source{ReaderAt: counter, Size: int64(len(text))})
+	require.NoError(t, err)
+	assert.InEpsilon(t, len(text), counter.bytes.Load(), 0.1)
+
+	f := mustInspect(t, gzipped(t, text))
+	require.GreaterOrEqual(t, len(f.Segments), 4)
+	for _, segment := range f.Segments {
+		req := f.request(segment.Row, segment.Rows, f.Columns...)
+		counter := &countingReader{ReaderAt: req.ReaderAt}
+		req.ReaderAt = counter
+		got, err := numbers(req)
+		require.NoError(t, err)
+		assert.True(t, slices.Equal(want[8*segment.Row:][:8*segment.Rows], got))
+		assert.Less(t, counter.bytes.Load(), int64(2*leastAccessSpacing))
+	}
+}
+
 func TestRowsDoNotDependOnWhereReadsEnd(t *testing.T) {
 	const text = "a,\"b\r\n\"\"\"\r\n\r\nc\rd,\"\"\n\"e\""
 	for size := 1; size <= len(text); size++ {
 		s := newScanner(strings.NewReader(text), size)
-		s.sep = ','
+		s.syntax.Delimiter = ','
 		var got []string
 		for r, err := s.next(); !errors.Is(err, errEnd); r, err = s.next() {
 			require.NoError(t, err)
@@ -139,49 +207,5 @@ func TestCorpus(t *testing.T) {
 			}
 		}
 		assert.Equal(t, []int{want.rows, want.dims, want.incomplete}, []int{int(f.rows), len(columns), incomplete}, name)
-	}
-}
-
-// FuzzRead holds that what Inspect accepts can be read, as valid UTF-8, and that only cells can then be at fault.
-func FuzzRead(f *testing.F) {
-	for _, c := range readable {
-		f.Add(c.text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		file, err := inspect(text)
-		if err != nil || file.rows == 0 || len(file.Columns) == 0 {
-			return
-		}
-		req := file.request(0, file.rows, file.Columns...)
-		cells, err := texts(req)
-		require.NoError(t, err)
-		require.Len(t, cells, int(file.rows)*len(file.Columns))
-		for _, c := range file.Columns {
-			cells = append(cells, c.Name)
-		}
-		all := strings.Join(cells, ",")
-		require.Equal(t, strings.ToValidUTF8(all, ""), all)
-		_, err = numbers(req)
-		require.True(t, err == nil || isCellError(err), err)
-	})
-}
-
-func BenchmarkLoad(b *testing.B) {
-	for name, precision := range map[string]int{"short": 4, "shortest exact": -1} {
-		text, _ := randomTable(200_000, 16, 'f', precision)
-		b.Run(name+"/inspect", func(b *testing.B) {
-			b.SetBytes(int64(len(text)))
-			for b.Loop() {
-				mustInspect(b, text)
-			}
-		})
-		b.Run(name+"/parse", func(b *testing.B) {
-			f := mustInspect(b, text)
-			b.SetBytes(int64(len(text)))
-			for b.Loop() {
-				_, err := numbers(f.request(0, f.rows, f.Columns...))
-				require.NoError(b, err)
-			}
-		})
 	}
 }

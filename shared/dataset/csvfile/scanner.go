@@ -16,17 +16,17 @@ type row struct {
 	text   []byte
 	offset int64
 	line   int64
-	// quoted is set if the text has a quote anywhere.
-	quoted bool
+	// afterQuotes is the number of bytes at the end of the text that follow its last quote.
+	afterQuotes int
 }
 
 // scanner finds the rows of a text without looking at their cells. A line ends in LF, CRLF or CR.
 type scanner struct {
-	src io.Reader
-	sep separator
-	buf []byte
-	at  int  // of the next row in buf
-	eof bool // buf holds the end of the text
+	src    io.Reader
+	syntax syntax
+	buf    []byte
+	at     int  // of the next row in buf
+	eof    bool // buf holds the end of the text
 	// base is the offset of buf in the text, and line is the line of the next row.
 	base, line int64
 	// The place in buf of the next byte of each kind, or len(buf). A place is sought again only once it has
@@ -55,7 +55,8 @@ func (s *scanner) fill() error {
 		n, err := s.src.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
 		// A wrapped io.EOF is a broken connection, not the end of the text.
-		if s.eof = err == io.EOF; err != nil && !s.eof {
+		s.eof = err == io.EOF
+		if err != nil && !s.eof {
 			return fmt.Errorf("cannot read past byte %d of the text: %w", s.base+int64(len(s.buf)), err)
 		}
 	}
@@ -65,7 +66,7 @@ func (s *scanner) fill() error {
 // next returns the next row that is not blank, or errEnd.
 func (s *scanner) next() (row, error) {
 	for {
-		end, quoted, unclosed, err := s.rowEnd()
+		end, quotesEnd, unclosed, err := s.rowEnd()
 		switch {
 		case err != nil:
 			return row{}, err
@@ -82,42 +83,64 @@ func (s *scanner) next() (row, error) {
 		case s.at == len(s.buf):
 			return row{}, errEnd
 		}
-		r := row{text: s.buf[s.at:end], offset: s.offset(), line: s.line, quoted: quoted}
-		if s.line++; quoted {
-			s.line += lineEnds(r.text)
+		r := row{text: s.buf[s.at:end], offset: s.offset(), line: s.line, afterQuotes: end - quotesEnd}
+		s.line++
+		if quotesEnd > s.at {
+			s.line += lineEnds(s.buf[s.at:quotesEnd])
 		}
-		if s.at = min(end+1, len(s.buf)); s.at < len(s.buf) && s.buf[end] == '\r' && s.buf[s.at] == '\n' {
+		s.at = min(end+1, len(s.buf))
+		if s.at < len(s.buf) && s.buf[end] == '\r' && s.buf[s.at] == '\n' {
 			s.at++
 		}
-		if !s.sep.blank(r.text) {
+		if !s.syntax.isBlank(r.text) {
 			return r, nil
 		}
 	}
 }
 
-// rowEnd finds the first line end outside quotes, or else the end of the buffer.
-func (s *scanner) rowEnd() (end int, quoted, unclosed bool, err error) {
-	end = s.lineEnd(s.at)
-	if s.seek(&s.quote, '"', s.at) >= end {
-		return end, false, false, nil
+// nextFrom returns the first row that starts at or after an offset.
+func (s *scanner) nextFrom(offset int64) (row, error) {
+	r, err := s.next()
+	for err == nil && r.offset < offset {
+		r, err = s.next()
 	}
-	for from := s.at; s.seek(&s.quote, '"', from) < end; {
-		if from = s.quote + 1; !s.sep.startsCell(s.buf[s.at:s.quote]) {
+	return r, err
+}
+
+// rowEnd finds the first line end outside quotes, or else the end of the buffer. The row has no quote from
+// quotesEnd on.
+func (s *scanner) rowEnd() (end, quotesEnd int, unclosed bool, err error) {
+	end, quotesEnd = s.lineEnd(s.at), s.at
+	for s.seek(&s.quote, '"', quotesEnd) < end {
+		quotesEnd = s.quote + 1
+		if !s.opensCell(end) {
 			continue
 		}
 		length := quotedLength(s.buf[s.quote:])
 		if length < 0 {
-			return len(s.buf), true, true, nil
+			return len(s.buf), quotesEnd, true, nil
 		}
-		if from = s.quote + length; from > end {
+		quotesEnd = s.quote + length
+		if quotesEnd > end {
 			// What looks like the end of a cell of several lines, but has text behind it, is the start of
 			// another cell. Going on would swallow the rows between the two.
-			if end = s.lineEnd(from); !s.sep.endsCell(s.buf[from:end]) {
-				return 0, true, true, s.unclosedQuote()
+			end = s.lineEnd(quotesEnd)
+			if !s.syntax.endsCell(s.buf[quotesEnd:end]) {
+				return 0, 0, true, s.unclosedQuote()
 			}
 		}
 	}
-	return end, true, false, nil
+	return end, quotesEnd, false, nil
+}
+
+// opensCell reports whether the next quote opens a cell that may run past the end of its line. Tables of word
+// vectors have bare quotes among their words, so no quote does between spaces, nor one that stands before a tab.
+func (s *scanner) opensCell(lineEnd int) bool {
+	if s.syntax.Delimiter == spaces || !s.syntax.startsCell(s.buf[s.at:s.quote]) {
+		return false
+	}
+	rest := s.buf[s.quote:lineEnd]
+	return s.syntax.Delimiter != '\t' || !bytes.HasPrefix(rest, []byte("\"\t")) || quotedLength(rest) > 0
 }
 
 func (s *scanner) lineEnd(from int) int {
@@ -136,15 +159,17 @@ func (s *scanner) unclosedQuote() error {
 }
 
 func indexOrLength(text []byte, c byte) int {
-	if i := bytes.IndexByte(text, c); i >= 0 {
-		return i
+	i := bytes.IndexByte(text, c)
+	if i < 0 {
+		return len(text)
 	}
-	return len(text)
+	return i
 }
 
 func lineEnds(text []byte) int64 {
 	n := bytes.Count(text, []byte{'\n'})
-	if returns := bytes.Count(text, []byte{'\r'}); returns > 0 {
+	returns := bytes.Count(text, []byte{'\r'})
+	if returns > 0 {
 		n += returns - bytes.Count(text, []byte("\r\n"))
 	}
 	return int64(n)

@@ -2,7 +2,9 @@ package csvfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -11,88 +13,88 @@ import (
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
-const (
-	// fewestSummed is the fewest rows that a last row is taken to be the sum of: 1, 2, 3 is data.
-	fewestSummed = 5
-	// sumTolerance allows for a total that was rounded for display.
-	sumTolerance = 1e-4
-)
+// fewestSummed is the fewest rows that a last row without a label is taken to be the sum of: 1, 2, 3 is data.
+const fewestSummed = 5
 
-var summaryLabel = regexp.MustCompile(`^(?i:(?:grand |sub-?)?total(?:s|e|es)?|sum|summe|gesamt|average|mean):?$`)
+var totalsLabel = regexp.MustCompile(`^(?i:(?:grand |sub-?)?total(?:s|e|es)?|sum|summe|gesamt|average|mean):?$`)
 
-func isSummaryLabel(text []byte) bool { return summaryLabel.Match(bytes.TrimSpace(text)) }
-
-// refuseTotals fails if the last row sums up the others, by its label or by its numbers.
-func (v *survey) refuseTotals(ctx context.Context, src table.Source, info *table.Info) error {
-	if v.last.row == 0 {
+// refuseTotals fails if the numbers of the last row sum up the rows above it. It takes a second read of the file
+// to know, so only a row that has a label such as Total, or very large numbers, is checked.
+func refuseTotals(ctx context.Context, src table.Source, info *table.Info, h *head, last example) error {
+	if last.row == 0 {
 		return nil
 	}
-	var (
-		columns          []table.Column
-		values           []float64
-		labelled, likely bool
-	)
-	leading := true
-	for i, c := range v.Separator.cells(v.last.text) {
-		if i == len(info.Columns) {
-			break
-		}
-		// A label comes first in its row, and one that other rows have too is a category.
-		p := &v.profiles[i]
-		if leading && len(c.text) > 0 {
-			leading, labelled = false, isSummaryLabel(c.text) && (p.label == nil || p.label.row == v.last.row)
-		}
-		value, err := v.Marks[i].read(c.text)
-		if column := info.Columns[i]; err == nil && !math.IsNaN(value) && column.Kind == table.Number && column.Flaw == nil {
-			columns, values = append(columns, column), append(values, value)
-			likely = likely || p.couldSumTo(value, v.last.row)
+	r := h.splitRow(row{text: last.text})
+	var columns []table.Column
+	labelled, large := false, false
+	for i, column := range info.Columns[:min(len(info.Columns), len(r.cells))] {
+		labelled = labelled || r.values[i].spelling == word && totalsLabel.Match(bytes.TrimSpace(r.cells[i].text))
+		if r.values[i].spelling.isNumber() && column.Kind == table.Number && column.Flaw == nil {
+			columns = append(columns, column)
+			large = large || last.row >= fewestSummed && h.couldSumTo(i, r.values[i].number, last)
 		}
 	}
-	if !labelled {
-		if !likely || v.last.row < fewestSummed {
-			return nil
+	if len(columns) == 0 || !labelled && !large {
+		return nil
+	}
+	req := table.Request{Source: src, Detail: info.Detail, Segments: info.Segments, Rows: last.row + 1, Columns: columns, Dims: len(columns)}
+	summaries, err := sumColumns(ctx, req)
+	_, isBadCell := errors.AsType[*table.RowError](err)
+	if isBadCell {
+		return nil // It is an error only if the column is used.
+	}
+	sums, rounded := 0, 0
+	for _, s := range summaries {
+		if isNear(s.last, s.sum, 1e-4) {
+			sums++
 		}
-		req := table.Request{Source: src, Detail: info.Detail, Segments: info.Segments, Rows: v.last.row, Columns: columns, Dims: len(columns)}
-		if summed, err := sumsTo(ctx, req, values); err != nil || !summed {
-			return err
+		if isNear(s.last, s.sum, 1e-2) || isNear(s.last, s.sum/s.count, 1e-2) {
+			rounded++
 		}
 	}
-	return fault.Data.Errorf("%w", &table.RowError{Row: v.last.row, Line: v.last.line,
-		Err: fmt.Errorf("%s looks like a row of totals, not of data: delete it", excerpt(v.last.text))})
+	if 2*sums > len(columns) || labelled && rounded > 0 {
+		return fault.Data.Errorf("%w", &table.RowError{Row: last.row, Line: last.line,
+			Err: fmt.Errorf("%s is a row of totals, not of data: delete it", excerpt(last.text))})
+	}
+	return err
 }
 
-// couldSumTo reports whether a value is so large that it is worth reading the file again to see if it is the sum.
-func (p *profile) couldSumTo(value float64, rows int64) bool {
-	mean := p.sum / float64(max(p.values-1, 1))
-	return math.Abs(value) > 2*p.largest && math.Abs(value) > math.Abs(mean)*float64(rows)/4
+func isNear(a, b, tolerance float64) bool { return math.Abs(a/b-1) <= tolerance }
+
+// couldSumTo reports whether a number is about as large as its column's sum, to judge by the head.
+func (h *head) couldSumTo(column int, number float64, last example) bool {
+	var sum, largest, count float64
+	for _, r := range h.rows {
+		if column < len(r.values) && r.values[column].spelling.isNumber() && r.line != last.line {
+			sum, largest, count = sum+r.values[column].number, max(largest, math.Abs(r.values[column].number)), count+1
+		}
+	}
+	return math.Abs(number) > 2*largest && math.Abs(number) > math.Abs(sum)/max(count, 1)*float64(last.row)/4
 }
 
-// sumsTo reports whether more than half of the request's columns add up to their totals.
-func sumsTo(ctx context.Context, req table.Request, totals []float64) (bool, error) {
+// columnSummary has a column's last value, and the sum and count of the values above it.
+type columnSummary struct{ last, sum, count float64 }
+
+func sumColumns(ctx context.Context, req table.Request) ([]columnSummary, error) {
 	c, err := Format{}.Open(ctx, req)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	defer c.Close()
-	sums, values := make([]float64, req.Dims), make([]float64, req.Dims)
-	for range req.Rows {
-		if err := c.Read64(values, nil); isCellError(err) {
-			// It is an error only if the column is used.
-			return false, nil
-		} else if err != nil {
-			return false, err
+	summaries, values := make([]columnSummary, req.Dims), make([]float64, req.Dims)
+	for row := range req.Rows {
+		err = cmp.Or(c.Read64(values, nil), ctx.Err())
+		if err != nil {
+			return nil, err
 		}
 		for i, value := range values {
-			if !math.IsNaN(value) {
-				sums[i] += value
+			s := &summaries[i]
+			if row == req.Rows-1 {
+				s.last = value
+			} else if !math.IsNaN(value) {
+				s.sum, s.count = s.sum+value, s.count+1
 			}
 		}
 	}
-	equal := 0
-	for i, total := range totals {
-		if math.Abs(sums[i]/total-1) <= sumTolerance {
-			equal++
-		}
-	}
-	return 2*equal > len(totals), nil
+	return summaries, nil
 }

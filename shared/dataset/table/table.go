@@ -71,6 +71,8 @@ type Column struct {
 	Wide bool
 	// Dims is a Vector's length: from its type or its first row that is not null, and 0 if there is none.
 	Dims int
+	// MayBeOtherList marks a Vector column of text whose cells could as well be lists of references, or places.
+	MayBeOtherList bool `cbor:"-" json:"-"`
 	// Empty is set if the column is known to hold only nulls. If its Kind is Other, no Cursor is asked for it.
 	Empty bool
 	// RowLabel marks a pandas index.
