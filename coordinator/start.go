@@ -30,7 +30,7 @@ func (f *fitting) startTable(ctx context.Context, layout dataset.Layout) ([]floa
 	if slices.Contains(cluster.Starts, location) {
 		return nil, nil
 	}
-	start, err := dataset.ReadTable(ctx, f.Store, location, layout)
+	start, err := dataset.ReadTable(ctx, f.Store, location, layout, csvOptions(&f.Settings))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return nil, fault.Usage.Errorf("--init %q is neither a file nor one of %s", location, strings.Join(cluster.Starts, ", "))

@@ -110,7 +110,7 @@ func TestPlaceGivesTheLineOfText(t *testing.T) {
 func TestReadTable(t *testing.T) {
 	enter(t, files{"a.csv": "cluster,y,x,v_1,v_0\n0,2,1,6,5\n1,4,3,8,\n"})
 	read := func(layout dataset.Layout) ([]float64, error) {
-		return dataset.ReadTable(t.Context(), local, "a.csv", layout)
+		return dataset.ReadTable(t.Context(), local, "a.csv", layout, dataset.CSVOptions{})
 	}
 	values, err := read(dataset.Layout{Columns: []string{"x", "y"}, Dims: 2})
 	require.NoError(t, err)

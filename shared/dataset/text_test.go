@@ -124,3 +124,13 @@ func TestCellsThatAreNotUTF8AreRefusedOnceCopied(t *testing.T) {
 		require.Equal(t, c.firstID, carried(t, plan)[0])
 	}
 }
+
+func TestStartingCentroidsNeedNotHaveTheDialectOfTheInput(t *testing.T) {
+	enter(t, files{"result.csv": "cluster,x,y\n0,1.234,2\n", "spreadsheet.csv": "x;y\n1,234;2\n"})
+	for _, name := range []string{"result.csv", "spreadsheet.csv"} {
+		values, err := dataset.ReadTable(t.Context(), local, name, dataset.Layout{Columns: []string{"x", "y"}, Dims: 2},
+			dataset.CSVOptions{Delimiter: ";", Decimal: ","})
+		require.NoError(t, err)
+		require.Equal(t, []float64{1.234, 2}, values)
+	}
+}

@@ -14,29 +14,47 @@ const mostTableValues = 1 << 28
 
 // ReadTable reads a table of centroids. It is ReadColumns, but also knows how a result spells its features: one
 // called cluster is renamed, and in CSV a vector v becomes v_0, v_1 and so on.
-func ReadTable(ctx context.Context, st store.Reader, location string, layout Layout) ([]float64, error) {
+//
+// A result's own centroids are plain CSV whatever its input was, so the input's options apply only to a table that
+// cannot be read without them.
+func ReadTable(ctx context.Context, st store.Reader, location string, layout Layout, csv CSVOptions) ([]float64, error) {
+	values, err := readTable(ctx, st, location, layout, CSVOptions{})
+	if fault.KindOf(err) == fault.Data {
+		return readTable(ctx, st, location, layout, csv)
+	}
+	return values, err
+}
+
+func readTable(ctx context.Context, st store.Reader, location string, layout Layout, csv CSVOptions) ([]float64, error) {
 	spellings := [][]string{InputNames(layout.Columns, []string{ClusterColumn})}
 	if layout.Vector {
 		spellings = append(spellings, Numbered(spellings[0][0], layout.Dims))
 	}
 	for _, names := range spellings {
-		if spelled := (Layout{Columns: names, Dims: layout.Dims}); !slices.Equal(names, layout.Columns) {
-			if _, err := openColumns(ctx, st, location, spelled); err == nil {
-				return ReadColumns(ctx, st, location, spelled)
-			}
+		if slices.Equal(names, layout.Columns) {
+			continue
+		}
+		spelled := Layout{Columns: names, Dims: layout.Dims}
+		_, err := openColumns(ctx, st, location, spelled, csv)
+		if err == nil {
+			return readColumns(ctx, st, location, spelled, csv)
 		}
 	}
-	return ReadColumns(ctx, st, location, layout)
+	return readColumns(ctx, st, location, layout, csv)
 }
 
-func openColumns(ctx context.Context, st store.Reader, location string, layout Layout) (*Plan, error) {
-	return Open(ctx, st, []string{location}, Options{Columns: layout.Columns, FromModel: true})
+func openColumns(ctx context.Context, st store.Reader, location string, layout Layout, csv CSVOptions) (*Plan, error) {
+	return Open(ctx, st, []string{location}, Options{Columns: layout.Columns, FromModel: true, CSV: csv})
 }
 
 // ReadColumns reads a small table whole, row-major. It matches the layout's columns by name and ignores others.
 // A missing value is an error.
 func ReadColumns(ctx context.Context, st store.Reader, location string, layout Layout) ([]float64, error) {
-	p, err := openColumns(ctx, st, location, layout)
+	return readColumns(ctx, st, location, layout, CSVOptions{})
+}
+
+func readColumns(ctx context.Context, st store.Reader, location string, layout Layout, csv CSVOptions) ([]float64, error) {
+	p, err := openColumns(ctx, st, location, layout, csv)
 	if err != nil {
 		return nil, err
 	}
