@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/nearest"
 )
 
 // aboutAsNear is a factor of 2 in distance, for squared distances.
@@ -19,7 +21,7 @@ type Earlier struct {
 	Radii            []float64
 }
 
-// Match is what a cluster carries on.
+// Match is the earlier id that a cluster continues.
 type Match struct {
 	// Earlier is the index of its id, or -1 if it is new.
 	Earlier int32
@@ -29,66 +31,131 @@ type Match struct {
 
 // Match pairs each of centroids with an earlier id.
 func (d Data) Match(ctx context.Context, centroids Matrix, earlier Earlier, seed chance.Seed) ([]Match, error) {
-	s, err := d.survey(ctx, centroids, earlier.Homes.Len(), seed)
+	// The points to survey are the homes, and then the centroids of the live ids that are away from home.
+	var away []int32
+	for e := range earlier.Centroids.Len() {
+		if !slices.Equal(earlier.Centroids.Row(e), earlier.Homes.Row(e)) {
+			away = append(away, int32(e))
+		}
+	}
+	points := earlier.Homes.concat(earlier.Centroids.Take(away))
+	pointIDs := slices.Concat(earlier.IDs, take(earlier.IDs, away))
+	s, err := d.survey(ctx, centroids, points, order(pointIDs), seed)
 	if err != nil {
 		return nil, err
 	}
-	homes := s.locate(ctx, earlier.Homes)
-	_, toLive := s.nearest(ctx, s.held, earlier.Centroids)
 
 	// A merged cluster's centroid may lie on any of its groups, so its id goes by its home, while there are rows there.
-	places := earlier.Homes.Clone()
-	for e := 0; e < earlier.Centroids.Len() && s.err == nil; e++ {
-		if !homes.among[e] && homes.toHeir[e] > toLive[homes.heirs[e]] {
-			copy(places.Row(e), earlier.Centroids.Row(e))
+	_, toLive, err := d.locate(ctx, centroids.Take(take(s.clusters, away)), earlier.Centroids)
+	if err != nil {
+		return nil, err
+	}
+	chosen := slices.Clone(nearest.Sequence(len(earlier.IDs)))
+	for i, e := range away {
+		if !s.among[e] && s.distances[e] > toLive[i] {
+			chosen[e] = int32(len(earlier.IDs) + i)
 		}
 	}
-	placed := homes
-	if !slices.Equal(places.Values, earlier.Homes.Values) {
-		placed = s.locate(ctx, places)
+	p := &pairing{
+		data: d, centroids: centroids, places: points.Take(chosen), ids: earlier.IDs,
+		survey: survey{take(s.clusters, chosen), take(s.distances, chosen), take(s.among, chosen), s.radii},
 	}
-	if s.err != nil {
-		return nil, s.err
+	if err := p.pair(ctx, earlier.Centroids.Len()); err != nil {
+		return nil, err
 	}
 
 	matches := make([]Match, centroids.Len())
-	for c, e := range s.pair(placed, earlier.IDs, earlier.Centroids.Len()) {
-		atHome := e >= 0 && int(homes.heirs[e]) == c && homes.among[e]
-		matches[c] = Match{e, atHome && s.variances[c] > aboutAsNear*earlier.Radii[e]*earlier.Radii[e]}
+	for c, e := range p.partners {
+		atHome := e >= 0 && int(s.clusters[e]) == c && s.among[e]
+		matches[c] = Match{e, atHome && s.radii[c] > 2*earlier.Radii[e]}
 	}
 	return matches, nil
 }
 
-// pair gives each cluster the index of an id, or -1.
+func take[T any](values []T, indices []int32) []T {
+	taken := make([]T, len(indices))
+	for i, index := range indices {
+		taken[i] = values[index]
+	}
+	return taken
+}
+
+// pairing gives ids to clusters. The survey is of places, which holds one point for each id.
 //
 // Forcing a pairing would hand the id of a group that is absent for a night to some half of another. So an id goes
 // only to a cluster that lies about as near to it as to any other, or among whose rows it lies. Where
 // several could, the oldest does: the younger stood for parts of a group while that was split.
-func (s *survey) pair(all *location, ids []int32, live int) []int32 {
-	// Each live id goes to its nearest cluster.
-	var spare []int32
-	matches := slices.Repeat([]int32{-1}, s.centroids.Len())
-	for _, e := range order(ids) {
-		if c := all.heirs[e]; int(e) < live && matches[c] < 0 && (all.toHeir[e] <= aboutAsNear*all.least[c] || all.among[e]) {
-			matches[c] = e
+type pairing struct {
+	data              Data
+	survey            survey
+	centroids, places Matrix
+	ids               []int32
+
+	// By cluster, least is the distance to the nearest place, and partners the index of its id or -1.
+	least    []float64
+	partners []int32
+	// taken is by id.
+	taken []bool
+}
+
+// pair fills partners. The first ids, up to live, had clusters in the last run.
+func (p *pairing) pair(ctx context.Context, live int) (err error) {
+	_, p.least, err = p.data.locate(ctx, p.centroids, p.places)
+	if err != nil {
+		return err
+	}
+	p.partners, p.taken = slices.Repeat([]int32{-1}, p.centroids.Len()), make([]bool, len(p.ids))
+	var spare []int32 // the oldest first
+	for _, e := range order(p.ids) {
+		c := p.survey.clusters[e]
+		if int(e) < live && p.partners[c] < 0 && (p.survey.distances[e] <= aboutAsNear*p.least[c] || p.survey.among[e]) {
+			p.partners[c], p.taken[e] = e, true
 		} else {
 			spare = append(spare, e)
 		}
 	}
 
-	// The other clusters, the surest first, take a spare id that is their nearest or lies within their rows.
-	points := s.centroids.pad()
-	for _, c := range order(all.least) {
-		if matches[c] >= 0 || len(spare) == 0 {
-			continue
-		}
-		reach := max(all.least[c], min(aboutAsNear*all.least[c], s.variances[c]))
-		for i, distance := range s.measure(points.Row(int(c)), all.places, spare) {
-			if e := spare[i]; distance <= reach || all.heirs[e] == c && all.among[e] {
-				matches[c], spare = e, slices.Delete(spare, i, i+1)
-				break
-			}
+	// The other clusters, the surest first, look for a spare id. Few lose theirs to another and must look again.
+	const mostRounds = 8
+	waiting := slices.DeleteFunc(order(p.least), func(c int32) bool { return p.partners[c] >= 0 })
+	for round := 0; round < mostRounds && len(waiting) > 0 && len(spare) > 0 && err == nil; round++ {
+		waiting, err = p.giveSpares(ctx, waiting, spare)
+		spare = slices.DeleteFunc(spare, func(e int32) bool { return p.taken[e] })
+	}
+	return err
+}
+
+// reach is how far from a cluster an id may lie, if it is not among the cluster's rows.
+func (p *pairing) reach(c int32) float64 {
+	return max(p.least[c], min(aboutAsNear*p.least[c], p.survey.radii[c]*p.survey.radii[c]))
+}
+
+// giveSpares gives each waiting cluster the oldest id that qualifies, of its nearest spare one and those to which it
+// is the nearest cluster. It returns the clusters that got none only because another took their nearest.
+func (p *pairing) giveSpares(ctx context.Context, waiting, spare []int32) (stillWaiting []int32, err error) {
+	nearestSpare, distances, err := p.data.locate(ctx, p.centroids.Take(waiting), p.places.Take(spare))
+	if err != nil {
+		return nil, err
+	}
+	candidates := map[int32][]int32{}
+	for _, e := range spare {
+		c := p.survey.clusters[e]
+		if p.partners[c] < 0 && (p.survey.among[e] || p.survey.distances[e] <= p.reach(c)) {
+			candidates[c] = append(candidates[c], e)
 		}
 	}
-	return matches
+	for i, c := range waiting {
+		qualified, inReach := candidates[c], distances[i] <= p.reach(c)
+		if inReach {
+			qualified = append(qualified, spare[nearestSpare[i]])
+		}
+		qualified = slices.DeleteFunc(qualified, func(e int32) bool { return p.taken[e] })
+		if len(qualified) > 0 {
+			oldest := slices.MinFunc(qualified, func(a, b int32) int { return cmp.Compare(p.ids[a], p.ids[b]) })
+			p.partners[c], p.taken[oldest] = oldest, true
+		} else if inReach {
+			stillWaiting = append(stillWaiting, c)
+		}
+	}
+	return stillWaiting, nil
 }

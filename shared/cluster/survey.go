@@ -4,74 +4,73 @@ import (
 	"context"
 
 	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/op"
 )
 
-// survey tells how places lie to a run's clusters, from a sample of their rows. Its distances are squared.
-// After an error, which it keeps, its answers are empty.
+// survey says how some points lie among a run's clusters. The workers measure it, and its distances are squared.
 type survey struct {
-	ruler
-	centroids    Matrix
-	sample, held *Sample // the rows, and the centroids
-	points       padded
-	most         int
-	err          error
-
-	// distances is from each row to its centroid. By cluster, members lists its rows and variances has their mean.
-	distances, variances []float64
-	members              [][]int32
+	// By point: the nearest cluster, the distance to it, and whether the point lies among that cluster's rows.
+	clusters  []int32
+	distances []float64
+	among     []bool
+	// radii holds each cluster's root mean square distance.
+	radii []float64
 }
 
-// location is how some places lie to the clusters.
-type location struct {
-	places padded
-	// least is the distance from each cluster to the nearest place.
-	least []float64
-	// By place: the nearest cluster, the distance to it, and whether the place lies among that one's rows.
-	heirs  []int32
-	toHeir []float64
-	among  []bool
+// locate returns the nearest of targets to each point, and the canonical distance to it.
+func (d Data) locate(ctx context.Context, points, targets Matrix) (nearest []int32, distances []float64, err error) {
+	if points.Len() == 0 {
+		return nil, nil, nil
+	}
+	located, err := d.Run(ctx, &op.Locate{
+		Points: points.Values, Targets: targets.Values, Dims: d.Dims, Centre: d.Space.Centre, Radius: d.Space.Radius,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	nearest, distances = make([]int32, points.Len()), make([]float64, points.Len())
+	for _, run := range located.Runs {
+		copy(nearest[run.First:], run.Targets)
+		copy(distances[run.First:], run.Squared)
+	}
+	return nearest, distances, nil
 }
 
-func (d Data) survey(ctx context.Context, centroids Matrix, places int, seed chance.Seed) (*survey, error) {
-	k, most := centroids.Len(), max(centroids.Len(), places)
-	sample, err := d.Draw(ctx, SampleRows(k, d.Dims), most, seed)
+// survey locates points among the clusters of centroids. Where very many points share a cluster, only those that come
+// first in priority, which lists them all, can be found to lie among its rows.
+func (d Data) survey(ctx context.Context, centroids, points Matrix, priority []int32, seed chance.Seed) (*survey, error) {
+	const mostRivals, rowsEach, fewestRows = 64, 64, 1 << 14
+	clusters, distances, err := d.locate(ctx, points, centroids)
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{
-		centroids: centroids, sample: sample, held: d.hold(centroids, nil, most), points: sample.Points.pad(), most: most,
-		variances: make([]float64, k), members: make([][]int32, k),
-	}
-	var labels []int32
-	labels, s.distances = s.nearest(ctx, sample, centroids)
-	for row, c := range labels {
-		s.members[c] = append(s.members[c], int32(row))
-		s.variances[c] += (s.distances[row] - s.variances[c]) / float64(len(s.members[c]))
-	}
-	return s, s.err
-}
-
-func (s *survey) nearest(ctx context.Context, rows *Sample, to Matrix) (labels []int32, distances []float64) {
-	if s.err == nil {
-		labels, distances, s.err = rows.nearest(ctx, to)
-	}
-	return labels, distances
-}
-
-func (s *survey) locate(ctx context.Context, places Matrix) *location {
-	l := &location{places: places.pad()}
-	_, l.least = s.nearest(ctx, s.held, places)
-	l.heirs, l.toHeir = s.nearest(ctx, s.sample.hold(places, nil, s.most), s.centroids)
-	// A place is among a cluster's rows if it is nearer than the centroid to one in 20 of them. The radius would not
-	// do: in many dimensions it reaches well into the neighbours.
-	for e, c := range l.heirs {
-		won := 0
-		for i, distance := range s.measure(l.places.Row(e), s.points, s.members[c]) {
-			if distance < s.distances[s.members[c][i]] {
-				won++
-			}
+	k := centroids.Len()
+	byCluster := make([][]int32, k)
+	for _, point := range priority {
+		c := clusters[point]
+		if len(byCluster[c]) < mostRivals {
+			byCluster[c] = append(byCluster[c], point)
 		}
-		l.among = append(l.among, 20*won > len(s.members[c]))
 	}
-	return l
+	var rivals []int32
+	starts := make([]int32, k+1)
+	for c, some := range byCluster {
+		rivals = append(rivals, some...)
+		starts[c+1] = int32(len(rivals))
+	}
+	contested, err := d.Run(ctx, &op.Contest{
+		Centroids: centroids.centroids(), Rivals: points.Take(rivals).Values, Starts: starts,
+		Share: float64(max(rowsEach*k, fewestRows)) / float64(d.Rows), Seed: seed,
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	// A point is among a cluster's rows if it is nearer than the centroid to one in 20 of them. The radius would not
+	// do: in many dimensions it reaches well into the neighbours.
+	s := &survey{clusters: clusters, distances: distances, among: make([]bool, points.Len()), radii: Radii(&contested.Measured)}
+	for i, point := range rivals {
+		s.among[point] = 20*contested.Won[i] > contested.Sizes[clusters[point]]
+	}
+	return s, nil
 }
