@@ -16,6 +16,7 @@ import (
 	"github.com/kmeans/kmeans/coordinator/fleet"
 	"github.com/kmeans/kmeans/coordinator/outdir"
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/store"
@@ -68,6 +69,8 @@ type run struct {
 	plan  *dataset.Plan
 	dir   *outdir.Dir
 	fleet *fleet.Fleet
+	// published is the result, once there is one.
+	published *result.Snapshot
 
 	warnings *warningLog
 
@@ -83,7 +86,10 @@ func (c *Coordinator) newRun(command string, job Job) *run {
 // attempt calls work, and then tells the workers and OUT how that ended.
 func (c *Coordinator) attempt(
 	ctx context.Context, command string, job Job, work func(context.Context, *run) error,
-) (*result.Model, error) {
+) (*result.Snapshot, error) {
+	if job.Out == "" {
+		return nil, fault.Usage.Errorf("-o is required: the folder to write to")
+	}
 	var err error
 	if job.Out, err = store.Absolute(job.Out); err != nil {
 		return nil, err
@@ -91,10 +97,16 @@ func (c *Coordinator) attempt(
 	r := c.newRun(command, job)
 	r.warnings = collectWarnings(c.Log)
 	defer r.warnings.stop()
-	err = work(ctx, r)
+	err = errors.Join(
+		need(len(job.Inputs) > 0, command+" needs INPUT"),
+		need(job.MaxDrift == 0 || job.MaxDrift > 1, "--max-drift must be a number above 1, or off"),
+	)
+	if err == nil {
+		err = work(ctx, r)
+	}
 	if errors.Is(err, outdir.ErrFinished) {
 		c.Log.Info("this job is already finished", "output", job.Out)
-		r.model, err = result.ReadModel(ctx, c.Store, job.Out)
+		r.published, err = result.ReadSnapshot(ctx, c.Store, job.Out)
 	}
 	if err != nil && r.dir != nil && r.dir.Context().Err() != nil {
 		err = context.Cause(r.dir.Context())
@@ -107,10 +119,11 @@ func (c *Coordinator) attempt(
 	if r.dir != nil {
 		r.dir.Release(err)
 	}
-	if err == nil {
-		r.model.Path = job.Out
+	if err != nil {
+		return nil, err
 	}
-	return r.model, err
+	r.published.Model.Path = job.Out
+	return r.published, nil
 }
 
 // enter starts a phase, and adds the time of the one before to the model.

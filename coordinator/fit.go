@@ -42,7 +42,7 @@ type fitting struct {
 
 // Fit clusters the input, labels every row and publishes the result. It resumes a job that was cut short, and
 // only returns the model of one that is finished.
-func (c *Coordinator) Fit(ctx context.Context, job Job) (*result.Model, error) {
+func (c *Coordinator) Fit(ctx context.Context, job Job) (*result.Snapshot, error) {
 	k, invalid := checkFit(&job.Settings)
 	return c.attempt(ctx, "fit", job, func(ctx context.Context, r *run) error {
 		if invalid != nil {

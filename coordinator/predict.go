@@ -14,18 +14,12 @@ import (
 	"github.com/kmeans/kmeans/shared/store"
 )
 
-// Overrides holds the settings that predict takes from its flags. Each that is nil is as it was for the fit.
-type Overrides struct {
-	ID, Keep, NA    *[]string
-	Missing, Format *string
-	MaxSkipped      *float64
-
-	Header, Delimiter, Decimal, Encoding *string
-}
+// Override changes the settings that predict takes from its flags. The others stay as they were for the fit.
+type Override func(*result.Settings)
 
 // Predict labels the job's input with the model at location, and publishes that as a result of its own.
 // The job's settings come from the model.
-func (c *Coordinator) Predict(ctx context.Context, location string, job Job, overrides Overrides) (*result.Model, error) {
+func (c *Coordinator) Predict(ctx context.Context, location string, job Job, override Override) (*result.Snapshot, error) {
 	return c.attempt(ctx, "predict", job, func(ctx context.Context, r *run) error {
 		r.enter("plan")
 		fitted, values, folder, err := result.Load(ctx, r.Store, location)
@@ -35,7 +29,7 @@ func (c *Coordinator) Predict(ctx context.Context, location string, job Job, ove
 		if store.Resolve(folder) == store.Resolve(r.Out) {
 			return fault.Usage.Errorf("%s holds the model: give -o another folder", r.Out)
 		}
-		selection, err := r.inherit(fitted, overrides)
+		selection, err := r.inherit(fitted, override)
 		if err != nil {
 			return err
 		}
@@ -65,23 +59,18 @@ func (r *run) openFor(ctx context.Context, fitted *result.Model, selection datas
 
 // inherit takes from a fit what predict keeps. The fit's ids, kept columns and weights are used if the new input
 // has them.
-func (r *run) inherit(fitted *result.Model, overrides Overrides) (dataset.Selection, error) {
+func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selection, error) {
 	s := fitted.Settings
+	override(&s)
+	var given result.Settings
+	override(&given)
 	optional := []string{s.Weights}
-	if !override(&s.ID, overrides.ID) {
+	if given.ID == nil {
 		optional = append(optional, s.ID...)
 	}
-	if !override(&s.Keep, overrides.Keep) {
+	if given.Keep == nil {
 		optional = append(optional, s.Keep...)
 	}
-	override(&s.NA, overrides.NA)
-	override(&s.Missing, overrides.Missing)
-	override(&s.Format, overrides.Format)
-	override(&s.MaxSkipped, overrides.MaxSkipped)
-	override(&s.Header, overrides.Header)
-	override(&s.Delimiter, overrides.Delimiter)
-	override(&s.Decimal, overrides.Decimal)
-	override(&s.Encoding, overrides.Encoding)
 	err := errors.Join(checkLabelling(&s), need(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
 		"--missing mean needs a model that was fitted with it"))
 
@@ -91,13 +80,6 @@ func (r *run) inherit(fitted *result.Model, overrides Overrides) (dataset.Select
 	return dataset.Selection{
 		Columns: fitted.Columns, FromModel: true, IDs: s.ID, Keep: s.Keep, Weights: s.Weights, Optional: optional,
 	}, err
-}
-
-func override[T any](setting, with *T) bool {
-	if with != nil {
-		*setting = *with
-	}
-	return with != nil
 }
 
 func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {

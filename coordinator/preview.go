@@ -53,13 +53,13 @@ func (c *Coordinator) PreviewFit(ctx context.Context, job Job) (*Preview, error)
 }
 
 // PreviewPredict plans the labelling of new rows. It needs no workers and no OUT, and writes nothing.
-func (c *Coordinator) PreviewPredict(ctx context.Context, location string, job Job, overrides Overrides) (*Preview, error) {
+func (c *Coordinator) PreviewPredict(ctx context.Context, location string, job Job, override Override) (*Preview, error) {
 	r := c.newRun("predict", job)
 	fitted, centroids, _, err := result.Load(ctx, r.Store, location)
 	if err != nil {
 		return nil, err
 	}
-	selection, err := r.inherit(fitted, overrides)
+	selection, err := r.inherit(fitted, override)
 	if err != nil {
 		return nil, err
 	}

@@ -51,6 +51,15 @@ type span struct {
 	isRange   bool
 }
 
+// ParseK reads the value of -k. MaxK is 0 unless that is a range.
+func ParseK(text string) (k, maxK int, err error) {
+	span, err := parseK(text)
+	if !span.isRange {
+		return span.low, 0, err
+	}
+	return span.low, span.high, err
+}
+
 func parseK(text string) (span, error) {
 	if text == "" {
 		return span{}, fault.Usage.Errorf("-k is required: the number of clusters, or a range such as 2..12 to choose from")

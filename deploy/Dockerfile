@@ -5,7 +5,7 @@ WORKDIR /src
 COPY . .
 ARG TARGETARCH VERSION
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /kmeans ./cmd/kmeans
+    CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X github.com/kmeans/kmeans.version=$VERSION" -o /kmeans ./cmd/kmeans
 
 # Alpine has the certificate authorities for S3, and the shell with which a Job's pod picks its role.
 FROM alpine:3.22

@@ -6,12 +6,12 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/term"
 
-	"github.com/kmeans/kmeans/coordinator"
+	"github.com/kmeans/kmeans"
 )
 
 // display shows a job's progress.
 type display interface {
-	coordinator.Watcher
+	kmeans.Progress
 	close()
 }
 
@@ -22,7 +22,7 @@ func (a *app) newDisplay() display {
 		return logLines{a.log}
 	}
 	status := startStatus(file)
-	a.log = hclog.NewInterceptLogger(&hclog.LoggerOptions{Name: a.log.Name(), Level: hclog.Warn, Output: status})
+	a.log = hclog.New(&hclog.LoggerOptions{Name: a.log.Name(), Level: hclog.Warn, Output: status})
 	return status
 }
 
@@ -35,34 +35,8 @@ func (l logLines) close()                {}
 
 func (l logLines) Iterated(k, iteration int, moved int64, shift float64) {
 	fields := []any{"k", k, "number", iteration, "shift", shift}
-	if counted(iteration, moved, shift) {
+	if moved >= 0 {
 		fields = append(fields, "rows_moved", moved)
 	}
 	l.log.Info("iteration", fields...)
-}
-
-// counted reports whether moved means anything. A start's first iteration has no labels to compare with, and
-// centroids that shift while no row moves mean that none were kept, as in a fuzzy fit or after a resumption.
-func counted(iteration int, moved int64, shift float64) bool {
-	return iteration > 1 && (moved > 0 || shift == 0)
-}
-
-// watchers tells several about a job.
-type watchers []coordinator.Watcher
-
-func (ws watchers) each(tell func(coordinator.Watcher)) {
-	for _, w := range ws {
-		tell(w)
-	}
-}
-
-func (ws watchers) Phase(name string) { ws.each(func(w coordinator.Watcher) { w.Phase(name) }) }
-func (ws watchers) Workers(count int) { ws.each(func(w coordinator.Watcher) { w.Workers(count) }) }
-
-func (ws watchers) Advanced(done, total int64) {
-	ws.each(func(w coordinator.Watcher) { w.Advanced(done, total) })
-}
-
-func (ws watchers) Iterated(k, iteration int, moved int64, shift float64) {
-	ws.each(func(w coordinator.Watcher) { w.Iterated(k, iteration, moved, shift) })
 }

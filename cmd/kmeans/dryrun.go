@@ -1,24 +1,19 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"runtime"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/kmeans/kmeans/coordinator"
-	"github.com/kmeans/kmeans/shared/store"
+	"github.com/kmeans/kmeans"
 )
 
-// preview prints what a job would read. It reaches no workers, so that those who wait for a real job go on waiting.
-func (r *jobRunner) preview(plan func(*coordinator.Coordinator) (*coordinator.Preview, error)) error {
-	st := store.New(store.Options{Log: r.log, Patience: r.nats.Patience})
-	preview, err := plan(&coordinator.Coordinator{Store: st, Threads: cmp.Or(r.threads, runtime.GOMAXPROCS(0)), Log: r.log})
+// printPreview prints what a job would read, unless planning it failed.
+func (r *jobRunner) printPreview(preview *kmeans.Preview, err error) error {
 	if err != nil {
 		return err
 	}
@@ -32,7 +27,7 @@ func (r *jobRunner) preview(plan func(*coordinator.Coordinator) (*coordinator.Pr
 	return err
 }
 
-func describePreview(p *coordinator.Preview) string {
+func describePreview(p *kmeans.Preview) string {
 	var text strings.Builder
 	lines := func(heading string, texts ...string) {
 		for _, line := range texts {

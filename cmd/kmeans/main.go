@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/kmeans/kmeans/coordinator"
+	"github.com/kmeans/kmeans"
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
@@ -33,7 +33,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	} else if !app.started {
 		code, err = int(fault.Usage), fmt.Errorf("%w\nRun '%s --help' for usage.", err, command.CommandPath()) //nolint:staticcheck // shown as it is
 	}
-	if errors.Is(err, coordinator.ErrDrift) {
+	if errors.Is(err, kmeans.ErrDrift) {
 		err = fmt.Errorf("%w\nIf the change is real, accept it once with:\n  %s", err, acceptingCommand(args))
 	}
 	app.report(err, code)

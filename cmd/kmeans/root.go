@@ -5,26 +5,16 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"runtime/pprof"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
+	"github.com/kmeans/kmeans"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/kernel"
 )
-
-// version is set by the release build.
-var version string
-
-func currentVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
 
 // app is what all commands share.
 type app struct {
@@ -44,7 +34,7 @@ func (a *app) root() *cobra.Command {
 		Long: "Exact k-means clustering of Parquet, Arrow and CSV data, in local folders or S3.\n\n" +
 			"Every flag is also a key of the --config file and a variable: --max-iter is max-iter and KMEANS_MAX_ITER.\n" +
 			"A flag beats a variable, and a variable beats the file.",
-		Version:       currentVersion(),
+		Version:       kmeans.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -60,7 +50,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.fit(), a.predict(), a.show(), a.worker(), a.generate(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.stdout, "kmeans %s %s/%s, %s kernels\n", currentVersion(), runtime.GOOS, runtime.GOARCH, kernel.Name())
+			_, err := fmt.Fprintf(a.stdout, "kmeans %s %s/%s, %s kernels\n", kmeans.Version(), runtime.GOOS, runtime.GOARCH, kernel.Name())
 			return err
 		}),
 	})
@@ -75,6 +65,9 @@ func (a *app) action(work func(*cobra.Command, []string) error) func(*cobra.Comm
 			return err
 		}
 		if err := a.setUp(); err != nil {
+			return err
+		}
+		if err := refuseZeros(command.Flags()); err != nil {
 			return err
 		}
 		output := command.Flags().Lookup("output")
@@ -109,7 +102,7 @@ func (a *app) setUp() error {
 	if a.quiet {
 		level = max(level, hclog.Error)
 	}
-	a.log = hclog.NewInterceptLogger(&hclog.LoggerOptions{Name: "kmeans", Level: level, Output: a.stderr, JSONFormat: a.logFormat == "json"})
+	a.log = hclog.New(&hclog.LoggerOptions{Name: "kmeans", Level: level, Output: a.stderr, JSONFormat: a.logFormat == "json"})
 	if a.kernel != "auto" {
 		if err := kernel.Use(strings.ToLower(a.kernel)); err != nil {
 			return fault.Usage.Errorf("--kernel: %w", err)

@@ -111,7 +111,7 @@ func (s *status) Advanced(done, total int64) {
 
 func (s *status) Iterated(k, iteration int, moved int64, shift float64) {
 	text := fmt.Sprintf("k=%d  iteration %-3d  shift %.2e", k, iteration, shift)
-	if counted(iteration, moved, shift) {
+	if moved >= 0 {
 		text += "  " + rows(moved) + " moved"
 	}
 	s.Phase(text)

@@ -7,8 +7,8 @@ import (
 	"github.com/kmeans/kmeans/shared/dataset/table"
 )
 
-// missingNumbers gives those values of --na that are numbers. The others can only occur in text.
-func missingNumbers(values []string) []float64 {
+// MissingNumbers gives those values of --na that are numbers. The others can only occur in text.
+func MissingNumbers(values []string) []float64 {
 	var numbers []float64
 	for _, value := range values {
 		number, err := strconv.ParseFloat(value, 64)

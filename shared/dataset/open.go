@@ -53,7 +53,7 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 		return nil, err
 	}
 
-	plan := &Plan{PassedOver: found.documents, NA: missingNumbers(opts.NA)}
+	plan := &Plan{PassedOver: found.documents, NA: MissingNumbers(opts.NA)}
 	var segments [][]table.Segment
 	var columns catalog
 	for i, file := range found.files {

@@ -202,7 +202,7 @@ func (l *labeller) labelBatch(b *rows.Block, batch exec.Batch) {
 	distances := l.measurer.distances[:len(batch.Rows)]
 	if l.run.Job.Cosine {
 		for i, squared := range batch.Squared {
-			distances[i] = squared / 2 // 1 - cos, as both have unit length
+			distances[i] = rows.PublishedDistance(squared, true)
 		}
 	}
 	ids, labels, written := l.IDs, l.labels.Cluster, l.labels.Distance

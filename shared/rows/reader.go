@@ -159,6 +159,14 @@ func InverseLength(point []float64, squared float64) float64 {
 	return min(zoom/math.Sqrt(squared), math.MaxFloat64)
 }
 
+// PublishedDistance turns a canonical distance into the one that the assignments give.
+func PublishedDistance(squared float64, cosine bool) float64 {
+	if cosine {
+		return squared / 2 // 1 - cos, as both points have unit length
+	}
+	return math.Sqrt(squared)
+}
+
 // Search brings b.State up to date with the centroids of index. It returns the labelling that the block had
 // before, the rows whose label has changed since, and their earlier labels.
 func (r *Reader) Search(b *Block, index *nearest.Index) (before uint64, moved, from []int32) {

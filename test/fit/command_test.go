@@ -40,7 +40,7 @@ func TestWrongUsage(t *testing.T) {
 		"-k 2 --sample 1":           "--sample must be",
 		"-k 2 --outliers 5":         "--outliers must be",
 		"-k 2 --workers 3":          "need --nats",
-		"-k 2 --memory lots":        "--memory must be",
+		"-k 2 --memory lots":        "must be a size",
 		"-k 2 --memory 1MiB":        "--memory is 1.0 MiB",
 		"-k 2 --kernel z80":         "--kernel",
 		"-k 2 --log-format xml":     "--log-format must be",

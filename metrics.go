@@ -1,4 +1,4 @@
-package main
+package kmeans
 
 import (
 	"context"
@@ -59,9 +59,9 @@ func (m *metrics) Phase(name string) {
 	m.phase.WithLabelValues(name).Set(1)
 }
 
-func (m *metrics) Iterated(_, iteration int, moved int64, shift float64) {
+func (m *metrics) Iterated(_, _ int, moved int64, shift float64) {
 	m.iterations.Inc()
-	if counted(iteration, moved, shift) {
+	if moved >= 0 {
 		m.moved.Set(float64(moved))
 	}
 	m.shift.Set(shift)

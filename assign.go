@@ -1,0 +1,141 @@
+package kmeans
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/result"
+	"github.com/kmeans/kmeans/shared/rows"
+)
+
+// ErrMissing is the error for a row that predict would skip: it has a NaN, an Inf or one of the fit's NA values,
+// or only zeros under the cosine metric. A model that was fitted with [MissingMean] fills those in instead.
+var ErrMissing = fault.Data.Errorf("the row has a missing value")
+
+// Assign returns the cluster and the distance that predict would write for a row. The values are in input units,
+// in the order of m.Columns. With an error, the cluster is -1.
+func (m *Model) Assign(values []float64) (cluster int, distance float64, err error) {
+	if len(values) != m.Dims {
+		return -1, 0, fault.Data.Errorf("the row has %d values, but the model has %d dimensions", len(values), m.Dims)
+	}
+	a := m.assigner()
+	scratch := a.scratch.Get().(*assignScratch)
+	defer a.scratch.Put(scratch)
+	copy(scratch.input, values)
+	return a.assign(scratch)
+}
+
+// Row holds the cells of one row by column name. Columns that the model does not use are ignored.
+type Row struct {
+	Numbers map[string]float64
+	Text    map[string]string
+}
+
+// AssignRow is [Model.Assign] for a row that has every feature by name. It cannot take a column of vectors.
+func (m *Model) AssignRow(row Row) (cluster int, distance float64, err error) {
+	if m.record.Vector {
+		return -1, 0, fault.Usage.Errorf("column %q holds vectors: give one to Assign", m.Columns[0])
+	}
+	a := m.assigner()
+	scratch := a.scratch.Get().(*assignScratch)
+	defer a.scratch.Put(scratch)
+	for j, column := range m.Columns {
+		value, given := row.Numbers[column]
+		if !given {
+			return -1, 0, fault.Data.Errorf("the row has no number for column %q; a missing value is NaN", column)
+		}
+		scratch.input[j] = value
+	}
+	return a.assign(scratch)
+}
+
+// assigner takes one row through the steps that a worker takes a block through, with the same kernels. It measures
+// the row against every centroid, since the filters pay only for many rows at once.
+type assigner struct {
+	model     *result.Model
+	cosine    bool
+	missing   []float64
+	transform []float64
+	// centroids are scaled, and padded to kernel.Stride.
+	centroids []float64
+	scratch   sync.Pool
+}
+
+// assignScratch is the working memory of one call. Point is the row in the space that was clustered.
+type assignScratch struct{ input, point, origin, squared []float64 }
+
+func newAssigner(published *result.Snapshot) *assigner {
+	m, p := published.Model, published.Model.Preprocessing
+	stride := kernel.Stride(m.Dims)
+	a := &assigner{
+		model: m, cosine: Metric(m.Settings.Metric) == MetricCosine,
+		transform: kernel.NewTransform(m.Dims, p.Fill, p.Offset, p.Scale), centroids: make([]float64, m.K*stride),
+	}
+	for _, number := range dataset.MissingNumbers(m.Settings.NA) {
+		a.missing = append(a.missing, number, float64(float32(number))) // The row may come from a float32 column.
+	}
+	centroids := kernel.Rows{F64: published.Centroids, Dims: m.Dims, Transform: a.transform}
+	centroids.Widen(a.centroids, nearest.Sequence(m.K))
+	a.scratch.New = func() any {
+		return &assignScratch{make([]float64, m.Dims), make([]float64, stride), make([]float64, stride), make([]float64, len(firstRow))}
+	}
+	return a
+}
+
+// firstRow pairs the one row with each of a batch of centroids.
+var firstRow = make([]int32, 256)
+
+func (a *assigner) assign(s *assignScratch) (cluster int, distance float64, err error) {
+	err = a.check(s.input)
+	if err != nil {
+		return -1, 0, err
+	}
+	stride := len(s.point)
+	row := kernel.Rows{F64: s.input, Dims: len(s.input), Transform: a.transform}
+	row.Widen(s.point, firstRow[:1])
+	if a.cosine {
+		kernel.Distances(s.squared, s.point, firstRow, s.origin, firstRow[:1], stride)
+		s.squared[0] = rows.InverseLength(s.point, s.squared[0])
+		row.Factors = s.squared[:1]
+		row.Widen(s.point, firstRow[:1])
+	}
+
+	best, least := 0, math.Inf(1)
+	for first := 0; first < a.model.K; first += len(firstRow) {
+		batch := nearest.Sequence(min(len(firstRow), a.model.K-first))
+		kernel.Distances(s.squared, s.point, firstRow, a.centroids[first*stride:], batch, stride)
+		for i, squared := range s.squared[:len(batch)] {
+			if squared < least {
+				best, least = first+i, squared
+			}
+		}
+	}
+	if math.IsInf(least, 1) {
+		return -1, 0, fault.Data.Errorf("the row is so far from the centroids that its square overflows")
+	}
+	return int(a.model.Clusters[best]), rows.PublishedDistance(least, a.cosine), nil
+}
+
+// check makes every missing value NaN, and refuses a row that predict would skip or refuse.
+func (a *assigner) check(values []float64) error {
+	noDirection := a.cosine && !slices.ContainsFunc(values, func(x float64) bool { return x != 0 })
+	var missing, tooLarge error
+	for j, x := range values {
+		switch {
+		case noDirection || math.IsNaN(x) || math.IsInf(x, 0) || slices.Contains(a.missing, x):
+			values[j] = math.NaN()
+			if Missing(a.model.Settings.Missing) != MissingMean {
+				missing = ErrMissing
+			}
+		case math.Abs(x) > rows.MaxValue:
+			tooLarge = fault.Data.Errorf("value %d: %g is beyond the limit of %g, where squares overflow", j, x, rows.MaxValue)
+		}
+	}
+	return errors.Join(missing, tooLarge)
+}
