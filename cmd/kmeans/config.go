@@ -43,13 +43,28 @@ func applyConfig(command *cobra.Command, path string) error {
 		return err
 	}
 	defer file.Close()
-	var values, more map[string]yaml.Node
+	var document, another yaml.Node
 	decoder := yaml.NewDecoder(file)
-	if err := decoder.Decode(&values); err != nil && !errors.Is(err, io.EOF) {
-		return withoutValues(err)
+	err = decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return nil
 	}
-	if _ = decoder.Decode(&more); len(more) > 0 {
+	if err != nil {
+		return explainYAML(err)
+	}
+	err = decoder.Decode(&another)
+	if err == nil && !isNull(another.Content[0]) || err != nil && !errors.Is(err, io.EOF) {
 		return errors.New("it has more than one YAML document")
+	}
+	// The library's own message for another kind of document would quote it, and it may hold a secret.
+	root := document.Content[0]
+	if root.Kind != yaml.MappingNode && !isNull(root) {
+		return errors.New("it must hold lines of the form `flag: value`")
+	}
+	var values map[string]yaml.Node
+	err = root.Decode(&values)
+	if err != nil {
+		return err
 	}
 	known, seen := flagNames(command.Root()), map[string]bool{}
 	for key, node := range values {
@@ -73,16 +88,16 @@ func applyConfig(command *cobra.Command, path string) error {
 	return nil
 }
 
-// withoutValues drops the part of a decoding error that quotes the file, which may hold a secret.
-func withoutValues(err error) error {
-	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(mismatch.Error(), "cannot unmarshal") {
-		return errors.New("it must hold lines of the form `flag: value`")
-	}
-	return err
+// explainYAML adds advice to an error in the file's syntax.
+func explainYAML(err error) error {
+	return fmt.Errorf("%w; write lines of the form `flag: value`, with an ordinary space after the colon, "+
+		"and put quotes around a value that starts with punctuation", err)
 }
 
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
 func setFromNode(flag *pflag.Flag, node *yaml.Node) error {
-	if node.ShortTag() == "!!null" {
+	if isNull(node) {
 		return nil
 	}
 	flag.Changed = true
@@ -92,6 +107,9 @@ func setFromNode(flag *pflag.Flag, node *yaml.Node) error {
 		text  string
 	)
 	if list, ok := flag.Value.(pflag.SliceValue); ok && node.Decode(&items) == nil {
+		if len(items) != len(node.Content) && node.Kind == yaml.SequenceNode {
+			return errors.New("an item is empty or null: put quotes around it if it is meant as text")
+		}
 		return list.Replace(items)
 	}
 	if flag.Value.Type() == "bool" && node.Decode(&truth) == nil { // which also takes yes and no
