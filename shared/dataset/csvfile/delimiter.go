@@ -3,6 +3,7 @@ package csvfile
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 
 	"github.com/kmeans/kmeans/shared/fault"
 )
@@ -35,6 +36,12 @@ func chooseDelimiter(text []byte, split func(delimiter byte) *head) (*head, erro
 		}
 	}
 
+	if best == byComma && byComma.hasJoinedKeys() {
+		first := byComma.rows[0]
+		return best, fault.Data.Errorf("line %d, %s, seems to start with a key and a number in one cell: "+
+			"give --delimiter comma, or the character after the key", first.line, excerpt(first.text))
+	}
+
 	bySpaces := split(spaces)
 	r := bySpaces.rate()
 	switch {
@@ -50,6 +57,21 @@ func chooseDelimiter(text []byte, split func(delimiter byte) *head) (*head, erro
 	first := byComma.rows[0]
 	return byComma, fault.Data.Errorf("line %d, %s, could be divided at its commas, or at its spaces: "+
 		"give --delimiter comma or --delimiter space", first.line, excerpt(first.text))
+}
+
+var joinedKey = regexp.MustCompile(`^[^:=]+[:=] *[-+]?\d*\.\d+(?:[eE][-+]?\d+)?$`)
+
+// hasJoinedKeys reports whether most rows, and the first, start like "key: 1.5, 2.5".
+func (h *head) hasJoinedKeys() bool {
+	joined := 0
+	for i, r := range h.rows {
+		if joinedKey.Match(r.cells[0].text) {
+			joined++
+		} else if i == 0 {
+			return false
+		}
+	}
+	return 2*joined > len(h.rows)
 }
 
 func (h *head) rate() rating {

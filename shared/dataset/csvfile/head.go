@@ -53,9 +53,10 @@ var otherFormats = []struct {
 	problem string
 }{
 	{
-		regexp.MustCompile(`^(?:#.*\n)*(?:.*\n){0,2}[-+\d.,]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+){2,}[ \t]*(?:#|\r|\n|:?\d*$)`),
-		"it is in the LIBSVM format, which is not read: convert it to Parquet, or to CSV with a column for each feature",
+		regexp.MustCompile(`^(?:#.*\n|[-+\d]+\s*\n)*[-+\d.,]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)+(?:[ \t]*[#\r\n]|[ \t\d:]*$)`),
+		"it is in the LIBSVM format, which is not read: convert it to Parquet or CSV, or give --delimiter if it is a table",
 	},
+	{regexp.MustCompile("^```"), "it starts with a Markdown code fence: delete its first and last lines"},
 	{regexp.MustCompile(`^%%MatrixMarket`), "it is in the Matrix Market format, which is not read: convert it to Parquet or CSV"},
 	{regexp.MustCompile(`^(?:\s|%.*\n)*@(?i:relation)\s`), "it is in the ARFF format, which is not read: convert it to Parquet or CSV"},
 	{regexp.MustCompile(`^\s*<(?i:!doctype|html|\?xml)`), "it is HTML or XML, not a table: if it was downloaded, fetch the raw file"},

@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -128,6 +129,9 @@ func (b body) overNumbers(r headRow) (numbers int, words []string) {
 	return numbers, words
 }
 
+// badValue matches what stands in place of a number and is no unit: a spreadsheet's error, or a limit such as <0.1.
+var badValue = regexp.MustCompile(`^(?:#[A-Z]|[<>] *[\d.])`)
+
 // subheadings gives the rows of only words right under the header, such as units. A row that has text in a
 // text column, and one word in place of all its numbers, is data that was not measured.
 func (b body) subheadings(at int) []headRow {
@@ -140,7 +144,7 @@ func (b body) subheadings(at int) []headRow {
 		onlyOverNumbers := len(words) == r.filled
 		// Under a header of several rows, pandas names its index on a row of its own.
 		namesIndex := n > 0 && !slices.ContainsFunc(header.cells[:r.used], func(c cell) bool { return len(c.text) > 0 })
-		if !onlyOverNumbers && !namesIndex && len(slices.Compact(words)) < 2 {
+		if slices.ContainsFunc(words, badValue.MatchString) || !onlyOverNumbers && !namesIndex && len(slices.Compact(words)) < 2 {
 			return below[:n]
 		}
 	}

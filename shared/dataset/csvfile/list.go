@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
@@ -105,6 +106,16 @@ func measureList(text []byte, words missingWords) (listShape, bool) {
 		}
 	}
 	return shape, 2*numbers > shape.length && (bracketed || numbers > 1)
+}
+
+var decimalCommas = regexp.MustCompile(`\d,\d+(?:\s+|\s*;\s*)-?\d`)
+
+// checkListMarks refuses a list such as [1,5; 2,5], whose commas may be decimal marks.
+func checkListMarks(text []byte) error {
+	if bytes.IndexByte(text, '.') >= 0 || !decimalCommas.Match(text) {
+		return nil
+	}
+	return table.BadCell{Quoted: excerpt(text), Why: "may have decimal commas", Advice: "write the numbers of a list with decimal points"}
 }
 
 // readList fills dst with a cell's numbers, or with NaN if the cell is missing or an empty list.

@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,8 +18,11 @@ const (
 	profiledCells = 100_000
 )
 
-// mostCoordinates is the length up to which a list without brackets may be a place, such as 47.37,8.54.
-const mostCoordinates = 3
+// A short list without brackets may be a place, such as 47.37,8.54, or the groups of digits of a telephone number.
+const (
+	mostCoordinates = 3
+	mostDigitGroups = 6
+)
 
 // profile is what the first values of a column show.
 type profile struct {
@@ -90,6 +94,12 @@ func (p *profile) isNumbers() bool {
 	return p.isMostly(p.values - p.counts[list] - p.counts[boolean] - p.counts[word])
 }
 
+// isVectors tells a column of vectors from lists of references and from grouped digits. Those have a header.
+func (p *profile) isVectors(headed bool) bool {
+	digitGroups := headed && !p.list.bracketed && p.list.length <= mostDigitGroups
+	return p.isMostly(p.counts[list]) && (!p.list.integers || !p.ragged && !digitGroups)
+}
+
 // shownMark is the mark that most of the column's numbers prove.
 func (p *profile) shownMark() mark {
 	switch {
@@ -147,14 +157,14 @@ func (v *survey) columns(marks []mark) []table.Column {
 		c := table.Column{Name: name, Index: i, Type: arrow.BinaryTypes.String, Empty: v.profiles[i].values == 0}
 		// An index has no name, or the one that pandas gave it on reading such a file.
 		c.RowLabel = v.headed && !c.Empty && (i < v.indexColumns || strings.HasPrefix(name, "Unnamed: 0"))
-		v.profiles[i].describe(&c, marks[i], v.missing)
+		v.profiles[i].describe(&c, marks[i], v.missing, v.headed)
 		columns[i] = c
 	}
 	return columns
 }
 
 // describe fills in a column's kind and its flaw. A bad cell beyond the profile is the cursor's to find.
-func (p *profile) describe(c *table.Column, m mark, words missingWords) {
+func (p *profile) describe(c *table.Column, m mark, words missingWords, headed bool) {
 	check := func(text []byte) error {
 		_, err := m.read(text, words)
 		return err
@@ -162,10 +172,12 @@ func (p *profile) describe(c *table.Column, m mark, words missingWords) {
 	switch {
 	case p.isNumbers():
 		c.Kind, c.Wide = table.Number, true
-	case p.isMostly(p.counts[list]) && !(p.ragged && p.list.integers):
+	case p.isVectors(headed):
 		c.Kind, c.Wide, c.Dims = table.Vector, true, p.list.length
 		c.MayBeOtherList = p.list.integers || !p.list.bracketed && c.Dims <= mostCoordinates
-		check = func(text []byte) error { return readList(make([]float64, c.Dims), text, words) }
+		check = func(text []byte) error {
+			return cmp.Or(checkListMarks(text), readList(make([]float64, c.Dims), text, words))
+		}
 	case p.isMostly(p.counts[boolean]):
 		c.Unit = 1
 		return
