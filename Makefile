@@ -23,7 +23,7 @@ race: export CGO_ENABLED = 1
 race: export GOFLAGS += -race
 race: export GORACE = halt_on_error=1
 race:
-	go test -short ./coordinator/fleet ./coordinator/outdir ./shared/op ./shared/store ./shared/wire ./worker/... ./test/pool
+	go test -short ./coordinator/fleet ./coordinator/outdir ./shared/op ./shared/store ./shared/wire ./worker/... ./test/pool ./test/library
 	go test -run '^TestJob$$' ./test/deploy
 
 # golangci-lint caches findings with their absolute paths, so checkouts cannot share a cache.
