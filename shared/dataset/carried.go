@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// copyBytes is about the most that a batch takes in columns that are built here, and not read as they are.
+	// copyBytes is about the most that a batch takes once it is copied to a part.
 	copyBytes       = 2 << 20
 	usualValueBytes = 8
 )
@@ -123,11 +123,11 @@ func (c *carrier) carry(ctx context.Context, req table.Request) error {
 	return nil
 }
 
-// emit yields this many rows, given their stored columns. It divides them if their copies would be large.
+// emit yields this many rows, given their stored columns. It divides them into batches of about copyBytes.
 func (c *carrier) emit(ctx context.Context, stored []arrow.Array, rows int64) error {
 	rowBytes := int64(usualValueBytes * len(c.fields))
 	for _, column := range stored {
-		rowBytes += longestSharedValue(column.Data())
+		rowBytes += int64(column.Data().SizeInBytes())/max(rows, 1) + longestSharedValue(column.Data())
 	}
 	step := max(copyBytes/max(rowBytes, 1), 1)
 	for from := int64(0); from < rows; from += step {

@@ -15,6 +15,24 @@ const (
 	remoteWindow = 4 * table.ReadSize
 )
 
+// Bytes is about the memory that a copy of the plan takes, together with its encoding.
+func (p *Plan) Bytes() int64 {
+	const fileBytes, segmentBytes, fieldBytes = 300, 100, 200
+	var bytes int
+	for _, file := range p.Files {
+		bytes += fileBytes + 2*(len(file.Location)+len(file.Name)+len(file.ETag)+len(file.Detail))
+	}
+	for _, shard := range p.Shards {
+		for _, piece := range shard.Pieces {
+			bytes += segmentBytes * len(piece.Segments)
+		}
+	}
+	for _, binding := range p.Bindings {
+		bytes += fieldBytes * (len(binding.Features) + len(binding.Carried))
+	}
+	return int64(bytes)
+}
+
 // readMemory is what one reader of a shard holds, in bytes.
 type readMemory struct {
 	// fixed is held whatever the limit.

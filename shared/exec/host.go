@@ -38,21 +38,28 @@ type Host struct {
 }
 
 // Open reserves a job's working memory. It uses fewer threads if they would take more than half of the budget.
+// The readers of the input may have half of what is then left, and the rest is for the rows.
 func (h Host) Open(job *pass.Job) (pass.Table, error) {
 	if err := job.Validate(); err != nil {
 		return nil, err
 	}
-	need := pass.Memory{Shared: centroidsBytes(job), PerThread: rows.ReaderBytes(job)}
+	need := pass.Memory{Shared: centroidsBytes(job) + job.Plan.Bytes(), PerThread: rows.ReaderBytes(job)}
 	for _, memory := range job.Expected {
 		need.Shared += memory.Shared
 		need.PerThread += memory.PerThread
 	}
-	threads := int(max(1, min(int64(h.Threads), (h.Cache.Budget()/2-need.Shared)/max(need.PerThread, 1))))
-	release, err := h.Cache.Reserve(need.On(threads))
+	budget, leastRead := h.Cache.Budget(), job.Plan.WithReadLimit(0).ReadBytes()
+	threads := int(max(1, min(int64(h.Threads), (budget/2-need.Shared)/(need.PerThread+leastRead))))
+	readers := int64(max(min(threads, len(job.Plan.Shards)), 1))
+	spare := budget - need.On(threads) - readers*leastRead
+
+	limited := *job
+	limited.Plan = job.Plan.WithReadLimit(leastRead + spare/2/readers)
+	release, err := h.Cache.Reserve(need.On(threads) + readers*limited.Plan.ReadBytes())
 	if err != nil {
 		return nil, err
 	}
-	t := newTable(job, threads)
+	t := newTable(&limited, threads)
 	t.store, t.cache, t.release = h.Store, h.Cache, release
 	return t, nil
 }

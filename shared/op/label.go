@@ -9,6 +9,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/rows"
@@ -70,12 +71,17 @@ func (l *Label) Valid(job *pass.Job) bool {
 }
 
 func (l *Label) Memory(job *pass.Job) pass.Memory {
-	const writerBytes, extremesBytes = store.PutBytes + 8<<20, 2 * 16
+	const extremesBytes = 2 * 16
 	memory := new(Measure).Memory(job)
 	memory.Shared += l.Fetch.Memory(job).Shared + 2*extremesBytes*int64(job.K)
-	memory.PerThread += writerBytes + extremesBytes*int64(job.K)
+	columns := l.partColumns()
 	if l.Fuzziness != 0 {
-		memory.PerThread += membershipsBytes(job) + 8*int64(job.K)*int64(rows.MostInBlock(job))
+		columns.Memberships = job.K
+		memory.PerThread += membershipsBytes(job) * 3 / 2
+	}
+	memory.PerThread += columns.Bytes(job.Plan) + extremesBytes*int64(job.K)
+	if store.IsS3(l.Folder) {
+		memory.PerThread += store.PutBytes
 	}
 	return memory
 }
@@ -140,10 +146,13 @@ type labeller struct {
 	measurer *measurer
 	found    Labelled
 
-	// labels holds the columns of one block.
-	labels      result.Labels
-	scorer      outlierScorer
-	memberships memberships
+	part *result.Part
+	// labels holds the columns of one block, of whose rows so many have been written. A row has a membership in
+	// every cluster, so those are held only for the next window of rows.
+	written, window int
+	labels          result.Labels
+	scorer          outlierScorer
+	memberships     memberships
 }
 
 // writePart labels a shard and writes its part of the assignments.
@@ -154,12 +163,8 @@ func (l *labeller) writePart(ctx context.Context, t *exec.Thread, s *rows.Shard)
 		if err != nil {
 			return err
 		}
-		err = l.run.VisitShard(ctx, t, s, func(b *rows.Block) error {
-			if err := l.labelBlock(t, b); err != nil {
-				return err
-			}
-			return part.Write(l.labels)
-		})
+		l.part = part
+		err = l.run.VisitShard(ctx, t, s, func(b *rows.Block) error { return l.labelBlock(t, b) })
 		if closeErr := part.Close(); err == nil {
 			err = closeErr
 		}
@@ -169,7 +174,7 @@ func (l *labeller) writePart(ctx context.Context, t *exec.Thread, s *rows.Shard)
 	return err
 }
 
-// labelBlock fills l.labels.
+// labelBlock labels a block and adds it to the part.
 func (l *labeller) labelBlock(t *exec.Thread, b *rows.Block) error {
 	l.measurer.census.Add(b.Census)
 	l.resetLabels(b)
@@ -178,11 +183,24 @@ func (l *labeller) labelBlock(t *exec.Thread, b *rows.Block) error {
 			return err
 		}
 		l.labelBatch(b, batch)
-		l.addOptionalColumns(t, b, batch)
-		return nil
+		l.addOptionalColumns(batch)
+		return l.addMemberships(t, b, batch)
 	})
 	l.Fetch.fetch(t, b, l.search, &l.found.Fetched)
+	for err == nil && l.written < b.Rows {
+		err = l.writeWindow()
+	}
 	return err
+}
+
+func (l *labeller) writeWindow() error {
+	from := l.written
+	l.written = min(from+l.window, len(l.labels.Cluster))
+	columns := l.partColumns()
+	columns.Memberships = 0
+	labels := columns.Slice(l.labels, from, l.written)
+	labels.Memberships = l.labels.Memberships
+	return l.part.Write(labels)
 }
 
 func (l *labeller) resetLabels(b *rows.Block) {
@@ -192,7 +210,11 @@ func (l *labeller) resetLabels(b *rows.Block) {
 	bulk.Resize(&labels.Score, min(len(l.Radii), 1)*b.Rows)
 	bulk.Resize(&labels.Outlier, len(labels.Score))
 	bulk.Resize(&labels.Group, min(len(l.Groups), 1)*b.Rows)
-	bulk.Resize(&labels.Memberships, l.partColumns().Memberships*b.Rows)
+	l.written, l.window = 0, b.Rows
+	if l.Fuzziness != 0 {
+		l.window = nearest.BatchRows(l.run.Dims)
+		bulk.Resize(&labels.Memberships, l.search.K*l.window)
+	}
 	for row := 0; b.Census.Skipped > 0 && row < b.Rows; row++ {
 		labels.Cluster[row] = -1
 	}
@@ -217,8 +239,8 @@ func (l *labeller) labelBatch(b *rows.Block, batch exec.Batch) {
 	}
 }
 
-func (l *labeller) addOptionalColumns(t *exec.Thread, b *rows.Block, batch exec.Batch) {
-	labels, k := &l.labels, l.search.K
+func (l *labeller) addOptionalColumns(batch exec.Batch) {
+	labels := &l.labels
 	if len(l.Radii) > 0 {
 		for i, row := range batch.Rows {
 			labels.Score[row] = l.scorer.score(l.search, l.Radii, batch, i)
@@ -233,13 +255,25 @@ func (l *labeller) addOptionalColumns(t *exec.Thread, b *rows.Block, batch exec.
 			labels.Group[row] = l.Groups[batch.Clusters[i]]
 		}
 	}
-	if l.Fuzziness != 0 {
-		m := &l.memberships
-		m.find(t, b, batch.Rows, batch.Values, l.search.Points, l.Fuzziness)
-		for i, row := range batch.Rows {
-			for c := range k {
-				labels.Memberships[int(row)*k+c] = m.shares[c*m.line+i]
+}
+
+// addMemberships comes after a batch's other columns, since it writes the rows that fall behind the window.
+func (l *labeller) addMemberships(t *exec.Thread, b *rows.Block, batch exec.Batch) error {
+	if l.Fuzziness == 0 {
+		return nil
+	}
+	m, k := &l.memberships, l.search.K
+	m.find(t, b, batch.Rows, batch.Values, l.search.Points, l.Fuzziness)
+	for i, row := range batch.Rows {
+		for int(row) >= l.written+l.window {
+			if err := l.writeWindow(); err != nil {
+				return err
 			}
 		}
+		shares := l.labels.Memberships[(int(row)-l.written)*k:][:k]
+		for c := range shares {
+			shares[c] = m.shares[c*m.line+i]
+		}
 	}
+	return nil
 }

@@ -32,8 +32,9 @@ func (m *Model) Encode() ([]byte, error) {
 }
 
 // joinNumbers puts each list of numbers on one line. In indented JSON, only their items start a line with a number.
-func joinNumbers(indented []byte) (joined []byte) {
-	inList := false
+// It works in place, since a model that lists many inputs is large.
+func joinNumbers(indented []byte) []byte {
+	joined, inList := indented[:0], false
 	for line := range bytes.Lines(indented) {
 		text := bytes.TrimLeft(line, " ")
 		isNumber := text[0] == '-' || '0' <= text[0] && text[0] <= '9'

@@ -102,7 +102,7 @@ func (p *parquetPart) encodeOthers(labels Labels) (*metadata.FileMetaData, error
 	if err != nil {
 		return nil, err
 	}
-	for done, size := 0, 0; done < len(labels.Cluster) && size < groupBytes; {
+	for done, size := 0, 0; done < len(labels.Cluster) && size < groupSize(p.others.NumFields()); {
 		carried, err := p.origin.carried(len(labels.Cluster) - done)
 		if err != nil {
 			return nil, err
@@ -111,7 +111,7 @@ func (p *parquetPart) encodeOthers(labels Labels) (*metadata.FileMetaData, error
 		for i, column := range carried.columns {
 			columns = append(columns, stored(column, p.others.Field(i).Type))
 		}
-		columns = append(columns, p.optionalColumns(p.columns.slice(labels, done, done+carried.rows))...)
+		columns = append(columns, p.optionalColumns(p.columns.Slice(labels, done, done+carried.rows))...)
 		if err := out.WriteBuffered(array.NewRecordBatch(p.others, columns, int64(carried.rows))); err != nil {
 			return nil, err
 		}

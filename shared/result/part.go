@@ -16,7 +16,7 @@ import (
 // A row group ends at groupRows rows, or once its wide columns hold about groupBytes.
 const (
 	groupRows   = 1 << 17
-	groupBytes  = 8 << 20
+	groupBytes  = 4 << 20
 	writeBuffer = 64 << 10
 )
 
@@ -28,6 +28,30 @@ type PartColumns struct {
 	Memberships int
 }
 
+// Bytes is about the most memory that a Part holds, beside what reads the carried columns.
+func (c PartColumns) Bytes(plan *dataset.Plan) int64 {
+	const standardBytes, perColumn, perChunk, usualValue = 32 * groupRows, 32 << 10, 2 << 10, 16
+	columns := int64(len(plan.Carried))
+	if c.Format == CSV {
+		return standardBytes + groupBytes + 128*(columns+int64(c.Memberships))
+	}
+	var rows int64
+	for _, shard := range plan.Shards {
+		rows = max(rows, shard.Rows)
+	}
+	// The library holds a row group several times over: as values and levels, as pages, and as a file. The footer
+	// describes each column of each row group, and is held until the end.
+	group := int64(groupSize(len(plan.Carried)))
+	groups := 1 + rows*(usualValue*columns+8*int64(c.Memberships))/group
+	if columns == 0 && c.Memberships == 0 {
+		group /= 4
+	}
+	return standardBytes + 5*group + perColumn*columns + perChunk*groups*(columns+int64(len(standardFields)))
+}
+
+// groupSize is the bytes at which a row group ends. It grows with the columns, so that the footer stays small.
+func groupSize(columns int) int { return max(groupBytes, columns*(16<<10)) }
+
 // Labels is what a pass found for consecutive rows. A Cluster of -1 marks a skipped row, whose other values
 // are ignored, as are the slices of columns that PartColumns leaves out.
 type Labels struct {
@@ -38,8 +62,8 @@ type Labels struct {
 	Memberships     []float64 // row-major
 }
 
-// slice returns the rows from one index up to another.
-func (c PartColumns) slice(l Labels, from, to int) Labels {
+// Slice returns the rows from one index up to another.
+func (c PartColumns) Slice(l Labels, from, to int) Labels {
 	rows := Labels{Cluster: l.Cluster[from:to], Distance: l.Distance[from:to]}
 	if c.Outliers {
 		rows.Score, rows.Outlier = l.Score[from:to], l.Outlier[from:to]
@@ -173,7 +197,7 @@ func (p *Part) Write(labels Labels) error {
 	}
 	for from := 0; from < rows && p.err == nil; {
 		to := min(rows, from+p.batch-len(pending.Cluster))
-		pending.add(p.columns.slice(labels, from, to))
+		pending.add(p.columns.Slice(labels, from, to))
 		if from = to; len(pending.Cluster) == p.batch {
 			p.flush()
 		}
@@ -185,7 +209,7 @@ func (p *Part) flush() {
 	pending := &p.buffers.pending
 	for from, rows := 0, len(pending.Cluster); from < rows && p.err == nil; {
 		var written int
-		written, p.err = p.encoder.write(p.columns.slice(*pending, from, rows))
+		written, p.err = p.encoder.write(p.columns.Slice(*pending, from, rows))
 		from += written
 	}
 	pending.reset()

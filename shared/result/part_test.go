@@ -61,7 +61,7 @@ func writePart(w io.Writer, from *origin, columns PartColumns, labels Labels, bl
 		return err
 	}
 	for at := 0; at < rows && err == nil; at += blockRows {
-		err = part.Write(columns.slice(labels, at, min(rows, at+blockRows)))
+		err = part.Write(columns.Slice(labels, at, min(rows, at+blockRows)))
 	}
 	return errors.Join(err, part.Close())
 }

@@ -88,9 +88,6 @@ func blockRows(job *pass.Job, wide bool) int {
 	return min(max(usual/rowBytes, fewest), most, max(largest/rowBytes, kernel.PanelRows))
 }
 
-// MostInBlock is the most rows that a block of the job has.
-func MostInBlock(job *pass.Job) int { return blockRows(job, false) }
-
 func valueBytes(wide bool) int {
 	if wide {
 		return arrow.Float64SizeBytes

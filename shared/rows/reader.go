@@ -65,11 +65,11 @@ func NewReader(job *pass.Job, view *View) *Reader {
 	}
 }
 
-// ReaderBytes is the most that a Reader holds: a decoder, a block that is not cached, its sample, and the
+// ReaderBytes is the most that a Reader holds beside a decoder: a block that is not cached, its sample, and the
 // searcher's panels.
 func ReaderBytes(job *pass.Job) int64 {
 	block := newLayout(job, blockRows(job, true), true, true).bytes
-	return job.Plan.ReadBytes() + int64(2*block+3*kernel.ScannerBytes(job.Plan.Dims, job.K/8))
+	return int64(2*block + 3*kernel.ScannerBytes(job.Plan.Dims, job.K/8))
 }
 
 // reuse returns so many bytes of a buffer, which it replaces if that is too short.

@@ -8,6 +8,8 @@ import (
 // This file holds all that the package changes in the process as a whole. None of it happens without TuneRuntime.
 
 const (
+	// programBytes is the part of baseBytes that the runtime does not count: the pages of the executable.
+	programBytes = 40 << 20
 	// doublesUpTo is the working memory up to which the heap may double between collections.
 	doublesUpTo = 1 << 30
 	// mostHugeHeap bounds the part of the heap that is given huge pages.
@@ -19,7 +21,7 @@ func (c *Cache) tuneCollector() {
 	if !c.opts.TuneRuntime {
 		return
 	}
-	debug.SetMemoryLimit(max(c.opts.Memory-c.cached, c.reserved) - baseBytes/2)
+	debug.SetMemoryLimit(max(c.opts.Memory-c.cached, c.reserved) - programBytes)
 	// A large heap is a few long slices, which cost nothing to collect. Letting it double costs the page faults.
 	debug.SetGCPercent(int(min(max(100*doublesUpTo/c.reserved, 20), 100)))
 }

@@ -53,6 +53,7 @@ type inspection struct {
 	segments []table.Segment
 	// firstValue holds, by column, 1 + the first segment in which it is not all null, or 0.
 	firstValue []int
+	footprints []table.Footprint
 	rows       int64
 }
 
@@ -78,6 +79,8 @@ func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err
 	info := &table.Info{Columns: table.Describe(in.schema.Schema), Segments: in.segments}
 	for i := range info.Columns {
 		column := &info.Columns[i]
+		column.Footprint = in.footprints[i]
+		column.Footprint.Records = in.dictionaryBytes(in.schema.fields[i])
 		column.Empty = column.Empty || in.firstValue[i] == 0
 		if column.Kind == table.Vector && column.Dims == 0 && !column.Empty {
 			if column.Dims, err = in.vectorLength(ctx, *column); err != nil {
@@ -90,10 +93,23 @@ func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err
 	return info, err
 }
 
+// dictionaryBytes is about the memory that a field's dictionaries take, as they are stored and decompressed.
+func (in *inspection) dictionaryBytes(f *field) (bytes int64) {
+	for _, d := range in.detail.Dictionaries {
+		if f.values != nil && d.ID == f.id {
+			bytes = max(bytes, 3*d.Message.Size)
+		}
+	}
+	for _, child := range f.children {
+		bytes += in.dictionaryBytes(child)
+	}
+	return bytes
+}
+
 func (in *inspection) setSchema(meta flat, offset int64) (err error) {
 	in.detail.Schema, in.detail.SchemaAt = span{offset, int64(len(meta.Bytes))}, uint32(meta.Pos)
 	if in.schema, err = decodeSchema(meta); err == nil {
-		in.firstValue = make([]int, len(in.schema.fields))
+		in.firstValue, in.footprints = make([]int, len(in.schema.fields)), make([]table.Footprint, len(in.schema.fields))
 	}
 	return err
 }
@@ -200,7 +216,7 @@ func (in *inspection) add(m *message, offset, from int64) {
 	}
 	segment := table.Segment{
 		Row: in.rows, Rows: b.rows, Cut: table.Seek, Offset: offset, Size: size,
-		Buffer: table.ReadSize + min(size, wholeBody),
+		Buffer: table.ReadSize,
 	}
 	if b.compressed {
 		segment.Cut, segment.Buffer = table.Skip, table.ReadSize+size
@@ -210,6 +226,8 @@ func (in *inspection) add(m *message, offset, from int64) {
 			segment.Buffer += column.decoded()
 		} else {
 			must(column.decoded() <= column.stored())
+			share := float64(min(size, wholeBody)) / float64(size)
+			in.footprints[i].Cursor = max(in.footprints[i].Cursor, int64(share*float64(column.stored())))
 		}
 		if in.firstValue[i] == 0 && column.nulls < column.length {
 			in.firstValue[i] = len(in.segments) + 1

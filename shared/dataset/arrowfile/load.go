@@ -2,6 +2,7 @@ package arrowfile
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -132,6 +133,31 @@ func (l *loader) offsets(buffer span, from, count int64, t arrow.DataType) (data
 		start, end = rebase(arrow.GetData[int64](data))
 	}
 	return data, start, end
+}
+
+// rowsOfText says how many of count values to load, from index from on, so that text takes about limit bytes at most.
+// The mean size of a value does not tell, since long ones may lie together.
+func (l *loader) rowsOfText(n *node, from, count, limit int64) int64 {
+	t := storageOf(n.typ)
+	if !arrow.IsBaseBinary(t.ID()) || l.body != nil && !l.batch.compressed {
+		return count
+	}
+	stored := n.buffers[2].Size
+	if l.batch.compressed {
+		// Each chunk decompresses the buffer from its start, so chunks are not made small.
+		limit, stored = max(limit, chunkSize), stored*mostExpansion
+	}
+	if stored <= limit {
+		return count
+	}
+	data, _, _ := l.offsets(n.buffers[1], from, count, t)
+	fitting := sort.Search(int(count), func(i int) bool {
+		if t.Layout().Buffers[1].ByteWidth == 4 {
+			return int64(arrow.GetData[int32](data)[i+1]) > limit
+		}
+		return arrow.GetData[int64](data)[i+1] > limit
+	})
+	return max(int64(fitting), 1)
 }
 
 func rebase[T int32 | int64](offsets []T) (start, end int64) {

@@ -95,6 +95,9 @@ func (r *reader) next() (err error) {
 		r.startBatch(segment, left)
 	}
 	rows := min(left, r.chunkRows)
+	for _, column := range r.req.Columns {
+		rows = r.loader.rowsOfText(r.batch.columns[column.Index], from, rows, chunkSize/int64(len(r.req.Columns)))
+	}
 	for i, column := range r.req.Columns {
 		r.arrays[i] = array.MakeFromData(r.loader.load(r.batch.columns[column.Index], from, rows))
 	}
@@ -123,11 +126,12 @@ func (r *reader) startBatch(segment table.Segment, rows int64) {
 		needed = stored
 	}
 	r.chunkRows = rows
+	most := min(chunkSize+r.req.Memory, wholeBody)
 	switch {
-	case segment.Size < smallBatch, len(r.req.Columns) > 1 && m.bodySize <= min(2*needed, wholeBody):
+	case segment.Size < smallBatch, len(r.req.Columns) > 1 && m.bodySize <= min(2*needed, most):
 		r.loader.fetchBody()
 	case !r.batch.compressed:
-		size := min(max(chunkSize, int64(len(r.req.Columns))*leastFetch), wholeBody)
+		size := min(max(chunkSize, int64(len(r.req.Columns))*leastFetch), most)
 		r.chunkRows = max(size/rowSize, 1)
 	}
 }

@@ -44,13 +44,15 @@ type sizes struct{ dictionary, page int64 }
 // sizesOf estimates a chunk's sizes. If its writer did not count its pages, they are taken to be at most unknownPage.
 func (f *footer) sizesOf(group, leaf int, unknownPage int64) (s sizes) {
 	c := f.chunk(group, leaf)
-	if c.dataFrom > c.from {
-		s.dictionary = min(c.uncompressed, max(c.dataFrom-c.from, usualPage))
+	if stored := c.dataFrom - c.from; stored > 0 {
+		// Decompressing the dictionary cannot add more than decompressing the whole chunk does.
+		s.dictionary = min(stored+max(c.uncompressed-c.size(), 0), max(stored, usualPage))
 	}
-	s.page = min(c.uncompressed, unknownPage)
+	data := max(c.uncompressed-s.dictionary, c.to-c.dataFrom)
+	s.page = min(data, unknownPage)
 	if pages := f.dataPages(group, leaf); pages > 0 {
 		// Pages of indices and pages of values differ in size, so the mean is doubled.
-		s.page = min(c.uncompressed, 2*c.uncompressed/pages)
+		s.page = min(data, 2*data/pages)
 	}
 	return s
 }
