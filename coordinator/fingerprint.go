@@ -42,7 +42,7 @@ func (r *run) checkFinished(ctx context.Context, given func(*result.Model) (uint
 	identity, err := given(published)
 	finished := err == nil && slices.Contains(r.fingerprints(published.Inputs, identity), published.Fingerprint)
 	if finished {
-		finished, _ = dataset.Unchanged(ctx, r.Store, r.Inputs, r.readOptions(dataset.Selection{}), published.Inputs)
+		finished, _ = dataset.Unchanged(ctx, r.Store, r.Inputs, r.readOptions(dataset.Selection{}), published.Inputs, nil)
 	}
 	if finished {
 		finished, _ = outdir.IsWhole(ctx, r.Store, r.Out, published)

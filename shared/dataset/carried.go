@@ -100,7 +100,7 @@ func (c *carrier) carry(ctx context.Context, req table.Request) error {
 		return c.emit(ctx, nil, req.Rows)
 	}
 	// Pulling keeps the consumer's code out from under the guard, which would blame its panics on the file.
-	next, stop := iter.Pull2(formats[c.file.Format].Records(ctx, req))
+	next, stop := iter.Pull2(c.file.reader().Records(ctx, req))
 	defer stop()
 	for left := req.Rows; left > 0; {
 		var batch arrow.RecordBatch
@@ -198,7 +198,7 @@ func (c *carrier) assemble(stored []arrow.Array, rows int) (arrow.RecordBatch, e
 			switch {
 			case field.Origin == Stored:
 				err = appendValue(builder, stored[0], row)
-			case field.Origin == Partition && !field.Empty:
+			case field.isConstant() && !field.Empty:
 				err = appendText(builder, c.file.Partition[field.Index])
 			default:
 				builder.AppendNull()

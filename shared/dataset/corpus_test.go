@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kmeans/kmeans/shared/dataset"
-	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/test/rig"
 )
 
@@ -33,10 +32,6 @@ func checkCorpusLine(t *testing.T, input string, cells []string) {
 		flags[pair[0]] = strings.Split(pair[1], ",")
 	}
 	opts := choosing(dataset.Selection{Columns: flags["--columns"], Exclude: flags["--exclude"]})
-	if strings.Contains(input, "delta-simple_table") {
-		requireFault(t, failure(t, opts, input), fault.Data, "Delta")
-		return
-	}
 	plan := open(t, local, opts, input)
 	all, err := collect(t, local, plan, 777)
 	require.NoError(t, err)

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/kmeans/kmeans/shared/dataset/iceberg"
+	"github.com/kmeans/kmeans/shared/dataset/lake"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
 )
@@ -25,7 +28,11 @@ type expansion struct {
 	// namedIn and checked hold the folders in which a file was named, and those known not to be tables.
 	namedIn, checked map[string]bool
 
+	tables TableOptions
+	where  lake.Filter
+
 	files     []File
+	pin       Pin
 	documents []string
 	// result names a kmeans result that was passed over, for the message if nothing else is found.
 	result string
@@ -41,30 +48,42 @@ type listing struct {
 	objects map[string]store.Object
 }
 
-func expand(ctx context.Context, st store.Reader, inputs []string, out string) (*expansion, error) {
+func expand(ctx context.Context, st store.Reader, inputs []string, opts Options) (*expansion, error) {
 	e := &expansion{
-		st: st, realFolders: map[string]string{},
+		st: st, tables: opts.Tables, realFolders: map[string]string{},
 		seen: map[string]bool{}, namedIn: map[string]bool{}, checked: map[string]bool{},
 	}
-	if out != "" {
-		location, err := store.Absolute(out)
+	if opts.Out != "" {
+		location, err := store.Absolute(opts.Out)
 		if err != nil {
 			return nil, err
 		}
 		e.out = store.Resolve(location)
+	}
+	var err error
+	e.where, err = lake.ParseFilter(opts.Tables.Where, e.today)
+	if err != nil {
+		return nil, err
 	}
 	for _, input := range inputs {
 		if err := e.argument(ctx, input); err != nil {
 			return nil, err
 		}
 	}
+	if opts.Tables.Snapshot != "" && len(e.pin.Tables) == 0 {
+		return nil, fault.Usage.Errorf("--snapshot needs a Delta or Iceberg table as INPUT")
+	}
 	return e, nil
 }
 
-// argument takes an input as a file, then as a folder, and only then as a glob.
+// argument takes an input as a table in the catalog, as a file, then as a folder, and only then as a glob.
 func (e *expansion) argument(ctx context.Context, input string) error {
 	if input == "" {
 		return fault.Usage.Errorf("an INPUT is empty")
+	}
+	if name, inCatalog := strings.CutPrefix(input, catalogPrefix); inCatalog {
+		load := func(ctx context.Context) (*iceberg.Table, error) { return e.tables.Catalog.Load(ctx, name) }
+		return e.addTable(ctx, input, icebergTable(e.st, load))
 	}
 	// A shell's data/* names the markers too.
 	name := path.Base(input)
@@ -80,6 +99,9 @@ func (e *expansion) argument(ctx context.Context, input string) error {
 	}
 	object, err := e.st.Stat(ctx, location)
 	switch {
+	case err == nil && iceberg.IsMetadataFile(name):
+		load := func(ctx context.Context) (*iceberg.Table, error) { return iceberg.Load(ctx, e.st, location) }
+		return e.addTable(ctx, input, icebergTable(e.st, load))
 	case err == nil && object.Size > 0:
 		return e.named(ctx, object, input)
 	case err != nil && !errors.Is(err, store.ErrNotFound):
@@ -91,8 +113,12 @@ func (e *expansion) argument(ctx context.Context, input string) error {
 		return nil
 	}
 	l := &listing{shown: input, base: location, objects: map[string]store.Object{}}
-	if err := e.list(ctx, l, ""); err != nil {
+	table, err := e.listUnlessTable(ctx, l)
+	if err != nil {
 		return err
+	}
+	if table != nil {
+		return e.addTable(ctx, input, table)
 	}
 	if len(l.objects) == 0 && strings.ContainsAny(input, "*?[{") {
 		if l, err = e.glob(ctx, input); err != nil {
@@ -104,6 +130,26 @@ func (e *expansion) argument(ctx context.Context, input string) error {
 		return fault.Usage.Errorf("INPUT %s: %w", input, store.ErrNotFound)
 	}
 	return e.sift(ctx, l, matches)
+}
+
+// listUnlessTable lists a folder, or returns the table that it holds. It looks for a log while it lists, so that a
+// plain folder waits no longer than its listing takes, and a large table is not listed to its end.
+func (e *expansion) listUnlessTable(ctx context.Context, l *listing) (*tableSource, error) {
+	listCtx, stopListing := context.WithCancel(ctx)
+	defer stopListing()
+	listed := make(chan error)
+	go func() { listed <- e.list(listCtx, l, "") }()
+	table, err := tableInFolder(ctx, e.st, l.base)
+	if table != nil {
+		stopListing()
+		<-listed
+		return table, nil
+	}
+	// The listing shows any log that this process may read, and sift then refuses the folder.
+	if fault.KindOf(err) == fault.Usage {
+		err = nil
+	}
+	return nil, cmp.Or(<-listed, err)
 }
 
 // named takes a file that an argument names. One file of a table is read as asked, but several are what
@@ -213,8 +259,14 @@ func (l *listing) show(name string) string {
 	return strings.TrimSuffix(l.shown, "/") + "/" + name
 }
 
-// add takes a file as input, unless it was taken before under any name.
+// add takes a file as input, unless --where rules it out or it was taken before under any name.
 func (e *expansion) add(object store.Object, name string) error {
+	if len(e.where) > 0 {
+		keep, err := e.where.Keeps(name, folderPartitions(name))
+		if !keep {
+			return err
+		}
+	}
 	location := e.real(object.Location)
 	if e.isOutput(location) {
 		return fault.Usage.Errorf("the input %s would be replaced by this job's result: choose another OUT", name)

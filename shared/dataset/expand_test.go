@@ -97,7 +97,7 @@ func TestOutputsAreNotReadAndInputsNotReplaced(t *testing.T) {
 	}
 }
 
-func TestTablesWithALogAreRefused(t *testing.T) {
+func TestTheFilesOfATableAreNotReadAsPlainOnes(t *testing.T) {
 	for kind, log := range map[string]string{
 		"Delta": "_delta_log/0.json", "Hudi": ".hoodie/hoodie.properties", "Iceberg": "metadata/v1.metadata.json",
 	} {
@@ -106,8 +106,11 @@ func TestTablesWithALogAreRefused(t *testing.T) {
 			part = "lake/t/data/day=1"
 		}
 		enter(t, files{"lake/t/" + log: "{}", part + "/a.csv": oneRow, part + "/b.csv": oneRow, "lake/plain/a.csv": oneRow})
-		for _, inputs := range [][]string{{"lake"}, {"lake/t"}, {"lake/**/*.csv"}, {part}, {part + "/a.csv", part + "/b.csv"}} {
-			requireFault(t, failure(t, dataset.Options{}, inputs...), fault.Data, kind, "export")
+		for _, inputs := range [][]string{{"lake"}, {"lake/t/*"}, {"lake/**/*.csv"}, {part}, {part + "/a.csv", part + "/b.csv"}} {
+			requireFault(t, failure(t, dataset.Options{}, inputs...), fault.Data, kind, "deleted and replaced rows")
+		}
+		if kind == "Hudi" {
+			requireFault(t, failure(t, dataset.Options{}, "lake/t"), fault.Data, "Hudi", "export")
 		}
 		require.NoError(t, failure(t, dataset.Options{}, part+"/a.csv"))
 		require.NoError(t, failure(t, dataset.Options{}, "lake/p*"))

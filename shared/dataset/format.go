@@ -11,6 +11,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/dataset/arrowfile"
 	"github.com/kmeans/kmeans/shared/dataset/csvfile"
+	"github.com/kmeans/kmeans/shared/dataset/npyfile"
 	"github.com/kmeans/kmeans/shared/dataset/parquetfile"
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
@@ -24,9 +25,12 @@ const (
 	Parquet Format = iota
 	Arrow
 	CSV
+	NumPy
 )
 
-var formats = [...]table.Format{Parquet: parquetfile.Format{}, Arrow: arrowfile.Format{}, CSV: csvfile.Format{}}
+var formats = [...]table.Format{
+	Parquet: parquetfile.Format{}, Arrow: arrowfile.Format{}, CSV: csvfile.Format{}, NumPy: npyfile.Format{},
+}
 
 // smallFile is the size up to which a file is fetched whole, in one request.
 const smallFile = 256 << 10
@@ -39,7 +43,6 @@ var foreign = []struct {
 }{
 	{"a spreadsheet", "\xd0\xcf\x11\xe0", []string{".xlsx", ".xlsm", ".ods"}},
 	{"an archive", "PK\x03\x04", []string{".tar", ".tgz", ".7z"}},
-	{"a NumPy file", "\x93NUMPY", nil},
 	{"an HDF5 file", "\x89HDF", nil},
 	{"an Avro file", "Obj\x01", nil},
 	{"an ORC file", "ORC\x00", []string{".orc"}},
@@ -63,6 +66,8 @@ func recognise(src table.Source) (Format, error) {
 		return Parquet, nil
 	case begins("ARROW1\x00", "FEA1\x00", "\xff\xff\xff\xff"):
 		return Arrow, nil
+	case begins(npyfile.Magic):
+		return NumPy, nil
 	case begins("version https://"):
 		return 0, errors.New("it is a Git LFS pointer, not the data: fetch that with git lfs pull")
 	case begins("/annex/objects/"):
@@ -71,13 +76,15 @@ func recognise(src table.Source) (Format, error) {
 	extension := strings.ToLower(path.Ext(src.Name))
 	for _, f := range foreign {
 		if begins(f.magic) || slices.Contains(f.extensions, extension) {
-			return 0, fmt.Errorf("it is %s, and only Parquet, Arrow and CSV are read: convert it, "+
+			return 0, fmt.Errorf("it is %s, and only Parquet, Arrow, CSV and .npy are read: convert it, "+
 				"or name the other files with a glob", f.name)
 		}
 	}
 	switch {
 	case slices.Contains([]string{".parquet", ".parq", ".pq"}, extension):
 		return Parquet, nil
+	case extension == ".npy":
+		return NumPy, nil
 	// A stream from before Arrow 0.15 begins with a length and the offset of its schema's root table.
 	case slices.Contains([]string{".arrow", ".arrows", ".feather", ".ipc"}, extension),
 		len(start) >= 8 && string(start[3:8]) == "\x00\x10\x00\x00\x00":

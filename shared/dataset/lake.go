@@ -5,12 +5,29 @@ import (
 	"path"
 	"strings"
 
+	"github.com/kmeans/kmeans/shared/dataset/delta"
+	"github.com/kmeans/kmeans/shared/dataset/iceberg"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
 )
 
+// TableFormat is a kind of table whose log says which of its files and rows are current.
+type TableFormat string
+
+// The kinds of table. Hudi is only recognised, so that it can be refused.
+const (
+	Delta   TableFormat = "delta"
+	Iceberg TableFormat = "iceberg"
+	Hudi    TableFormat = "hudi"
+)
+
+// Title is the format's name in a sentence.
+func (f TableFormat) Title() string {
+	return map[TableFormat]string{Delta: "Delta", Iceberg: "Iceberg", Hudi: "Hudi"}[f]
+}
+
 // logFolders are where Delta Lake, Hudi and Iceberg record which of a table's files are current.
-var logFolders = []string{"_delta_log", ".hoodie", "metadata"}
+var logFolders = []string{delta.LogFolder, ".hoodie", iceberg.MetadataFolder}
 
 // aboveData gives the folder that would be a table's if this one held some of its files. It lies above
 // the partitions, and above Iceberg's data folder.
@@ -55,22 +72,25 @@ func (e *expansion) checkTable(ctx context.Context, folder string) error {
 }
 
 // tableLog says of which kind of table the file is part of the log, if any, and gives that table's folder.
-func tableLog(name string) (kind, folder string) {
+func tableLog(name string) (kind TableFormat, folder string) {
 	rooted := "/" + name
 	if at := strings.Index(rooted, "/_delta_log/"); at >= 0 {
-		return "Delta Lake", name[:at]
+		return Delta, name[:at]
 	}
 	if at := strings.Index(rooted, "/.hoodie/"); at >= 0 {
-		return "Hudi", name[:at]
+		return Hudi, name[:at]
 	}
 	if at := strings.LastIndex(rooted, "/metadata/"); at >= 0 && strings.Contains(rooted[at:], ".metadata.json") {
-		return "Iceberg", name[:at]
+		return Iceberg, name[:at]
 	}
 	return "", ""
 }
 
-func refuseTable(folder, kind string) error {
-	return fault.Data.Errorf("%s holds a table in %s format, whose files include deleted and replaced rows: "+
-		"export its current rows to plain Parquet, in Spark with spark.table(NAME).write.parquet(FOLDER), "+
-		"and cluster that", folder, kind)
+// refuseTable is the error for reading a table's files as if they were plain ones.
+func refuseTable(folder string, format TableFormat) error {
+	advice := "name the table's own folder as INPUT, and choose partitions with --where"
+	if format == Hudi {
+		advice = "export its current rows to plain Parquet, in Spark with spark.table(NAME).write.parquet(FOLDER), and cluster that"
+	}
+	return fault.Data.Errorf("%s holds a table in %s format, whose files include deleted and replaced rows: %s", folder, format.Title(), advice)
 }

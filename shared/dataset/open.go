@@ -3,16 +3,11 @@ package dataset
 import (
 	"context"
 	"fmt"
-	"math"
-	"net/url"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
@@ -35,7 +30,7 @@ var errTooManyRows = fmt.Errorf("it is damaged, or takes the input past the limi
 
 // Open lists and inspects the input, chooses its columns and cuts it into shards.
 func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (*Plan, error) {
-	found, err := expand(ctx, st, inputs, opts.Out)
+	found, err := expand(ctx, st, inputs, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +48,16 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 		return nil, err
 	}
 
-	plan := &Plan{PassedOver: found.documents, NA: MissingNumbers(opts.NA)}
+	plan := &Plan{Pin: found.pin, PassedOver: found.documents, NA: MissingNumbers(opts.NA)}
 	var segments [][]table.Segment
 	var columns catalog
 	for i, file := range found.files {
 		if file.Rows == 0 {
 			continue
+		}
+		file.inTable = nil
+		if file.Format == NumPy && opts.FromModel && len(opts.Columns) == 1 {
+			contents[i].schema = contents[i].schema.renamed(opts.Columns[0])
 		}
 		file.First, file.Binding = plan.Rows, columns.add(contents[i].schema, file.Name)
 		if plan.Rows += file.Rows; plan.Rows > mostRows {
@@ -66,6 +65,9 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 		}
 		plan.Files = append(plan.Files, file)
 		segments = append(segments, contents[i].segments)
+	}
+	if plan.Rows == 0 && len(opts.Tables.Where) > 0 {
+		return nil, fault.Data.Errorf("no rows of %s pass --where", described)
 	}
 	if plan.Rows == 0 {
 		return nil, fault.Data.Errorf("there are no rows in %s", described)
@@ -83,6 +85,13 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 
 // schema is a file's columns, and then its partition keys. Files that agree in them share one.
 type schema struct{ fields []Field }
+
+// renamed is for the schema of a .npy file, whose one column has no name of its own and so fits any model's vector.
+func (s *schema) renamed(name string) *schema {
+	fields := slices.Clone(s.fields)
+	fields[0].Name = name
+	return &schema{fields: fields}
+}
 
 // content is what a file's inspection found.
 type content struct {
@@ -145,7 +154,7 @@ func (f *File) inspect(ctx context.Context, st store.Reader, shared *inspection)
 				}
 				defer shared.scanning.Release(buffer)
 			}
-			format := formats[f.Format]
+			format := f.reader()
 			if f.Format == CSV {
 				format = shared.csv
 			}
@@ -167,11 +176,10 @@ func (f *File) inspect(ctx context.Context, st store.Reader, shared *inspection)
 			f.Rows += segment.Rows
 		}
 	}
-	s := &schema{fields: make([]Field, len(info.Columns))}
-	for i, column := range info.Columns {
-		s.fields[i] = Field{column, Stored}
+	s, err := f.schemaOf(info.Columns)
+	if err != nil {
+		return content{}, err
 	}
-	f.addPartitions(s)
 	return content{shared.intern(s), segments}, nil
 }
 
@@ -195,48 +203,8 @@ func (in *inspection) intern(s *schema) *schema {
 func (s *schema) key() string {
 	var key []byte
 	for _, f := range s.fields {
-		key = fmt.Appendf(key, "%q %v %d %d %d %t %t %t %t %v %v\n",
-			f.Name, f.Type, f.Origin, f.Kind, f.Dims, f.Wide, f.Empty, f.RowLabel, f.MayBeOtherList, f.Unit, f.Flaw)
+		key = fmt.Appendf(key, "%q %d %v %d %d %d %t %t %t %t %v %v\n",
+			f.Name, f.Index, f.Type, f.Origin, f.Kind, f.Dims, f.Wide, f.Empty, f.RowLabel, f.MayBeOtherList, f.Unit, f.Flaw)
 	}
 	return string(key)
-}
-
-// addPartitions adds a field for each key=value folder in the file's name. Of two columns with one name, the
-// file's own wins, and then the innermost folder's.
-func (f *File) addPartitions(s *schema) {
-	stored := len(s.fields)
-	for _, folder := range slices.Backward(strings.Split(path.Dir(f.Name), "/")) {
-		key, value, ok := strings.Cut(folder, "=")
-		key, value = unescape(key), unescape(value)
-		taken := func(field Field) bool { return strings.EqualFold(field.Name, key) }
-		if !ok || key == "" || slices.ContainsFunc(s.fields, taken) {
-			continue
-		}
-		if value == "__HIVE_DEFAULT_PARTITION__" {
-			value = ""
-		}
-		column := table.Column{Name: key, Index: len(f.Partition), Type: arrow.BinaryTypes.String, Empty: value == ""}
-		if !math.IsNaN(partitionNumber(value)) {
-			column.Kind, column.Wide = table.Number, true
-		}
-		s.fields = slices.Insert(s.fields, stored, Field{column, Partition})
-		f.Partition = append(f.Partition, value)
-	}
-}
-
-// partitionNumber is a partition value as a number, or NaN.
-func partitionNumber(value string) float64 {
-	number, err := strconv.ParseFloat(value, 64)
-	if err != nil {
-		return math.NaN()
-	}
-	return number
-}
-
-// unescape undoes Hive's %XX escapes. A folder that was named by hand may hold a bare %.
-func unescape(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
-		return plain
-	}
-	return text
 }

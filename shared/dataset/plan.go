@@ -1,11 +1,12 @@
-// Package dataset lists, plans and decodes Parquet, Arrow and CSV files into blocks of rows.
-// It may import store, fault and the packages below it.
+// Package dataset lists, plans and decodes Parquet, Arrow, CSV and .npy files, and Delta and Iceberg tables, into
+// blocks of rows. It may import store, fault and the packages below it.
 package dataset
 
 import (
 	"sort"
 
 	"github.com/kmeans/kmeans/shared/dataset/csvfile"
+	"github.com/kmeans/kmeans/shared/dataset/lake"
 	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/store"
 )
@@ -22,6 +23,8 @@ type Options struct {
 	CSV CSVOptions
 	// NA lists more values that count as missing. Text files need them in CSV too.
 	NA []string
+	// Tables says which snapshots and partitions are read.
+	Tables TableOptions
 }
 
 // CSVOptions are the flags that say how a text file is read.
@@ -56,6 +59,8 @@ type Plan struct {
 	PassedOver []string
 	// NA holds the numbers that count as missing.
 	NA []float64
+	// Pin says which snapshots were read, and on which date.
+	Pin Pin
 
 	Bindings []Binding
 	// CarriedTypes is CarriedSchema as an Arrow IPC stream.
@@ -77,8 +82,14 @@ type File struct {
 	Detail []byte
 	// Binding is an index into Plan.Bindings, which files with the same columns share.
 	Binding int
-	// Partition holds the values of the key=value folders in Name. A null is empty.
+	// Partition holds the values that are the same in every row: those of the key=value folders in Name, or those
+	// that a table's log gives. A null is empty.
 	Partition []string
+	// Live is set if a table has deleted some of the file's rows. Rows then counts the others.
+	Live *lake.LiveRows `cbor:",omitempty"`
+
+	// inTable is set for a file of a table, until the file has been inspected.
+	inTable *tableFile
 }
 
 // Binding says where a file has the plan's columns.
@@ -101,6 +112,7 @@ const (
 	Absent    Origin = iota // every value is null
 	Stored                  // a column of the file
 	Partition               // File.Partition[Index], in every row
+	Constant                // likewise, but of a column that other files store
 )
 
 // Shard is a range of rows that one thread decodes, and that becomes one part of the assignments.
@@ -137,10 +149,10 @@ type Sink interface {
 	Done(*Block) error
 }
 
-// Locate gives the file and row of a position in the whole input.
+// Locate gives the file and source row of a position in the whole input.
 func (p *Plan) Locate(position int64) (name string, row int64) {
 	file := &p.Files[sort.Search(len(p.Files), func(i int) bool { return p.Files[i].First > position })-1]
-	return file.Name, position - file.First
+	return file.Name, file.SourceRow(position - file.First)
 }
 
 // Place names a position in a message: its file and row, and its line in a text file where that is known.

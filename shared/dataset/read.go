@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/dataset/table"
@@ -142,7 +141,7 @@ func (r *pieceReader) open(ctx context.Context, req table.Request) (err error) {
 		}
 		req.Columns, req.Dims, req.Weights = []table.Column{*req.Weights}, 1, nil
 	}
-	r.cursor, err = formats[r.file.Format].Open(ctx, req)
+	r.cursor, err = r.file.reader().Open(ctx, req)
 	return err
 }
 
@@ -150,16 +149,9 @@ func (r *pieceReader) storesWeights() bool {
 	return r.binding.Weights != nil && r.binding.Weights.Origin == Stored
 }
 
-func (r *pieceReader) constant(field *Field) float64 {
-	if field.Origin == Partition {
-		return partitionNumber(r.file.Partition[field.Index])
-	}
-	return math.NaN()
-}
-
 func readRows[F table.Float](r *pieceReader, dst []F, weights []float64, read func(table.Cursor, []F, []float64) error) (err error) {
 	if weights != nil && !r.storesWeights() {
-		weight := r.constant(r.binding.Weights)
+		weight := r.file.constant(r.binding.Weights)
 		for i := range weights {
 			weights[i] = weight
 		}
@@ -178,7 +170,7 @@ func readRows[F table.Float](r *pieceReader, dst []F, weights []float64, read fu
 	template := make([]F, r.dims)
 	table.FillNaN(template)
 	for i := range features {
-		template[i] = F(r.constant(&features[i]))
+		template[i] = F(r.file.constant(&features[i]))
 	}
 	for row, from := rows-1, rows*r.stored; row >= 0; row-- {
 		for i := range slices.Backward(features) {

@@ -65,8 +65,8 @@ func foldersAbove(name string) []string {
 }
 
 // survey finds the listing's tables, with their kinds, and its results. Both are keyed as by foldersAbove.
-func (e *expansion) survey(ctx context.Context, l *listing) (map[string]string, map[string]bool, error) {
-	tables, results := map[string]string{}, map[string]bool{}
+func (e *expansion) survey(ctx context.Context, l *listing) (map[string]TableFormat, map[string]bool, error) {
+	tables, results := map[string]TableFormat{}, map[string]bool{}
 	for name, object := range l.objects {
 		if kind, folder := tableLog(name); kind != "" {
 			tables[folder] = kind

@@ -7,11 +7,16 @@ import (
 	"github.com/kmeans/kmeans/shared/store"
 )
 
-// Unchanged reports whether the inputs still lead to the files that a result records, in that order, and to no
-// other rows. It reads none of those files, so the answer does not depend on how they would be read today.
-func Unchanged(ctx context.Context, st store.Reader, inputs []string, opts Options, recorded []store.Object) (bool, error) {
-	found, err := expand(ctx, st, inputs, opts.Out)
-	if err != nil {
+// Unchanged reports whether the inputs still lead to the files and snapshots that a result records, in that order,
+// and to no other rows.
+// It reads none of those files, so the answer does not depend on how they would be read today.
+func Unchanged(ctx context.Context, st store.Reader, inputs []string, opts Options, recorded []store.Object, tables []Table) (bool, error) {
+	settled, err := opts.Tables.coveredBy(inputs, tables)
+	if settled || err != nil {
+		return settled, err
+	}
+	found, err := expand(ctx, st, inputs, opts)
+	if err != nil || !slices.EqualFunc(found.pin.Tables, tables, sameSnapshot) {
 		return false, err
 	}
 	isRecorded := map[string]bool{}

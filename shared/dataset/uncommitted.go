@@ -38,7 +38,7 @@ func (e *expansion) dropUncommitted(ctx context.Context) error {
 	group.SetLimit(remoteInspectors)
 	for _, file := range e.files {
 		folder := parent(file.Location)
-		if folders[folder] == nil && writeID.MatchString(path.Base(file.Location)) {
+		if file.inTable == nil && folders[folder] == nil && writeID.MatchString(path.Base(file.Location)) {
 			markers := &commits{begun: map[string]bool{}, added: map[string]bool{}, removed: map[string]bool{}}
 			folders[folder] = markers
 			group.Go(func() error { return markers.read(ctx, e.st, folder) })
@@ -50,7 +50,7 @@ func (e *expansion) dropUncommitted(ctx context.Context) error {
 	}
 	e.files = slices.DeleteFunc(e.files, func(file File) bool {
 		markers := folders[parent(file.Location)]
-		drop := markers != nil && markers.hides(path.Base(file.Location))
+		drop := file.inTable == nil && markers != nil && markers.hides(path.Base(file.Location))
 		if drop {
 			e.documents = append(e.documents, file.Name)
 		}

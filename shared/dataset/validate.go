@@ -10,7 +10,9 @@ func (p *Plan) Consistent() bool {
 		features = 1
 	}
 	misfit := func(b Binding) bool { return len(b.Features) != features || (b.Weights == nil) != (p.Weights == "") }
-	unbound := func(f File) bool { return f.Binding < 0 || f.Binding >= len(p.Bindings) }
+	unbound := func(f File) bool {
+		return f.Binding < 0 || f.Binding >= len(p.Bindings) || f.Live != nil && f.Live.Deleted == nil
+	}
 	if p.Dims < 1 || p.Dims > MaxDims || len(p.Columns) != features || p.Rows > mostRows || len(p.Files) == 0 || p.Files[0].First != 0 ||
 		slices.ContainsFunc(p.Bindings, misfit) || slices.ContainsFunc(p.Files, unbound) {
 		return false

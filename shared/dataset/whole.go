@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
@@ -44,6 +45,10 @@ func readTable(ctx context.Context, st store.Reader, location string, layout Lay
 }
 
 func openColumns(ctx context.Context, st store.Reader, location string, layout Layout, csv CSVOptions) (*Plan, error) {
+	// An array has no names to match, so its values are taken in the order of the features.
+	if strings.HasSuffix(location, ".npy") {
+		return Open(ctx, st, []string{location}, Options{})
+	}
 	return Open(ctx, st, []string{location}, Options{Columns: layout.Columns, FromModel: true, CSV: csv})
 }
 

@@ -64,9 +64,9 @@ func (p *csvPart) write(labels Labels) (int, error) {
 	i := 0
 	for _, run := range p.origin.places(carried.rows) {
 		file := asText(run.file)
-		for row := range int64(run.rows) {
+		for row := range run.rows {
 			clear(p.record)
-			p.record[2], p.record[3] = file, strconv.FormatInt(run.first+row, 10)
+			p.record[2], p.record[3] = file, strconv.FormatInt(run.sourceRow(row), 10)
 			for c, column := range carried.columns {
 				p.record[len(standardFields)+c] = carriedCell(column, i)
 			}

@@ -17,11 +17,28 @@ type run struct {
 	file  string
 	first int64
 	rows  int
+	// numbers is nil unless a table has deleted rows from among these, and then holds each row's number.
+	numbers []int64
+}
+
+// sourceRow gives the number in its file of the run's i-th row.
+func (r run) sourceRow(i int) int64 {
+	if r.numbers != nil {
+		return r.numbers[i]
+	}
+	return r.first + int64(i)
+}
+
+// fileRange is consecutive live rows of one input file, numbered as the plan numbers them.
+type fileRange struct {
+	file  *dataset.File
+	first int64
+	rows  int
 }
 
 // origin follows a shard's rows through the input: which file each is from, and what it carries.
 type origin struct {
-	runs   []run
+	ranges []fileRange
 	fields []arrow.Field // the carried columns; if there are none, the input is not read again
 	next   func() (arrow.RecordBatch, error, bool)
 	close  func()
@@ -34,11 +51,10 @@ func newOrigin(ctx context.Context, st store.Reader, plan *dataset.Plan, shard i
 	pieces := plan.Shards[shard].Pieces
 	for i, piece := range pieces {
 		if i > 0 && pieces[i-1].File == piece.File && pieces[i-1].Row+pieces[i-1].Rows == piece.Row {
-			o.runs[len(o.runs)-1].rows += int(piece.Rows)
+			o.ranges[len(o.ranges)-1].rows += int(piece.Rows)
 			continue
 		}
-		// A path may hold any bytes, but readers refuse a string column that is not UTF-8.
-		o.runs = append(o.runs, run{strings.ToValidUTF8(plan.Files[piece.File].Name, "\uFFFD"), piece.Row, int(piece.Rows)})
+		o.ranges = append(o.ranges, fileRange{&plan.Files[piece.File], piece.Row, int(piece.Rows)})
 	}
 	if len(plan.Carried) > 0 {
 		o.fields = plan.CarriedSchema().Fields()
@@ -51,14 +67,16 @@ func newOrigin(ctx context.Context, st store.Reader, plan *dataset.Plan, shard i
 func (o *origin) places(rows int) []run {
 	var taken []run
 	for rows > 0 {
-		head := &o.runs[0]
+		head := &o.ranges[0]
 		n := min(rows, head.rows)
 		if n > 0 {
-			taken = append(taken, run{head.file, head.first, n})
+			// A path may hold any bytes, but readers refuse a string column that is not UTF-8.
+			name := strings.ToValidUTF8(head.file.Name, "\uFFFD")
+			taken = append(taken, run{name, head.file.SourceRow(head.first), n, head.file.SourceRows(head.first, n)})
 		}
 		head.first, head.rows, rows = head.first+int64(n), head.rows-n, rows-n
 		if head.rows == 0 {
-			o.runs = o.runs[1:]
+			o.ranges = o.ranges[1:]
 		}
 	}
 	return taken

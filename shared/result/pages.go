@@ -142,18 +142,48 @@ func (w *pageWriter) fileNames(rows int, runs []run) {
 	w.dataPage(rows, parquet.Encodings.RLEDict)
 }
 
-// rowNumbers gives a run a delta-encoded page of its own. Every delta in it is 1, so a block is only its header:
-// the least delta, and a width of 0 bits for each miniblock.
+// The shape of a block of DELTA_BINARY_PACKED.
+const blockValues, miniblocks = 128, 4
+
+// rowNumbers gives a run a delta-encoded page of its own. A block begins with its least delta, for which 1 serves, and
+// the width of each miniblock. Unless rows have been deleted, every delta is 1, the widths are 0, and that is all.
 func (w *pageWriter) rowNumbers(run run) {
-	const blockValues, miniblocks = 128, 4
 	for _, field := range []int{blockValues, miniblocks, run.rows} {
 		w.page = binary.AppendUvarint(w.page, uint64(field))
 	}
 	w.page = binary.AppendVarint(w.page, run.first)
-	for deltas := run.rows - 1; deltas > 0; deltas -= blockValues {
-		w.page = append(binary.AppendVarint(w.page, 1), make([]byte, miniblocks)...)
+	for row := 1; row < run.rows; row += blockValues {
+		w.page = binary.AppendVarint(w.page, 1)
+		if run.numbers == nil {
+			w.page = append(w.page, make([]byte, miniblocks)...)
+		} else {
+			w.page = appendGaps(w.page, run.numbers[row-1:min(row+blockValues, run.rows)])
+		}
 	}
 	w.dataPage(run.rows, parquet.Encodings.DeltaBinaryPacked)
+}
+
+// appendGaps writes a block's widths and miniblocks: how many rows were deleted between each number and the next, in
+// whole bytes. The last miniblock that has values is padded, and those after it are left out.
+func appendGaps(page []byte, numbers []int64) []byte {
+	const miniblockValues = blockValues / miniblocks
+	var gaps [blockValues]uint64
+	var all uint64
+	for i := range len(numbers) - 1 {
+		gaps[i] = uint64(numbers[i+1] - numbers[i] - 1)
+		all |= gaps[i]
+	}
+	widthBytes := (bits.Len64(all) + 7) / 8
+	for range miniblocks {
+		page = append(page, byte(8*widthBytes))
+	}
+	padded := (len(numbers) - 1 + miniblockValues - 1) / miniblockValues * miniblockValues
+	for _, gap := range gaps[:padded] {
+		for shift := 0; shift < 8*widthBytes; shift += 8 {
+			page = append(page, byte(gap>>shift))
+		}
+	}
+	return page
 }
 
 // column makes the next column chunk of the pages that write adds.

@@ -93,10 +93,6 @@ func TestCorpus(t *testing.T) {
 		cells := strings.Split(line, "\t") // path, flags, rows, rows_skipped, dims, inertia
 		t.Run(cells[0], func(t *testing.T) {
 			input, flags := rig.Corpus(t, cells[0]), cells[1]
-			if strings.Contains(input, "delta-simple_table") {
-				refused(t, 65, "Delta.*(?i:export)", flags, input)
-				return
-			}
 			r := fit(t, flags, input)
 			require.Equal(t, strings.Join(cells[2:5], " "), fmt.Sprint(r.Rows, r.RowsSkipped, r.Dims))
 			inertia, err := strconv.ParseFloat(cells[5], 64)

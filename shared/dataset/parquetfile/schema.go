@@ -107,6 +107,9 @@ func (f *footer) describe() []table.Column {
 	}
 	pandas := arrow.NewMetadata([]string{"pandas"}, []string{f.property("pandas")})
 	columns := table.Describe(arrow.NewSchema(fields, &pandas))
+	for i, field := range f.fields {
+		columns[i].FieldID = f.meta.FileMetaData.Schema[field.elements.from].GetFieldID()
+	}
 	for _, i := range odd {
 		columns[i].Kind, columns[i].Unit, columns[i].Empty = table.Other, 0, false
 	}

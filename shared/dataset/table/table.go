@@ -61,6 +61,8 @@ type Column struct {
 	Name string
 	// Index is the column's place in Info.Columns.
 	Index int
+	// FieldID is the id by which a Delta or Iceberg table knows a Parquet column, or 0.
+	FieldID int32 `cbor:"-" json:"-"`
 	// Type is the type that Records gives. It does not travel in the plan: never use it from a Request.
 	Type arrow.DataType `cbor:"-" json:"-"`
 	Kind Kind
