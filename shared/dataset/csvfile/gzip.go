@@ -110,7 +110,7 @@ func (z *gzipReader) Read(p []byte) (int, error) {
 	if !z.resumed {
 		z.checksum = crc32.Update(z.checksum, crc32.IEEETable, p[:n])
 	}
-	if err == io.EOF {
+	if isEnd(err) {
 		err = z.endMember()
 	}
 	if err != nil {
@@ -123,7 +123,7 @@ func (z *gzipReader) Read(p []byte) (int, error) {
 func (z *gzipReader) startMember() error {
 	// Given a bufio.Reader, gzip.Reader takes the header from it and no more.
 	err := z.header.Reset(z.buffered)
-	if err == io.EOF {
+	if isEnd(err) {
 		return err
 	}
 	if err != nil {
@@ -146,7 +146,7 @@ func (z *gzipReader) endMember() error {
 	var trailer struct{ Checksum, Length uint32 }
 	err := binary.Read(z.buffered, binary.LittleEndian, &trailer)
 	switch {
-	case err == io.EOF:
+	case isEnd(err):
 		return io.ErrUnexpectedEOF
 	case err == nil && !z.resumed && (trailer.Checksum != z.checksum || trailer.Length != uint32(z.text-z.memberText)):
 		return gzip.ErrChecksum

@@ -54,13 +54,17 @@ func (s *scanner) fill() error {
 	for !s.eof && len(s.buf) < cap(s.buf) {
 		n, err := s.src.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
-		// A wrapped io.EOF is a broken connection, not the end of the text.
-		s.eof = err == io.EOF
+		s.eof = isEnd(err)
 		if err != nil && !s.eof {
 			return fmt.Errorf("cannot read past byte %d of the text: %w", s.base+int64(len(s.buf)), err)
 		}
 	}
 	return nil
+}
+
+// isEnd reports whether a read met the end of its stream.
+func isEnd(err error) bool {
+	return err == io.EOF //nolint:errorlint // A wrapped io.EOF is a broken connection.
 }
 
 // next returns the next row that is not blank, or errEnd.
