@@ -19,6 +19,9 @@ type JobOptions struct {
 	Overwrite bool
 	// Workers is the number of workers to wait for. More than one need NATS.URL.
 	Workers int
+	// ExchangeAbove is the size of the centroids in bytes, times the workers, from which workers pass sums and
+	// centroids to each other through Output's store, and not through the coordinator. The default is 16 MiB.
+	ExchangeAbove int64
 	// Progress may be nil.
 	Progress Progress
 
@@ -39,7 +42,7 @@ type Progress interface {
 func (o *JobOptions) newCoordinator(r Resources) *coordinator.Coordinator {
 	return &coordinator.Coordinator{
 		Store: store.New(r.storeOptions()), Workers: cmp.Or(o.Workers, 1), Overwrite: o.Overwrite,
-		Threads: r.Threads, Patience: r.Patience, Version: Version(), Log: r.Log,
+		ExchangeAbove: cmp.Or(o.ExchangeAbove, 16<<20), Threads: r.Threads, Patience: r.Patience, Version: Version(), Log: r.Log,
 	}
 }
 

@@ -12,8 +12,12 @@ import (
 	"github.com/kmeans/kmeans/shared/cluster"
 )
 
-// checkpointEvery bounds the iterations that a rerun repeats, but for the one under way.
-const checkpointEvery = 10 * time.Second
+const (
+	// checkpointEvery bounds the work that a rerun repeats, but for the pass under way.
+	checkpointEvery = 10 * time.Second
+	// A checkpoint that is slow to write comes less often, so that writing takes only one part in so many of the time.
+	checkpointShare = 40
+)
 
 // checkpoint is how far the search has come. All else is computed again, since the input must be read anyway.
 type checkpoint struct {
@@ -23,20 +27,38 @@ type checkpoint struct {
 	Current *cluster.Fit
 	Series  *seriesState
 
-	savedAt time.Time
+	// next is when the next one is due.
+	next time.Time
 }
 
-// save stores the checkpoint if it is due, or now is set.
-func (f *fitting) save(ctx context.Context, now bool) error {
-	if !now && time.Since(f.saved.savedAt) < min(checkpointEvery, f.Patience/12) {
-		return nil
-	}
+// Due implements cluster.Checkpoint.
+func (f *fitting) Due() bool { return time.Now().After(f.saved.next) }
+
+// Save implements cluster.Checkpoint.
+func (f *fitting) Save(ctx context.Context) error {
+	began := time.Now()
 	data, err := encodeCheckpoint(f.saved)
 	if err != nil {
 		return err
 	}
-	f.saved.savedAt = time.Now()
-	return f.dir.SaveCheckpoint(ctx, data)
+	err = f.dir.SaveCheckpoint(ctx, data)
+	f.scheduleCheckpoint(time.Since(began))
+	return err
+}
+
+func (f *fitting) saveIfDue(ctx context.Context) error {
+	if !f.Due() {
+		return nil
+	}
+	return f.Save(ctx)
+}
+
+func (f *fitting) scheduleCheckpoint(lastTook time.Duration) {
+	wait := min(checkpointEvery, f.Patience/12)
+	if lastTook > checkpointEvery/checkpointShare {
+		wait = checkpointShare * lastTook
+	}
+	f.saved.next = time.Now().Add(wait)
 }
 
 func (f *fitting) resume(ctx context.Context) error {
@@ -51,7 +73,7 @@ func (f *fitting) resume(ctx context.Context) error {
 			f.Log.Info("resuming", "starts_done", f.saved.Trials)
 		}
 	}
-	f.saved.savedAt = time.Now()
+	f.scheduleCheckpoint(0)
 	return err
 }
 

@@ -9,13 +9,16 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/kmeans/kmeans/coordinator/fleet"
 	"github.com/kmeans/kmeans/coordinator/outdir"
+	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
@@ -27,10 +30,12 @@ import (
 type Coordinator struct {
 	Store store.Store
 	// Conn leads to the workers, of which a job waits for Workers.
-	Conn      *wire.Conn
-	Workers   int
-	Overwrite bool
-	Threads   int
+	Conn    *wire.Conn
+	Workers int
+	// ExchangeAbove is as in cluster.Pool.
+	ExchangeAbove int64
+	Overwrite     bool
+	Threads       int
 	// Patience is how long a service may stay away. The lease on OUT and the time between checkpoints follow it.
 	Patience time.Duration
 	// Reserve sets memory aside for the coordinator's own work, or refuses.
@@ -64,11 +69,12 @@ type Job struct {
 type run struct {
 	*Coordinator
 	Job
-	id    string
-	model *result.Model
-	plan  *dataset.Plan
-	dir   *outdir.Dir
-	fleet *fleet.Fleet
+	id      string
+	model   *result.Model
+	plan    *dataset.Plan
+	dir     *outdir.Dir
+	fleet   *fleet.Fleet
+	workers atomic.Int64
 	// published is the result, once there is one.
 	published *result.Snapshot
 
@@ -184,12 +190,31 @@ func (r *run) hire(ctx context.Context, job pass.Job, expected ...pass.Operation
 		r.fleet.Release()
 	}
 	job.Plan, job.Cosine, job.Missing = r.plan, r.Settings.Metric == Cosine, pass.Missing(r.Settings.Missing)
+	job.Exchange, job.OneProcess = r.exchange().Folder, r.Conn.Embedded()
 	job.Expect(append(expected, r.labelOperation())...)
 	r.fleet, err = fleet.Start(ctx, r.Conn, &job, fleet.Options{
 		JobID: r.id, Epoch: r.dir.Epoch(), Workers: r.Workers, Patience: r.Patience, Log: r.Log,
-		Progress: r.Watch.Advanced, Members: r.Watch.Workers,
+		Progress: r.Watch.Advanced, Members: r.countWorkers,
 	})
 	return err
+}
+
+func (r *run) countWorkers(count int) {
+	r.workers.Store(int64(count))
+	r.Watch.Workers(count)
+}
+
+// exchange lies in the staging folder, so that it is removed with that, however the attempt ends.
+func (r *run) exchange() exchange.Exchange {
+	return exchange.Exchange{Store: r.Store, Folder: store.Join(r.dir.Staging(), "_exchange")}
+}
+
+// pool describes the workers, unless the only one is in this process.
+func (r *run) pool() *cluster.Pool {
+	if r.Conn.Embedded() {
+		return nil
+	}
+	return &cluster.Pool{Workers: func() int { return int(r.workers.Load()) }, Above: r.ExchangeAbove}
 }
 
 func digest[T any](value T) string {

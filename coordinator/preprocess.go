@@ -17,6 +17,7 @@ func (r *run) data() cluster.Data {
 	p := r.model.Preprocessing
 	return cluster.Data{
 		Runner: r.fleet, Dims: r.plan.Dims, Cosine: r.Settings.Metric == Cosine, Threads: r.Threads,
+		Exchange: r.exchange(), Pool: r.pool(),
 		Space: pass.Space{Fill: p.Fill, Offset: p.Offset, Scale: p.Scale},
 	}
 }

@@ -21,7 +21,10 @@ func (f *fitting) expectedOperations() []pass.Operation {
 	if f.Settings.Method == Fuzzy {
 		return []pass.Operation{new(op.FuzzySum)}
 	}
-	return []pass.Operation{new(op.Sum)}
+	if f.Conn.Embedded() {
+		return []pass.Operation{new(op.Sum)}
+	}
+	return []pass.Operation{new(op.Sum), new(op.Reduce)}
 }
 
 // search fits every k from every start, and returns the best.
@@ -51,8 +54,10 @@ func (f *fitting) search(ctx context.Context) (outcome, error) {
 		}
 	}
 	// Publishing removes the result in OUT, and then only the checkpoint has what the fit took from it.
-	if err := f.save(ctx, f.saved.Series.DependsOnOut); err != nil {
-		return outcome{}, err
+	if f.saved.Series.DependsOnOut || f.Due() {
+		if err := f.Save(ctx); err != nil {
+			return outcome{}, err
+		}
 	}
 	return f.choose(ctx)
 }
@@ -70,15 +75,14 @@ func (f *fitting) trial(ctx context.Context, seeder *cluster.Seeder, k, attempt 
 			return outcome{}, err
 		}
 		f.saved.Current = &cluster.Fit{Centroids: start}
-		if err := f.save(ctx, false); err != nil {
+		if err := f.saveIfDue(ctx); err != nil {
 			return outcome{}, err
 		}
 	}
 
 	f.enter("iterate")
-	loop := cluster.Loop{MaxIter: f.Settings.MaxIter, Tolerance: f.tolerance, Watch: func(fit *cluster.Fit, moved int64) error {
+	loop := cluster.Loop{MaxIter: f.Settings.MaxIter, Tolerance: f.tolerance, Checkpoint: f, Watch: func(fit *cluster.Fit, moved int64) {
 		f.Watch.Iterated(k, len(fit.History), moved, fit.History[len(fit.History)-1].Shift)
-		return f.save(ctx, false)
 	}}
 	var (
 		sizes []int64

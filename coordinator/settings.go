@@ -131,7 +131,7 @@ func checkFit(s *result.Settings) (span, error) {
 		oneOf("metric", &s.Metric),
 		oneOf("method", &s.Method),
 		need(s.Restarts >= 1, "--restarts must be at least 1"),
-		need(s.MaxIter >= 1, "--max-iter must be at least 1"),
+		need(s.MaxIter >= 0, "--max-iter must be 0 or more"),
 		need(0 <= s.Tol && s.Tol <= math.MaxFloat32, "--tol must be a number from 0 up"),
 		need(s.Sample == 0 || s.Sample >= int64(k.high), "--sample must be at least k"),
 		need(0 <= s.Outliers && s.Outliers < 1, "--outliers must be a share between 0 and 1, such as 0.01 for 1%"),

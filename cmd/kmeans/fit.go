@@ -56,7 +56,7 @@ func (a *app) fit() *cobra.Command {
 	flags.Float64Var(&o.Fuzziness, "fuzziness", defaults.Fuzziness, "the exponent of fuzzy c-means")
 	flags.StringVar((*string)(&o.Init), "init", defaults.Init, strings.Join(cluster.Starts, ", ")+", or a table of k starting centroids")
 	flags.IntVar(&o.Restarts, "restarts", defaults.Restarts, "keep the lowest inertia of this many starts")
-	o.MaxIter = flags.Int("max-iter", defaults.MaxIter, "stop after this many iterations")
+	o.MaxIter = flags.Int("max-iter", defaults.MaxIter, "stop after this many iterations; 0 publishes the start, with exact labels")
 	o.Tol = flags.Float64("tol", defaults.Tol, "stop when the summed squared shift is at most this times the mean column variance")
 	flags.Int64Var(&o.Seed, "seed", 0, "the seed of all random choices")
 	flags.Int64Var(&o.Sample, "sample", 0, "fit on this many `rows`, and label all")

@@ -25,6 +25,12 @@ func (r *jobRunner) outputFlags(flags *pflag.FlagSet, output *string) {
 
 func (r *jobRunner) runFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&r.options.Workers, "workers", 1, "with --nats, wait for this many workers; more may join later")
+	flags.Func("exchange-above", "with --nats, pass sums and centroids through OUT's store once the centroids times the workers "+
+		"reach this `size` (default: 16MiB)", func(text string) error {
+		bytes, err := parseSize(text)
+		r.options.ExchangeAbove = max(bytes, 1) // 0 would stand for the default.
+		return err
+	})
 	resourceFlags(flags, &r.options.Resources)
 }
 

@@ -58,6 +58,8 @@ func summarize(w io.Writer, m *result.Model, out string) error {
 	switch iterations := english.Plural(m.Iterations, "iteration", ""); {
 	case m.Command != "fit":
 		line("Clusters", "%d", m.K)
+	case m.Iterations == 0:
+		line("Clusters", "%d, as the start gave them", m.K)
 	case m.Converged:
 		line("Clusters", "%d, converged after %s", m.K, iterations)
 	default:

@@ -54,6 +54,8 @@ func (s *survey) headline() headline {
 	case m.Command == "predict":
 		h.Title = fmt.Sprintf("%s assigned to %s", counted(s.labelled, "row"), counted(s.k, "existing cluster"))
 		h.FittedIn = clip(m.FittedIn, maxPath)
+	case m.Iterations == 0:
+		h.Facts = append(h.Facts, fact{"Iterations", "0", "the start was published"})
 	case m.Converged:
 		h.Facts = append(h.Facts, fact{"Iterations", humanize.Comma(int64(m.Iterations)), "converged"})
 	default:

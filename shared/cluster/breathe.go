@@ -81,7 +81,7 @@ func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, dice
 
 // settle runs a short Lloyd, and returns the partition that the centroids are the means of.
 func (s *search) settle(ctx context.Context, centroids Matrix) (Matrix, *partition, error) {
-	fit, clusters := &Fit{Centroids: centroids}, newPartition(s.Data, centroids)
+	fit, clusters := &Fit{Centroids: centroids}, newLocalPartition(s.Data, centroids)
 	err := lloyd(ctx, clusters, fit, Loop{MaxIter: searchIterations, Tolerance: s.tolerance})
 	s.passes += float64(len(fit.History) + extraPasses)
 	return fit.Centroids, clusters, err

@@ -32,12 +32,15 @@ func (d Data) Score(ctx context.Context, centroids Matrix, indices bool) (result
 func (d Data) addIndices(ctx context.Context, centroids Matrix, score result.Candidate) (result.Candidate, error) {
 	k := score.K
 	d.Cosine = false
-	clusters := newPartition(d, centroids)
+	clusters := newLocalPartition(d, centroids)
 	if err := clusters.assign(ctx); err != nil {
 		return score, err
 	}
-	clusters.move()
-	means := clusters.centroids
+	clusters.move(ctx)
+	means, err := clusters.reducer.matrix(ctx)
+	if err != nil {
+		return score, err
+	}
 	measured, err := d.Run(ctx, &op.Measure{Centroids: centroids.centroids(), Around: means.Values})
 	if err != nil {
 		return score, err

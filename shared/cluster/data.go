@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/exchange"
+	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -29,10 +31,26 @@ type Data struct {
 	Cosine bool
 	// Threads is for the work that is done here, and does not affect any result.
 	Threads int
+	// Exchange is the job's. Pool is nil if the rows are in this process.
+	Exchange exchange.Exchange
+	Pool     *Pool
 }
 
-// Run runs an operation over the data, and returns its result.
+// Run runs an operation over the data, and returns its result. If the operation embeds large centroids, they are
+// written once to the exchange, and are not sent to each worker.
 func (d Data) Run[R any](ctx context.Context, operation pass.Returning[R]) (*R, error) {
+	if holder, ok := operation.(interface{ Self() *exec.Centroids }); ok && len(holder.Self().Values) > 0 && d.usesExchange(holder.Self().K) {
+		centroids := holder.Self()
+		patches, err := d.sendCentroids(ctx, centroids.Values)
+		if err != nil {
+			return nil, err
+		}
+		defer func(given exec.Centroids) {
+			*centroids = given
+			d.Exchange.Delete(ctx, patches[0])
+		}(*centroids)
+		centroids.Values, centroids.Patches = nil, patches
+	}
 	result, err := d.Runner.Run(ctx, &pass.Request{Space: d.Space, Sample: d.Sample, Operation: operation})
 	if err != nil {
 		return nil, err

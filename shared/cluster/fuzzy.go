@@ -10,20 +10,21 @@ import (
 // Fuzzy runs fuzzy c-means (Bezdek, 1981): move each centroid to the mean of all rows, weighted by their
 // memberships, and repeat. It returns the number of rows nearest to each final centroid.
 func Fuzzy(ctx context.Context, data Data, fit *Fit, loop Loop, fuzziness float64) ([]int64, error) {
-	clusters := newPartition(data, fit.Centroids)
+	reducer := &localReducer{Data: data, values: fit.Centroids}
+	clusters := &partition{Data: data, reducer: reducer, clusters: make([]op.Change, fit.Centroids.Len())}
 	for loop.goesOn(fit) {
-		sums, err := data.Run(ctx, &op.FuzzySum{Centroids: clusters.centroids.centroids(), Fuzziness: fuzziness})
+		sums, err := data.Run(ctx, &op.FuzzySum{Centroids: reducer.centroids(), Fuzziness: fuzziness})
 		if err != nil {
 			return nil, err
 		}
-		clusters.totals = op.Totals{}
-		if err := clusters.totals.Add(sums, fit.Centroids.Len(), data.Dims); err != nil {
+		reducer.totals = op.Totals{}
+		if err := reducer.totals.Add(sums, fit.Centroids.Len(), data.Dims); err != nil {
 			return nil, err
 		}
-		if err := clusters.plan(nil); err != nil {
+		if err := clusters.plan(ctx, nil); err != nil {
 			return nil, err
 		}
-		if err := loop.record(fit, clusters, result.Iteration{Shift: clusters.move()}); err != nil {
+		if err := loop.record(ctx, fit, clusters, result.Iteration{Shift: clusters.move(ctx)}); err != nil {
 			return nil, err
 		}
 	}

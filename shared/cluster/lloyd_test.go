@@ -134,7 +134,7 @@ func TestEmptyClustersTakeOverFarRows(t *testing.T) {
 		{"never a copy", column(0, 1, 9, 9, 5), column(0, -50, -60), column(10.0/3, 9, 5)},
 	} {
 		fit := &Fit{Centroids: c.start}
-		require.NoError(t, lloyd(t.Context(), newPartition(inMemory(c.rows, nil, 3), c.start), fit, Loop{MaxIter: 1}))
+		require.NoError(t, lloyd(t.Context(), newLocalPartition(inMemory(c.rows, nil, 3), c.start), fit, Loop{MaxIter: 1}))
 		require.Equal(t, c.want, fit.Centroids, c.name)
 	}
 }

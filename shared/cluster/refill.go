@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/op"
 )
@@ -11,42 +12,36 @@ import (
 // refill changes the step so that each empty cluster moves onto a far row, which leaves its own cluster's mean.
 // It returns the number of clusters that were refilled.
 func (p *partition) refill(ctx context.Context) (int, error) {
-	transfers, err := p.findTransfers(ctx)
+	members := func(c int32) int64 { return p.clusters[c].Members }
+	transfers, err := p.findTransfers(ctx, p.reducer.centroids(), members)
 	if err != nil || len(transfers) == 0 {
 		return 0, err
 	}
-	return len(transfers), p.plan(transfers)
-}
-
-func (p *partition) emptyClusters() (empty []int32) {
-	for c, cluster := range p.clusters {
-		if cluster.Members == 0 {
-			empty = append(empty, int32(c))
-		}
-	}
-	return empty
+	return len(transfers), p.plan(ctx, transfers)
 }
 
 // findTransfers gives each empty cluster the row that is then farthest from its centroid: the first in a tie,
-// never a cluster's only row, and never a copy of one already taken.
-func (p *partition) findTransfers(ctx context.Context) ([]op.Transfer, error) {
-	empty := p.emptyClusters()
-	if len(empty) == 0 {
-		return nil, nil
+// never a cluster's only row, and never a copy of one already taken. Members counts a cluster's rows that have weight.
+func (d Data) findTransfers(ctx context.Context, centroids exec.Centroids, members func(int32) int64) ([]op.Transfer, error) {
+	var empty []int32
+	for c := range int32(centroids.K) {
+		if members(c) == 0 {
+			empty = append(empty, c)
+		}
 	}
 	// At most one row of each other cluster is passed over, so k rows are enough. Far fewer usually are.
 	var taken []op.Row
-	for _, count := range slices.Compact([]int{min(2*len(empty)+16, len(p.clusters)), len(p.clusters)}) {
-		farthest, err := p.Pick(ctx, &op.Pick{By: op.ByDistance, Count: count, Distinct: true, Centroids: p.centroids.centroids()})
-		if err != nil {
-			return nil, err
-		}
-		taken = p.spare(farthest, len(empty))
+	for _, count := range []int{min(2*len(empty)+16, centroids.K), centroids.K} {
 		if len(taken) == len(empty) {
 			break
 		}
+		farthest, err := d.Pick(ctx, &op.Pick{By: op.ByDistance, Count: count, Distinct: true, Centroids: centroids})
+		if err != nil {
+			return nil, err
+		}
+		taken = spareRows(farthest, len(empty), members)
 	}
-	values, err := p.fetch(ctx, taken)
+	values, err := d.fetch(ctx, taken)
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +52,11 @@ func (p *partition) findTransfers(ctx context.Context) ([]op.Transfer, error) {
 	return transfers, nil
 }
 
-// spare returns the first rows, up to count, that lie off their centroids and whose clusters can do without them.
-func (p *partition) spare(rows []op.Row, count int) (taken []op.Row) {
+// spareRows returns the first rows, up to count, that lie off their centroids and whose clusters can do without them.
+func spareRows(rows []op.Row, count int, members func(int32) int64) (taken []op.Row) {
 	given := map[int32]int64{}
 	for _, row := range rows {
-		if len(taken) < count && p.clusters[row.Cluster].Members-given[row.Cluster] > 1 && row.Priority > 0 {
+		if len(taken) < count && members(row.Cluster)-given[row.Cluster] > 1 && row.Priority > 0 {
 			given[row.Cluster]++
 			taken = append(taken, row)
 		}
@@ -69,24 +64,28 @@ func (p *partition) spare(rows []op.Row, count int) (taken []op.Row) {
 	return taken
 }
 
-// fillAll assigns the rows to the final centroids, first moving any that would be left with none.
-// It ends, because each move lowers the inertia and puts one more centroid on a row.
-func (p *partition) fillAll(ctx context.Context) error {
+// fillAll moves any of the final centroids that would have no rows, and returns them with the sizes of their
+// clusters. It ends, because each move lowers the inertia and puts one more centroid on a row.
+func (d Data) fillAll(ctx context.Context, centroids Matrix) (Matrix, []int64, error) {
 	for {
-		if err := p.assign(ctx); err != nil || len(p.emptyClusters()) == 0 {
-			return err
-		}
-		transfers, err := p.findTransfers(ctx)
+		counted, err := d.Run(ctx, &op.Count{Centroids: centroids.centroids()})
 		if err != nil {
-			return err
+			return Matrix{}, nil, err
+		}
+		if !slices.Contains(counted.Members, 0) {
+			return centroids, counted.Rows, nil
+		}
+		transfers, err := d.findTransfers(ctx, centroids.centroids(), func(c int32) int64 { return counted.Members[c] })
+		if err != nil {
+			return Matrix{}, nil, err
 		}
 		if len(transfers) == 0 {
-			return fault.Data.Errorf("the rows lie too close together to form %d clusters: their squared "+
-				"distances round to 0. Lower -k, or multiply the values by a constant", len(p.clusters))
+			return Matrix{}, nil, fault.Data.Errorf("the rows lie too close together to form %d clusters: their squared "+
+				"distances round to 0. Lower -k, or multiply the values by a constant", centroids.Len())
 		}
-		p.centroids, p.step = p.centroids.Clone(), nil
+		centroids = centroids.Clone()
 		for _, transfer := range transfers {
-			copy(p.centroids.Row(int(transfer.To)), transfer.Values)
+			copy(centroids.Row(int(transfer.To)), transfer.Values)
 		}
 	}
 }

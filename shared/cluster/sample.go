@@ -61,7 +61,7 @@ func (d Data) hold(points Matrix, weights []float64, k int) *Sample {
 	table := exec.NewInMemory(points.Values, weights, d.Dims, k, d.Threads)
 	d.Runner = table
 	d.Space = pass.Space{Centre: d.Space.Centre, Radius: d.Space.Radius}
-	d.Sample, d.Rows = nil, int64(points.Len())
+	d.Sample, d.Pool, d.Rows = nil, nil, int64(points.Len())
 	return &Sample{Data: d, Points: points, weights: weights, table: table}
 }
 

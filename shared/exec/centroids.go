@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/bulk"
+	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -14,8 +15,11 @@ import (
 // Centroids is the centroids of a request, in its space.
 type Centroids struct {
 	K int
-	// Values is row-major.
+	// Values is row-major. It is empty if the centroids lie in the exchange.
 	Values pass.Floats
+	// Patches holds generations of objects in the exchange. The first has every centroid, and each later one
+	// replaces some.
+	Patches [][]exchange.Object
 	// Order, if set, gives each centroid its cluster number, which decides ties and orders the result.
 	// Reordering Values would do the same, but would void the bounds that the workers hold.
 	Order []int32
@@ -28,7 +32,17 @@ func (c *Centroids) Valid(job *pass.Job) bool {
 			return false
 		}
 	}
-	return 0 < c.K && c.K <= job.K && pass.AbsentOr(c.K, len(c.Order)) && len(c.Values) == c.K*job.Plan.Dims && pass.Finite(c.Values)
+	hasValues := len(c.Values) == c.K*job.Plan.Dims && pass.Finite(c.Values)
+	hasPatches := len(c.Patches) > 0 && exchange.Valid(slices.Concat(c.Patches...))
+	return 0 < c.K && c.K <= job.K && pass.AbsentOr(c.K, len(c.Order)) && (hasValues && len(c.Patches) == 0 || hasPatches)
+}
+
+// Self gives access to the centroids of any operation that embeds them.
+func (c *Centroids) Self() *Centroids { return c }
+
+// Values returns row-major centroids, from the exchange if they lie there.
+func (r *Run) Values(ctx context.Context, c *Centroids) ([]float64, error) {
+	return r.Kept[PatchReader]().Read(ctx, r.Exchange, c, r.Dims)
 }
 
 // centroidsBytes is the memory that grows with the centroids in any pass: the request and its encoding, and two
@@ -48,13 +62,17 @@ type Search struct {
 }
 
 // Search prepares centroids. The bounds that blocks hold for the centroids of the last pass carry over.
-func (r *Run) Search(_ context.Context, c *Centroids) (*Search, error) {
-	t, points := r.table, c.Values
+func (r *Run) Search(ctx context.Context, c *Centroids) (*Search, error) {
+	values, err := r.Values(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	t, points := r.table, values
 	t.index = nearest.NewIndex(t.view.Frame, points, c.Order, t.index)
 	if len(c.Order) > 0 {
-		points = make([]float64, len(c.Values))
+		points = make([]float64, len(values))
 		for i, number := range c.Order {
-			copy(points[int(number)*r.Dims:], c.Values[i*r.Dims:][:r.Dims])
+			copy(points[int(number)*r.Dims:], values[i*r.Dims:][:r.Dims])
 		}
 	}
 	return &Search{K: c.K, Index: t.index, Points: nearest.Pad(points, r.Dims), order: c.Order}, nil

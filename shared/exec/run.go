@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kmeans/kmeans/shared/exact"
+	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
@@ -21,6 +22,7 @@ type Run struct {
 	Job           *pass.Job
 	Dims, Threads int
 	Store         store.Store
+	Exchange      exchange.Exchange
 	// Shards are those to visit. An operation may first remove the ones that it does not need.
 	Shards []*rows.Shard
 

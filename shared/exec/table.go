@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
@@ -55,6 +56,10 @@ func (t *table) Run(ctx context.Context, request *pass.Request, numbers []int, w
 		defer release()
 	}
 	run := &Run{Job: t.job, Dims: t.job.Plan.Dims, Threads: threads, Store: t.store, table: t, request: request, watch: watch}
+	run.Exchange = exchange.Exchange{Store: t.store, Folder: t.job.Exchange}
+	if t.job.OneProcess {
+		run.Exchange.Reserve = t.cache.Reserve
+	}
 	if divided, ok := operation.(pass.Divided); ok {
 		if count := len(divided.Tasks()); slices.ContainsFunc(numbers, func(task int) bool { return task < 0 || task >= count }) {
 			return nil, pass.ErrMalformed

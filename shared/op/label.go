@@ -18,7 +18,7 @@ import (
 
 // Label measures every row against its nearest centroid, and writes each shard's part of the assignments.
 type Label struct {
-	Centroids      exec.Centroids
+	exec.Centroids
 	Folder, Format string
 	// IDs is the number to write for each cluster, and Groups, if set, its group.
 	IDs, Groups []int32

@@ -15,7 +15,7 @@ import (
 
 // Measure sums the distances from the rows to their nearest centroids.
 type Measure struct {
-	Centroids exec.Centroids
+	exec.Centroids
 	// Around, if set, holds for each cluster the point to measure from, in place of its centroid.
 	Around pass.Floats
 }

@@ -23,7 +23,7 @@ type Pick struct {
 	Distinct bool
 	Seed     chance.Seed
 	// Centroids is needed for the priorities that depend on a distance.
-	Centroids exec.Centroids
+	exec.Centroids
 	// Floor is added to each squared distance ByImportance, so that rows near a centroid are picked too.
 	Floor float64
 	// Radii is the outlier rule for ByScore.

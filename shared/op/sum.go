@@ -3,6 +3,7 @@ package op
 import (
 	"context"
 
+	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
@@ -10,14 +11,18 @@ import (
 
 // Sum gives each row to its nearest centroid, and sums the rows by cluster.
 type Sum struct {
-	Centroids exec.Centroids
+	exec.Centroids
 	// Since, if not zero, is the Labelling of an earlier result, and asks only for what has changed since then.
 	Since uint64
+	// Ranges, if not zero, sends the sums through the exchange, cut into so many ranges of clusters for Reduce.
+	Ranges int
 }
 
 // Summed is the result of Sum.
 type Summed struct {
+	// One of Sums and Sent is set.
 	Sums
+	Sent []exchange.Object
 	// Labelling identifies the labels that were summed.
 	Labelling uint64
 	// Stale says that the result is void, because a worker no longer had the labels of Since.
@@ -30,7 +35,9 @@ type Summed struct {
 
 func (*Sum) Name() string { return "assign" }
 
-func (s *Sum) Valid(job *pass.Job) bool { return s.Centroids.Valid(job) && len(s.Centroids.Order) == 0 }
+func (s *Sum) Valid(job *pass.Job) bool {
+	return s.Centroids.Valid(job) && len(s.Order) == 0 && 0 <= s.Ranges && s.Ranges <= s.K
+}
 
 func (*Sum) Memory(job *pass.Job) pass.Memory { return summerMemory(job.K, job.Plan.Dims) }
 
@@ -48,8 +55,16 @@ func (s *Sum) Execute(ctx context.Context, run *exec.Run) (*Summed, error) {
 	if err != nil {
 		return nil, err
 	}
-	summed.Sums, summed.Labelling = sums, search.Index.Labelling()
-	return summed, nil
+	summed.Labelling = search.Index.Labelling()
+	switch {
+	case summed.Stale:
+	case s.Ranges == 0:
+		summed.Sums = sums
+	case len(sums.Values.Groups) > 0:
+		summed.Sent = make([]exchange.Object, 1)
+		summed.Sent[0], err = sendSums(ctx, run, &sums, s.K, s.Ranges)
+	}
+	return summed, err
 }
 
 // sumBlock adds all rows to their clusters, or only moves those that changed cluster from one sum to the other.
@@ -89,5 +104,6 @@ func (s *Sum) Merge(total, part *Summed) error {
 	total.Stale = total.Stale || part.Stale
 	total.LabelsDropped = total.LabelsDropped || part.LabelsDropped
 	total.Moved += part.Moved
-	return total.Add(&part.Sums, s.Centroids.K)
+	total.Sent = append(total.Sent, part.Sent...)
+	return total.Add(&part.Sums, s.K)
 }

@@ -62,10 +62,10 @@ type summer struct {
 
 // counter is one thread's part of Sums.Counts. Whole numbers are quicker to count apart from the adder.
 type counter struct {
-	adder         *exact.Adder
-	batch         []float64
-	rows, members []int64
-	weighted      bool
+	Counted
+	adder    *exact.Adder
+	batch    []float64
+	weighted bool
 }
 
 func newSummer(run *exec.Run, k int) summer {
@@ -77,7 +77,7 @@ func newSummer(run *exec.Run, k int) summer {
 	for i := range s.threads {
 		s.threads[i] = counter{
 			adder: exact.NewAdder(k, countWidth), batch: make([]float64, nearest.BatchRows(run.Dims)*kernel.Stride(countWidth)),
-			rows: make([]int64, k), members: make([]int64, k),
+			Rows: make([]int64, k), Members: make([]int64, k),
 		}
 	}
 	return s
@@ -96,8 +96,8 @@ func keptSummer(run *exec.Run) *summer {
 // It destroys the values.
 func (s *summer) move(t *exec.Thread, adder *exact.Adder, b *rows.Block, some []int32, values []float64, from, to []int32) error {
 	c := &s.threads[t.Number]
-	c.count(b, some, from, -1)
-	c.count(b, some, to, 1)
+	c.add(b, some, from, -1)
+	c.add(b, some, to, 1)
 	if b.Weights == nil {
 		return adder.Move(values, from, to)
 	}
@@ -112,16 +112,6 @@ func (s *summer) move(t *exec.Thread, adder *exact.Adder, b *rows.Block, some []
 		c.set(i, weight, 0, 0)
 	}
 	return errors.Join(adder.Move(values, from, to), c.adder.Move(c.batch, from, to))
-}
-
-func (c *counter) count(b *rows.Block, some, clusters []int32, step int64) {
-	rows, members := c.rows, c.members
-	for i, cluster := range clusters {
-		rows[cluster] += step
-		if b.Weight(some[i]) > 0 {
-			members[cluster] += step
-		}
-	}
 }
 
 // set fills the i-th row of the batch. Its padding stays zero.
@@ -144,19 +134,19 @@ func (s *summer) drainInto(sums *Sums) {
 
 func (c *counter) drainInto(counts *exact.Sums) {
 	var clusters []int32
-	for cluster := range c.rows {
-		if c.rows[cluster] != 0 || c.members[cluster] != 0 {
+	for cluster := range c.Rows {
+		if c.Rows[cluster] != 0 || c.Members[cluster] != 0 {
 			clusters = append(clusters, int32(cluster))
 		}
 	}
 	for some := range nearest.Batches(clusters, len(c.batch)/kernel.Stride(countWidth)) {
 		for i, cluster := range some {
-			weight := float64(c.members[cluster])
+			weight := float64(c.Members[cluster])
 			if c.weighted {
 				weight = 0 // the adder has it already
 			}
-			c.set(i, weight, float64(c.rows[cluster]), float64(c.members[cluster]))
-			c.rows[cluster], c.members[cluster] = 0, 0
+			c.set(i, weight, float64(c.Rows[cluster]), float64(c.Members[cluster]))
+			c.Rows[cluster], c.Members[cluster] = 0, 0
 		}
 		_ = c.adder.Move(c.batch, nil, some) // counts are never too large
 	}

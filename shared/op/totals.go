@@ -15,10 +15,31 @@ import (
 // what summing all rows afresh would give.
 type Totals struct {
 	sums Sums
-	// changed lists the clusters whose centroids may differ from their means, in rising order.
+	// changed lists the clusters whose rows have just changed, in rising order.
 	changed []int32
-	// adjusted lists the clusters that the last step moved elsewhere than to their means.
-	adjusted []int32
+}
+
+// StepOptions says how centroids move to their means.
+type StepOptions struct {
+	// Cosine keeps the centroids at unit length.
+	Cosine    bool
+	Transfers []Transfer
+	// Revisit lists the clusters that the last step's transfers left elsewhere than on their means.
+	Revisit []int32
+}
+
+func (o *StepOptions) valid(k, dims int) bool {
+	outside := func(c int32) bool { return c < 0 || int(c) >= k }
+	return !slices.ContainsFunc(slices.Concat(Touched(o.Transfers), o.Revisit), outside) &&
+		!slices.ContainsFunc(o.Transfers, func(t Transfer) bool { return len(t.Values) != dims || !pass.Finite(t.Values) })
+}
+
+// Touched lists the clusters that give or get a row.
+func Touched(transfers []Transfer) (clusters []int32) {
+	for _, transfer := range transfers {
+		clusters = append(clusters, transfer.Row.Cluster, transfer.To)
+	}
+	return clusters
 }
 
 // Transfer takes a row out of its cluster's mean, and makes it the centroid of the empty cluster To.
@@ -50,34 +71,34 @@ func (t *Totals) Add(change *Sums, k, dims int) error {
 	if !change.Values.Within(k, dims) {
 		return pass.ErrShape
 	}
-	t.changed, t.adjusted = union(change.Values.Groups, t.adjusted), nil
+	t.changed = slices.Clone(change.Values.Groups)
 	return t.sums.Add(change, k)
 }
 
-func union(a, b []int32) []int32 {
-	both := slices.Concat(a, b)
-	slices.Sort(both)
-	return slices.Compact(both)
+func union(lists ...[]int32) []int32 {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
-// Step moves row-major centroids, which gave the current labels, to the means. A cluster with no weight, or for
-// cosine no direction, keeps its centroid. Calling it again, with other transfers, replaces the earlier step.
-func (t *Totals) Step(centroids []float64, dims int, cosine bool, transfers []Transfer, threads int) (*Step, error) {
-	remaining, err := t.without(transfers)
+// Step moves the clusters from first up to but not including end to their means. Centroids holds those of all
+// clusters, row-major, and gave the current labels. A cluster with no weight, or for cosine no direction, stays.
+func (t *Totals) Step(centroids []float64, dims, first, end int, options StepOptions, threads int) (*Step, error) {
+	outside := func(c int32) bool { return int(c) < first || int(c) >= end }
+	given := slices.DeleteFunc(slices.Clone(options.Transfers), func(t Transfer) bool { return outside(t.Row.Cluster) })
+	remaining, err := t.without(given)
 	if err != nil {
 		return nil, err
 	}
 	donors, targets := map[int32]bool{}, map[int32][]float64{}
-	t.adjusted = nil
-	for _, transfer := range transfers {
+	for _, transfer := range options.Transfers {
 		donors[transfer.Row.Cluster], targets[transfer.To] = true, transfer.Values
-		t.adjusted = append(t.adjusted, transfer.Row.Cluster, transfer.To)
 	}
-	clusters := union(t.changed, t.adjusted)
+	clusters := slices.DeleteFunc(union(t.changed, options.Revisit, Touched(options.Transfers)), outside)
 	step, means := &Step{Changes: make([]Change, len(clusters))}, make([]float64, len(clusters)*dims)
 	Parallel(threads, len(clusters), dims, func(from, to int) {
 		before, after := make([]float64, kernel.Stride(dims)), make([]float64, kernel.Stride(dims))
-		first, shift := []int32{0}, []float64{0}
+		only, shift := []int32{0}, []float64{0}
 		for i := from; i < to; i++ {
 			c, mean, sums := clusters[i], means[i*dims:][:dims], &t.sums
 			if donors[c] {
@@ -86,11 +107,11 @@ func (t *Totals) Step(centroids []float64, dims int, cosine bool, transfers []Tr
 			copy(before, centroids[int(c)*dims:][:dims])
 			if target, refilled := targets[c]; refilled {
 				copy(mean, target)
-			} else if !sums.mean(mean, c, cosine) {
+			} else if !sums.mean(mean, c, options.Cosine) {
 				copy(mean, before)
 			}
 			copy(after, mean)
-			kernel.Distances(shift, before, first, after, first, len(before))
+			kernel.Distances(shift, before, only, after, only, len(before))
 			count := func(column int) float64 { return t.sums.Counts.Value(c, column).High }
 			step.Changes[i] = Change{
 				Cluster: c, Rows: int64(count(countRows)), Members: int64(count(countMembers)), Weight: count(countWeight), Shift: shift[0],
@@ -107,7 +128,7 @@ func (t *Totals) without(transfers []Transfer) (*Sums, error) {
 	for _, transfer := range transfers {
 		donors = append(donors, transfer.Row.Cluster)
 	}
-	donors = union(donors, nil)
+	donors = union(donors)
 	remaining := &Sums{Values: *t.sums.Values.Copy(donors), Counts: *t.sums.Counts.Copy(donors)}
 	for _, transfer := range transfers {
 		row, terms := transfer.Row, make([]float64, len(transfer.Values))

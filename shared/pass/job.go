@@ -17,6 +17,10 @@ type Job struct {
 	OnePass bool
 	// Sampled says that most passes will see only a sample, so that the other rows need no bounds.
 	Sampled bool
+	// Exchange is the folder through which workers pass records to each other.
+	Exchange string
+	// OneProcess says that the only worker is in the coordinator's process.
+	OneProcess bool
 	// Expected holds the working memory of the operations that the job will run, by name. A worker sets their sum
 	// aside before it caches any rows, so that a job that cannot fit is refused at the start.
 	Expected map[string]Memory

@@ -77,6 +77,9 @@ func TestOneAnswer(t *testing.T) {
 				}
 				out := filepath.Join(root, name)
 				spread := slices.Concat([]string{"fit", "-o", out, "--workers", strconv.Itoa(workers)}, pool, args())
+				if (i+round)%2 == 0 {
+					spread = append(spread, "--exchange-above", "0")
+				}
 				drive.Run(t, 0, nil, spread...)
 				drive.Same(t, want.Answer, drive.Read(t, local, out).Answer, "%v", spread)
 			}
