@@ -8,6 +8,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/result"
@@ -19,7 +20,7 @@ import (
 var ErrMissing = fault.Data.Errorf("the row has a missing value")
 
 // Assign returns the cluster and the distance that predict would write for a row. The values are in input units,
-// in the order of m.Columns. With an error, the cluster is -1.
+// in the order of m.Columns, with 0 or 1 for each indicator of a categorical column. With an error, the cluster is -1.
 func (m *Model) Assign(values []float64) (cluster int, distance float64, err error) {
 	if len(values) != m.Dims {
 		return -1, 0, fault.Data.Errorf("the row has %d values, but the model has %d dimensions", len(values), m.Dims)
@@ -37,7 +38,17 @@ type Row struct {
 	Text    map[string]string
 }
 
+func (r Row) cell(column string) (text string, given bool) {
+	text, given = r.Text[column]
+	if given {
+		return text, true
+	}
+	number, given := r.Numbers[column]
+	return feature.NumberText(number, 64), given
+}
+
 // AssignRow is [Model.Assign] for a row that has every feature by name. It cannot take a column of vectors.
+// A categorical column may be text, which is empty for a missing value, or a number.
 func (m *Model) AssignRow(row Row) (cluster int, distance float64, err error) {
 	if m.record.Vector {
 		return -1, 0, fault.Usage.Errorf("column %q holds vectors: give one to Assign", m.Columns[0])
@@ -45,12 +56,22 @@ func (m *Model) AssignRow(row Row) (cluster int, distance float64, err error) {
 	a := m.assigner()
 	scratch := a.scratch.Get().(*assignScratch)
 	defer a.scratch.Put(scratch)
-	for j, column := range m.Columns {
+	for j, column := range m.record.Numbers() {
 		value, given := row.Numbers[column]
 		if !given {
 			return -1, 0, fault.Data.Errorf("the row has no number for column %q; a missing value is NaN", column)
 		}
 		scratch.input[j] = value
+	}
+	indicators := scratch.input[a.numbers:]
+	clear(indicators)
+	for c, categorical := range m.record.Preprocessing.Categories {
+		cell, given := row.cell(categorical.Column)
+		if !given {
+			return -1, 0, fault.Data.Errorf("the row has no value for column %q; a missing value is the empty text", categorical.Column)
+		}
+		indicators[a.indexers[c](cell)] = 1
+		indicators = indicators[len(categorical.Values)+1:]
 	}
 	return a.assign(scratch)
 }
@@ -62,6 +83,9 @@ type assigner struct {
 	cosine    bool
 	missing   []float64
 	transform []float64
+	// numbers counts the features before the indicators, which indexers find for each categorical column.
+	numbers  int
+	indexers []dataset.Indexer
 	// centroids are scaled, and padded to kernel.Stride.
 	centroids []float64
 	scratch   sync.Pool
@@ -80,7 +104,13 @@ func newAssigner(published *result.Snapshot) *assigner {
 	for _, number := range dataset.MissingNumbers(m.Settings.NA) {
 		a.missing = append(a.missing, number, float64(float32(number))) // The row may come from a float32 column.
 	}
-	centroids := kernel.Rows{F64: published.Centroids, Dims: m.Dims, Transform: a.transform}
+	a.numbers = m.Dims - p.Indicators()
+	for _, categorical := range p.Categories {
+		a.indexers = append(a.indexers, categorical.Indexer(m.Settings.NA))
+	}
+	logs := slices.Clone(published.Centroids)
+	p.TakeLogs(logs, m.Dims)
+	centroids := kernel.Rows{F64: logs, Dims: m.Dims, Transform: a.transform}
 	centroids.Widen(a.centroids, nearest.Sequence(m.K))
 	a.scratch.New = func() any {
 		return &assignScratch{make([]float64, m.Dims), make([]float64, stride), make([]float64, stride), make([]float64, len(firstRow))}
@@ -92,6 +122,12 @@ func newAssigner(published *result.Snapshot) *assigner {
 var firstRow = make([]int32, 256)
 
 func (a *assigner) assign(s *assignScratch) (cluster int, distance float64, err error) {
+	for j, x := range s.input[:a.numbers] {
+		if slices.Contains(a.missing, x) {
+			s.input[j] = math.NaN()
+		}
+	}
+	a.model.Preprocessing.TakeLogs(s.input, len(s.input))
 	err = a.check(s.input)
 	if err != nil {
 		return -1, 0, err
@@ -128,7 +164,7 @@ func (a *assigner) check(values []float64) error {
 	var missing, tooLarge error
 	for j, x := range values {
 		switch {
-		case noDirection || math.IsNaN(x) || math.IsInf(x, 0) || slices.Contains(a.missing, x):
+		case noDirection || math.IsNaN(x) || math.IsInf(x, 0):
 			values[j] = math.NaN()
 			if Missing(a.model.Settings.Missing) != MissingMean {
 				missing = ErrMissing

@@ -42,7 +42,7 @@ type Progress interface {
 func (o *JobOptions) newCoordinator(r Resources) *coordinator.Coordinator {
 	return &coordinator.Coordinator{
 		Store: store.New(r.storeOptions()), Workers: cmp.Or(o.Workers, 1), Overwrite: o.Overwrite,
-		ExchangeAbove: cmp.Or(o.ExchangeAbove, 16<<20), Threads: r.Threads, Patience: r.Patience, Version: Version(), Log: r.Log,
+		ExchangeAbove: cmp.Or(o.ExchangeAbove, 16<<20), Threads: r.Threads, Patience: r.Patience, Version: Version(), Log: r.Logger,
 	}
 }
 
@@ -100,7 +100,7 @@ func (p *process) embedWorker(ctx context.Context, st store.Store) (_ *wire.Conn
 	served.Go(func() {
 		err := p.serve(ctx, conn, st, worker.Options{})
 		if err != nil {
-			p.Log.Error("the worker stopped", "error", err)
+			p.Logger.Error("the worker stopped", "error", err)
 		}
 	})
 	return conn, func() {

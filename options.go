@@ -21,6 +21,8 @@ type FitOptions struct {
 	// Columns are the features, and Exclude names columns that are not. Weights is the column of row weights.
 	Columns, Exclude []string
 	Weights          string
+	// Categorical columns become a 0/1 feature for each frequent value. Log columns become sign(x) × log(1 + |x|).
+	Categorical, Log []string
 	Scale            Scale
 	Metric           Metric
 	Method           Method
@@ -136,6 +138,8 @@ func (o *FitOptions) job() coordinator.Job {
 	s.Columns = o.Columns
 	s.Exclude = o.Exclude
 	s.Weights = o.Weights
+	s.Categorical = o.Categorical
+	s.Log = o.Log
 	setWord(&s.Scale, o.Scale)
 	setWord(&s.Metric, o.Metric)
 	setWord(&s.Method, o.Method)

@@ -45,8 +45,8 @@ type Resources struct {
 
 	// MetricsAddr is an address on which to serve /metrics and /healthz, from a registry of their own.
 	MetricsAddr string
-	// Log receives the log. With nil there is none.
-	Log hclog.Logger
+	// Logger receives the log. With nil there is none.
+	Logger hclog.Logger
 }
 
 // NATS is the server where coordinators and workers meet. A job with no URL runs inside this process.
@@ -62,10 +62,10 @@ func (r Resources) withDefaults() Resources {
 	r.Patience = cmp.Or(r.Patience, wire.DefaultPatience)
 	// The coordinator copies its logger's warnings into model.json, so each job needs a logger of its own.
 	own := hclog.NewInterceptLogger(&hclog.LoggerOptions{Level: hclog.Off})
-	if r.Log != nil {
-		own.RegisterSink(&forwarder{r.Log})
+	if r.Logger != nil {
+		own.RegisterSink(&forwarder{r.Logger})
 	}
-	r.Log = own
+	r.Logger = own
 	return r
 }
 
@@ -77,14 +77,14 @@ func (f *forwarder) Accept(_ string, level hclog.Level, message string, args ...
 }
 
 func (r Resources) storeOptions() store.Options {
-	return store.Options{Log: r.Log, Patience: r.Patience}
+	return store.Options{Log: r.Logger, Patience: r.Patience}
 }
 
 func (r Resources) wireOptions() wire.Options {
 	n := r.NATS
 	return wire.Options{
 		URL: n.URL, Pool: n.Pool, Token: n.Token, CredentialsFile: n.CredentialsFile,
-		CAFile: n.CAFile, CertFile: n.CertFile, KeyFile: n.KeyFile, Patience: r.Patience, Log: r.Log,
+		CAFile: n.CAFile, CertFile: n.CertFile, KeyFile: n.KeyFile, Patience: r.Patience, Log: r.Logger,
 	}
 }
 
@@ -109,12 +109,12 @@ func (r Resources) start(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := cache.Options{Memory: budget, Folder: r.CacheDir, TuneRuntime: r.TuneRuntime, Log: r.Log}
+	options := cache.Options{Memory: budget, Folder: r.CacheDir, TuneRuntime: r.TuneRuntime, Log: r.Logger}
 	if r.CacheSize != nil {
 		options.DiskSize = max(*r.CacheSize, 1) // To the cache, 0 means no limit.
 	}
 	p := &process{Resources: r, cache: cache.New(options), metrics: newMetrics()}
-	p.stop, err = p.metrics.serve(ctx, r.MetricsAddr, r.Log)
+	p.stop, err = p.metrics.serve(ctx, r.MetricsAddr, r.Logger)
 	return p, err
 }
 

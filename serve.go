@@ -37,7 +37,7 @@ func Serve(ctx context.Context, options ServeOptions) error {
 	p.metrics.watchHealth(conn)
 	confined := p.storeOptions()
 	confined.Restricted, confined.Allow = true, options.Allow
-	err = p.serve(ctx, conn, store.New(confined), worker.Options{Once: options.Once, Log: p.Log})
+	err = p.serve(ctx, conn, store.New(confined), worker.Options{Once: options.Once, Log: p.Logger})
 	if err != nil {
 		return err
 	}

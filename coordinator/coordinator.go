@@ -152,11 +152,22 @@ func (r *run) readOptions(selection dataset.Selection) dataset.Options {
 }
 
 // open plans the input.
-func (r *run) open(ctx context.Context, selection dataset.Selection) (err error) {
-	if r.plan, err = dataset.Open(ctx, r.Store, r.Inputs, r.readOptions(selection)); err != nil {
+func (r *run) open(ctx context.Context, selection dataset.Selection) error {
+	plan, err := dataset.Open(ctx, r.Store, r.Inputs, r.readOptions(selection))
+	if err != nil {
 		return err
 	}
-	m, plan := r.model, r.plan
+	r.usePlan(plan)
+	return nil
+}
+
+// usePlan makes plan the job's, and records its rows and features in the model.
+func (r *run) usePlan(plan *dataset.Plan) {
+	m := r.model
+	r.plan, m.Preprocessing.Encoding = plan, plan.Encoding
+	if !plan.Encoding.IsZero() {
+		m.FormatVersion = result.ExtendedFormatVersion
+	}
 	m.Rows, m.Columns, m.Vector, m.Dims, m.IDs = plan.Rows, plan.Columns, plan.Vector, plan.Dims, plan.IDs
 	m.LeftOut, m.Inputs = nil, nil
 	for _, column := range plan.LeftOut {
@@ -165,7 +176,6 @@ func (r *run) open(ctx context.Context, selection dataset.Selection) (err error)
 	for _, file := range plan.Files {
 		m.Inputs = append(m.Inputs, store.Object{Location: file.Name, Size: file.Size, ETag: file.ETag})
 	}
-	return nil
 }
 
 // claim takes OUT, and returns a context that ends if the claim is lost. Given identifies what the job has read

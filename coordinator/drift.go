@@ -29,6 +29,7 @@ func (r *run) measureBaseline(fetched *op.Fetched) {
 			sample[i] = fill[i%len(fill)]
 		}
 	}
+	r.model.Preprocessing.UndoLogs(sample, r.model.Dims)
 	r.model.Baseline = baseline.Measure(sample, r.model.Dims)
 }
 
@@ -41,10 +42,18 @@ func (r *run) compareWith(earlier *result.Model) baseline.Comparison {
 			features = append(features, baseline.Pair{Name: fmt.Sprintf("%s[%d]", m.Columns[0], j), Earlier: j, Now: j})
 		}
 	} else {
-		for j, from := range findColumns(m.Columns, earlier.Columns) {
+		for j, from := range findColumns(m.Numbers(), earlier.Numbers()) {
 			if from >= 0 {
 				features = append(features, baseline.Pair{Name: m.Columns[j], Earlier: from, Now: j})
 			}
+		}
+	}
+	// Categories may come and go. But a batch whose values the model has mostly never seen deserves a word.
+	if m.Command == "predict" {
+		other := m.Dims - m.Preprocessing.Indicators() - 1
+		for _, column := range m.Preprocessing.Categories {
+			other += len(column.Values) + 1
+			features = append(features, baseline.Pair{Name: m.Columns[other], Earlier: other, Now: other})
 		}
 	}
 	return baseline.Compare(earlier.Baseline, m.Baseline, features, earlier.Rows-earlier.RowsSkipped, m.Rows-m.RowsSkipped)
@@ -68,7 +77,7 @@ func (f *fitting) follow(ctx context.Context) error {
 	f.measureBaseline(fetched)
 	followed := f.chooseEarlier(latest, limit, usual)
 	f.earlier = newEarlier(followed)
-	if err := f.earlier.align(f.plan.Layout); err != nil {
+	if err := f.earlier.align(f.plan.Layout, f.plan.Encoding); err != nil {
 		return err
 	}
 	if f.saved.Series.IsLater {

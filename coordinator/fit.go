@@ -58,8 +58,8 @@ func (c *Coordinator) Fit(ctx context.Context, job Job) (*result.Snapshot, error
 func (f *fitting) fit(ctx context.Context) error {
 	f.enter("plan")
 	err := f.checkFinished(ctx, func(published *result.Model) (uint64, error) {
-		start, err := f.startTable(ctx, dataset.Layout{Columns: published.Columns, Vector: published.Vector, Dims: published.Dims})
-		return startIdentity(start), err
+		_, identity, err := f.identifyStart(ctx, dataset.Layout{Columns: published.Columns, Vector: published.Vector, Dims: published.Dims})
+		return identity, err
 	})
 	if err != nil {
 		return err
@@ -68,13 +68,24 @@ func (f *fitting) fit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	release, err := f.Reserve(f.memory())
+	reserved := f.memory()
+	release, err := f.Reserve(reserved)
 	if err != nil {
 		return err
 	}
 	defer release()
 	if ctx, err = f.begin(ctx); err != nil {
 		return err
+	}
+	if len(f.plan.Encoding.Categories) > 0 {
+		if err := f.chooseCategories(ctx); err != nil {
+			return err
+		}
+		releaseMore, err := f.Reserve(max(f.memory()-reserved, 0))
+		if err != nil {
+			return err
+		}
+		defer releaseMore()
 	}
 	if err := f.load(ctx, selection); err != nil {
 		return err
@@ -108,10 +119,12 @@ func (f *fitting) memory() int64 {
 
 // begin reads what the job is given beside its input, claims OUT and takes up any checkpoint.
 func (f *fitting) begin(ctx context.Context) (context.Context, error) {
-	if err := f.readStart(ctx); err != nil {
+	start, identity, err := f.identifyStart(ctx, f.plan.Layout)
+	if err != nil {
 		return nil, err
 	}
-	ctx, err := f.claim(ctx, startIdentity(f.start))
+	f.start = start
+	ctx, err = f.claim(ctx, identity)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/rows"
@@ -105,7 +106,7 @@ func (f *fitting) checkNoData(ctx context.Context) error {
 		named[strings.ToLower(name)] = true
 	}
 	isChecked := func(column string) bool { return !named[strings.ToLower(column)] }
-	if f.plan.Vector || !slices.ContainsFunc(f.plan.Columns, isChecked) {
+	if f.plan.Vector || !slices.ContainsFunc(f.plan.Columns[:f.plan.Numbers()], isChecked) {
 		return nil
 	}
 	found, err := f.all.Run(ctx, new(op.FindNoData))
@@ -116,6 +117,9 @@ func (f *fitting) checkNoData(ctx context.Context) error {
 	suspects := map[float64]bool{}
 	for j, counts := range found.Dimensions[:min(len(found.Dimensions), f.plan.Dims)] {
 		column := f.plan.Columns[j]
+		if f.plan.Encoding.IsLog(j) {
+			counts.Low, counts.High = feature.InverseLog(counts.Low), feature.InverseLog(counts.High)
+		}
 		for _, value := range slices.Sorted(maps.Keys(counts.Rows)) {
 			if !isChecked(column) || !seemsMissing(column, value, counts) {
 				continue

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -78,7 +79,8 @@ func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selectio
 	r.Settings, m.Settings, m.Preprocessing, m.K, m.Clusters = s, s, fitted.Preprocessing, fitted.K, fitted.Clusters
 	m.Converged, m.Outliers, m.Tree = fitted.Converged, fitted.Outliers, fitted.Tree
 	return dataset.Selection{
-		Columns: fitted.Columns, FromModel: true, IDs: s.ID, Keep: s.Keep, Weights: s.Weights, Optional: optional,
+		Columns: fitted.Numbers(), Categories: fitted.Preprocessing.Categories, FromModel: true,
+		Log: loggedColumns(fitted), IDs: s.ID, Keep: s.Keep, Weights: s.Weights, Optional: optional,
 	}, err
 }
 
@@ -107,4 +109,12 @@ func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
 		return err
 	}
 	return r.publish(ctx, centroids, labelled)
+}
+
+func loggedColumns(fitted *result.Model) []string {
+	var columns []string
+	for _, j := range fitted.Preprocessing.Log {
+		columns = append(columns, fitted.Columns[min(j, len(fitted.Columns)-1)])
+	}
+	return slices.Compact(columns) // A vector has one name for all its dimensions.
 }

@@ -17,6 +17,7 @@ import (
 func (f *fitting) planInput(ctx context.Context) (dataset.Selection, error) {
 	s := f.Settings
 	selection := dataset.Selection{Columns: s.Columns, Exclude: s.Exclude, IDs: s.ID, Keep: s.Keep, Weights: s.Weights}
+	selection.Log, selection.Categorical = s.Log, s.Categorical
 	series, err := f.readSeries(ctx)
 	if err != nil {
 		return selection, err
@@ -30,7 +31,7 @@ func (f *fitting) planInput(ctx context.Context) (dataset.Selection, error) {
 
 // followSeries makes an automatic choice of features go on as the series began.
 func followSeries(previous *result.Model, selection *dataset.Selection) {
-	selection.SeriesFeatures = previous.Columns
+	selection.SeriesFeatures = previous.Numbers()
 	for _, column := range previous.LeftOut {
 		selection.SeriesLeftOut = append(selection.SeriesLeftOut, column.Column)
 	}
@@ -59,6 +60,7 @@ func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 			return f.preprocess(ctx, census)
 		}
 		selection.Empty = append(selection.Empty, empty...)
+		selection.Categorical, selection.Categories = nil, f.plan.Encoding.Categories
 		if err := errors.Join(f.open(ctx, selection), f.readStart(ctx)); err != nil {
 			return err
 		}
@@ -73,8 +75,8 @@ func (f *fitting) emptyColumns(missing []int64, selection dataset.Selection) []s
 	var empty []string
 	for c, rows := range missing[:min(len(missing), len(f.plan.Columns))] {
 		name := f.plan.Columns[c]
-		inSeries := func(feature string) bool { return strings.EqualFold(feature, name) }
-		if rows == f.plan.Rows && !slices.ContainsFunc(selection.SeriesFeatures, inSeries) {
+		isThis := func(other string) bool { return strings.EqualFold(other, name) }
+		if rows == f.plan.Rows && !slices.ContainsFunc(slices.Concat(selection.SeriesFeatures, selection.Log), isThis) {
 			empty = append(empty, name)
 		}
 	}
@@ -113,6 +115,6 @@ func (f *fitting) prepare(ctx context.Context) error {
 	spread := pilot.Spread()
 	f.all.Space.Centre, f.all.Space.Radius = spread.Centre, spread.Radius()
 	f.fitted.Space, f.tolerance = f.all.Space, spread.Tolerance(f.Settings.Tol)
-	f.advise(pilot.Points, spread)
+	f.advise(ctx, pilot.Points, spread)
 	return nil
 }

@@ -56,8 +56,15 @@ func (f *fitting) preprocess(ctx context.Context, described *op.Description) err
 	case Standard:
 		p.Offset, p.Scale, err = f.standardise(ctx, described.Means(f.plan.Dims))
 	}
+	if err != nil {
+		return err
+	}
+	// Indicators are left as they are: scaling would give a rare value more say than a common one.
+	for j := f.plan.Numbers(); j < len(p.Scale); j++ {
+		p.Offset[j], p.Scale[j] = 0, 1
+	}
 	f.all.Space = f.data().Space
-	return err
+	return nil
 }
 
 // standardise gives the offsets and factors that bring each feature to mean 0 and variance 1.
@@ -74,7 +81,7 @@ func (f *fitting) standardise(ctx context.Context, means []float64) (offsets, fa
 	}
 	// The ranges cost a pass, and are needed only if a feature is nearly constant.
 	var ranged *op.Description
-	if hasNarrowFeature(means, deviations) {
+	if hasNarrowFeature(means[:f.plan.Numbers()], deviations) {
 		ranged, err = f.data().Run(ctx, &op.Describe{Power: 1, Range: true})
 		if err != nil {
 			return nil, nil, err
@@ -124,22 +131,34 @@ func differByRounding(low, high float64) bool {
 	return width == 0 || width < 1 && (width <= float64Error*size || isFloat32 && width <= float32Error*size)
 }
 
-// toSpace scales points as the workers scale rows.
+// toSpace takes points from input units to the space that is clustered, by the same steps as the workers take rows.
 func toSpace(points cluster.Matrix, p result.Preprocessing) cluster.Matrix {
-	return convert(points, p, func(x, offset, scale float64) float64 { return (x - offset) * scale })
-}
-
-func toInputUnits(points cluster.Matrix, p result.Preprocessing) cluster.Matrix {
-	return convert(points, p, func(x, offset, scale float64) float64 { return x/scale + offset })
-}
-
-func convert(points cluster.Matrix, p result.Preprocessing, each func(x, offset, scale float64) float64) cluster.Matrix {
-	if len(p.Scale) == 0 {
+	if len(p.Scale)+len(p.Log) == 0 {
 		return points
 	}
 	points = points.Clone()
-	for i, x := range points.Values {
-		points.Values[i] = each(x, p.Offset[i%points.Dims], p.Scale[i%points.Dims])
+	p.TakeLogs(points.Values, points.Dims)
+	for c := range points.Len() {
+		point := points.Row(c)
+		for j, scale := range p.Scale {
+			point[j] = (point[j] - p.Offset[j]) * scale
+		}
 	}
+	return points
+}
+
+// toInputUnits is the inverse of toSpace, but for rounding.
+func toInputUnits(points cluster.Matrix, p result.Preprocessing) cluster.Matrix {
+	if len(p.Scale)+len(p.Log) == 0 {
+		return points
+	}
+	points = points.Clone()
+	for c := range points.Len() {
+		point := points.Row(c)
+		for j, scale := range p.Scale {
+			point[j] = point[j]/scale + p.Offset[j]
+		}
+	}
+	p.UndoLogs(points.Values, points.Dims)
 	return points
 }

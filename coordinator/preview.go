@@ -2,8 +2,11 @@ package coordinator
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/store"
@@ -43,13 +46,37 @@ func (c *Coordinator) PreviewFit(ctx context.Context, job Job) (*Preview, error)
 	if err != nil {
 		return nil, err
 	}
+	f.suggestCategorical(ctx)
 	preview := f.preview()
+	if len(f.plan.Encoding.Categories) > 0 {
+		err = f.assumeMostValues(preview)
+		if err != nil {
+			return nil, err
+		}
+	}
 	preview.CoordinatorBytes = f.memory()
 	shape := nearest.Shape{Dims: f.plan.Dims, K: int(min(int64(k.high), f.plan.Rows))}
 	for _, shard := range f.plan.Shards {
 		preview.WorkerBytes += shard.Rows*f.rowBytes(shard) + int64(shape.StateBytes(int(shard.Rows)))
 	}
 	return preview, nil
+}
+
+// assumeMostValues makes the plan as wide as its categorical columns can make it, since a preview counts no values.
+func (f *fitting) assumeMostValues(preview *Preview) (err error) {
+	categories := slices.Clone(f.plan.Encoding.Categories)
+	preview.Columns = inputColumns(f.model.Numbers(), f.plan.Encoding)
+	for c := range categories {
+		categories[c].Values = dataset.Numbered("", feature.MostValues)
+	}
+	f.plan, err = f.plan.WithCategories(categories)
+	if err != nil {
+		return err
+	}
+	preview.Dims = f.plan.Dims
+	preview.Notes = append(preview.Notes, fmt.Sprintf(
+		"The dimensions and the memory are upper bounds, which allow each categorical column %d features.", feature.MostValues+1))
+	return nil
 }
 
 // PreviewPredict plans the labelling of new rows. It needs no workers and no OUT, and writes nothing.

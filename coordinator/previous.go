@@ -9,6 +9,7 @@ import (
 	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/result"
 )
 
@@ -16,6 +17,7 @@ import (
 type earlier struct {
 	Folder          string
 	Columns         []string
+	Encoding        feature.Encoding
 	cluster.Earlier // in input units
 	Sizes           []int64
 	// Absent counts the runs for which each id has had no cluster.
@@ -25,7 +27,7 @@ type earlier struct {
 // newEarlier leaves the snapshot as it is.
 func newEarlier(s *result.Snapshot) *earlier {
 	m := s.Model
-	e := &earlier{Folder: s.Folder, Columns: m.Columns, Sizes: slices.Clone(m.Sizes), Absent: make([]int, m.K)}
+	e := &earlier{Folder: s.Folder, Columns: m.Columns, Encoding: m.Preprocessing.Encoding, Sizes: slices.Clone(m.Sizes), Absent: make([]int, m.K)}
 	e.IDs, e.Radii = slices.Clone(m.Clusters), slices.Clone(m.Radii)
 	e.Centroids = cluster.Matrix{Values: slices.Clone(s.Centroids), Dims: m.Dims}
 	e.Homes = e.Centroids.Clone()
@@ -62,26 +64,45 @@ func findColumns(columns, earlier []string) []int {
 	return indices
 }
 
-// align puts the earlier features in the order of layout.
-func (e *earlier) align(layout dataset.Layout) error {
-	order := findColumns(layout.Columns, e.Columns)
-	if e.Homes.Dims != layout.Dims || len(e.Columns) != len(order) || slices.Contains(order, -1) {
+// align gives the earlier centroids the features of layout, in its order. The share of a value that no longer has an
+// indicator goes to the column's other values.
+func (e *earlier) align(layout dataset.Layout, encoding feature.Encoding) error {
+	numbers := layout.Columns[:len(layout.Columns)-encoding.Indicators()]
+	earlierNumbers := e.Columns[:len(e.Columns)-e.Encoding.Indicators()]
+	order := findColumns(numbers, earlierNumbers)
+	targets, sameCategorical := indicatorTargets(e.Encoding, encoding)
+	sameNumbers := e.Homes.Dims-len(targets) == layout.Dims-encoding.Indicators() &&
+		len(earlierNumbers) == len(order) && !slices.Contains(order, -1)
+	if !sameNumbers || !sameCategorical {
 		return fault.Usage.Errorf("--previous %s has the features %q in %d dimensions, and this input %q in %d: "+
-			"choose the same with --columns, or start a new series", e.Folder, e.Columns, e.Homes.Dims, layout.Columns, layout.Dims)
+			"choose the same with --columns and --categorical, or start a new series",
+			e.Folder, inputColumns(earlierNumbers, e.Encoding), e.Homes.Dims, inputColumns(numbers, encoding), layout.Dims)
 	}
-	for _, points := range []cluster.Matrix{e.Centroids, e.Homes} {
-		for c := 0; c < points.Len() && !layout.Vector; c++ {
-			old := slices.Clone(points.Row(c))
-			for j, from := range order {
-				points.Row(c)[j] = old[from]
-			}
+	for _, points := range []*cluster.Matrix{&e.Centroids, &e.Homes} {
+		if !layout.Vector {
+			*points = rearrange(*points, layout.Dims, order, targets)
 		}
 		if err := checkCentroids(points.Values, layout, "--previous "+e.Folder); err != nil {
 			return err
 		}
 	}
-	e.Columns = layout.Columns
+	e.Columns, e.Encoding = layout.Columns, encoding
 	return nil
+}
+
+// rearrange takes each number from its place in order, and adds each indicator to its target.
+func rearrange(points cluster.Matrix, dims int, order, targets []int) cluster.Matrix {
+	arranged := cluster.Matrix{Values: make([]float64, points.Len()*dims), Dims: dims}
+	for c := range points.Len() {
+		old, point := points.Row(c), arranged.Row(c)
+		for j, from := range order {
+			point[j] = old[from]
+		}
+		for i, target := range targets {
+			point[len(order)+target] += old[len(order)+i]
+		}
+	}
+	return arranged
 }
 
 // keepIDs gives each centroid the id of the earlier cluster that it continues, or a new one, and records the drift.

@@ -33,7 +33,7 @@ func (f *fitting) startTable(ctx context.Context, layout dataset.Layout) ([]floa
 	start, err := dataset.ReadTable(ctx, f.Store, location, layout, csvOptions(&f.Settings))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return nil, fault.Usage.Errorf("--init %q is neither a file nor one of %s", location, strings.Join(cluster.Starts, ", "))
+		return nil, errNoSuchStart(location)
 	case err != nil:
 		return nil, fmt.Errorf("--init: %w", err)
 	case len(start) != f.k.high*layout.Dims:
@@ -42,9 +42,34 @@ func (f *fitting) startTable(ctx context.Context, layout dataset.Layout) ([]floa
 	return start, checkCentroids(start, layout, "--init "+location)
 }
 
-// startIdentity stands for the starting centroids in a job's fingerprint, so it must never change.
-func startIdentity(start []float64) uint64 {
-	return xxh3.HashSeed(nil, xxh3.Hash(arrow.GetBytes(start))) | 1
+// identifyStart reads any table given to --init, and gives the number that stands for it in the job's fingerprint,
+// which must never change. With --categorical the features are not known yet, so the file's bytes stand for it,
+// and readStart must follow.
+func (f *fitting) identifyStart(ctx context.Context, layout dataset.Layout) (start []float64, identity uint64, err error) {
+	var contents []byte
+	if len(f.Settings.Categorical) > 0 && !slices.Contains(cluster.Starts, f.Settings.Init) {
+		contents, err = f.startFile(ctx)
+	} else {
+		start, err = f.startTable(ctx, layout)
+		contents = arrow.GetBytes(start)
+	}
+	return start, xxh3.HashSeed(nil, xxh3.Hash(contents)) | 1, err
+}
+
+func (f *fitting) startFile(ctx context.Context) ([]byte, error) {
+	location, err := store.Absolute(f.Settings.Init)
+	if err != nil {
+		return nil, err
+	}
+	contents, _, err := f.Store.Get(ctx, location)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, errNoSuchStart(f.Settings.Init)
+	}
+	return contents, err
+}
+
+func errNoSuchStart(location string) error {
+	return fault.Usage.Errorf("--init %q is neither a file nor one of %s", location, strings.Join(cluster.Starts, ", "))
 }
 
 func checkCentroids(values []float64, layout dataset.Layout, source string) error {

@@ -34,7 +34,7 @@ func (a *app) fit() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			o.Inputs, o.Log = inputs, a.log
+			o.Inputs, o.Logger = inputs, a.log
 			if runner.dryRun {
 				return runner.printPreview(kmeans.PreviewFit(command.Context(), o))
 			}
@@ -48,6 +48,8 @@ func (a *app) fit() *cobra.Command {
 	runner.outputFlags(flags, &o.Output)
 	flags.StringSliceVar(&o.Columns, "columns", nil, "the feature `columns` (default: the one vector column, or else the numbers that are not named like keys, codes or labels)")
 	flags.StringSliceVar(&o.Exclude, "exclude", nil, "`columns` that are not features")
+	flags.StringSliceVar(&o.Categorical, "categorical", nil, "`columns` that become a 0/1 feature for each of their 100 most frequent values, and one for the others")
+	flags.StringSliceVar(&o.Log, "log", nil, "feature `columns` to cluster as sign(x) × log(1 + |x|)")
 	tableFlags(flags, &o.TableOptions, defaults)
 	flags.StringVar(&o.Weights, "weights", "", "the `column` of row weights")
 	flags.StringVar((*string)(&o.Scale), "scale", defaults.Scale, "none, standard or minmax")
@@ -80,7 +82,7 @@ func (a *app) predict() *cobra.Command {
 		Example: "  kmeans predict segments new-customers.csv -o new-segments",
 		Args:    atLeast(2, "MODEL and INPUT"),
 		RunE: a.action(func(command *cobra.Command, args []string) error {
-			o.Model, o.Inputs, o.Log = args[0], args[1:], a.log
+			o.Model, o.Inputs, o.Logger = args[0], args[1:], a.log
 			if runner.dryRun {
 				return runner.printPreview(kmeans.PreviewPredict(command.Context(), o))
 			}

@@ -38,7 +38,7 @@ func (r *jobRunner) runFlags(flags *pflag.FlagSet) {
 func (r *jobRunner) run(output string, job func() (*kmeans.Model, error)) error {
 	display := r.newDisplay()
 	defer display.close()
-	r.options.Log, r.options.Progress = r.log, display
+	r.options.Logger, r.options.Progress = r.log, display
 	model, err := job()
 	display.close()
 	if err != nil || r.quiet && !r.json {

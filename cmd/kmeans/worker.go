@@ -15,7 +15,7 @@ func (a *app) worker() *cobra.Command {
 		Example: "  kmeans worker --nats nats://nats:4222 --memory 8GiB",
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(command *cobra.Command, _ []string) error {
-			options.Log = a.log
+			options.Logger = a.log
 			return kmeans.Serve(command.Context(), options)
 		}),
 	}

@@ -30,10 +30,10 @@ func (s *survey) projection() projection {
 	if s.dims > 2 {
 		return s.principalProjection()
 	}
-	p := projection{x: s.dimensionName(0), caption: " Height only spreads the dots out."}
+	p := projection{x: s.axisName(0), caption: " Height only spreads the dots out."}
 	p.place = func(point []float64) plotter.XY { return plotter.XY{X: s.pageUnits(0, point[0]), Y: 0.5} }
 	if s.dims == 2 {
-		p.y, p.caption = s.dimensionName(1), ""
+		p.y, p.caption = s.axisName(1), ""
 		p.place = func(point []float64) plotter.XY {
 			return plotter.XY{X: s.pageUnits(0, point[0]), Y: s.pageUnits(1, point[1])}
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/kmeans/kmeans/shared/feature"
 )
 
 const (
@@ -25,6 +27,8 @@ type survey struct {
 	Input
 	k, dims  int
 	labelled int64
+	// numbers counts the dimensions before the indicators.
+	numbers int
 	// remoteRows is by row of the sample, and remoteClusters by centroid.
 	remoteRows, remoteClusters []bool
 	hasRemote                  bool
@@ -37,7 +41,7 @@ type survey struct {
 }
 
 func newSurvey(in Input) *survey {
-	s := &survey{Input: in, k: in.Model.K, dims: in.Model.Dims}
+	s := &survey{Input: in, k: in.Model.K, dims: in.Model.Dims, numbers: in.Model.Dims - in.Model.Preprocessing.Indicators()}
 	for _, size := range in.Model.Sizes {
 		s.labelled += size
 	}
@@ -96,11 +100,30 @@ func (s *survey) pageUnits(j int, v float64) float64 {
 	return float64(v*s.unit(j)) + offset[j]
 }
 
+// isLog and isIndicator report whether the page turns a dimension back into input units, or into a share of the rows.
+func (s *survey) isLog(j int) bool { return !s.cosine() && s.Model.Preprocessing.IsLog(j) }
+
+func (s *survey) isIndicator(j int) bool { return !s.cosine() && j >= s.numbers }
+
+// axisName names a dimension where it is drawn as it was clustered.
+func (s *survey) axisName(j int) string {
+	if s.Model.Preprocessing.IsLog(j) {
+		return "log(1 + " + s.dimensionName(j) + ")"
+	}
+	return s.dimensionName(j)
+}
+
 // quantity formats a value of dimension j in the space that was clustered. It has three significant digits, or more
 // where those would not tell the clusters apart.
 func (s *survey) quantity(j int, v float64) string {
 	v, deviation := s.pageUnits(j, v), s.usual.deviation[j]*s.unit(j)
+	if s.isLog(j) {
+		v = feature.InverseLog(v)
+		deviation *= 1 + math.Abs(v) // the slope of the inverse
+	}
 	switch {
+	case s.isIndicator(j):
+		return percent(v)
 	case math.Abs(v) < 1e-12*deviation:
 		return "0" // The rest is rounding error.
 	case deviation == 0:

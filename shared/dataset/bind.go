@@ -14,8 +14,8 @@ import (
 func (p *Plan) bind(c *catalog, ch *choice) error {
 	p.Layout = Layout{Columns: names(ch.features), Dims: len(ch.features)}
 	kind := table.Number
-	if field := ch.features[0].field(); field.Kind == table.Vector {
-		p.Vector, p.Dims, kind = true, field.Dims, table.Vector
+	if len(ch.features) == 1 && ch.features[0].field().Kind == table.Vector {
+		p.Vector, p.Dims, kind = true, ch.features[0].field().Dims, table.Vector
 	}
 	if p.Vector && !ch.features[0].field().hasValues() {
 		return fault.Data.Errorf("%s: column %q is missing in every row: choose other features with --columns or --exclude", c.examples[0], p.Columns[0])
@@ -24,10 +24,10 @@ func (p *Plan) bind(c *catalog, ch *choice) error {
 		return fault.Data.Errorf("%s has %d dimensions, and the limit is %d", c.examples[0], p.Dims, MaxDims)
 	}
 	p.IDs, p.Carried = names(ch.ids), names(ch.carried)
-	for _, col := range without(c.columns, ch.features) {
+	for _, col := range without(c.columns, slices.Concat(ch.features, ch.categories)) {
 		p.LeftOut = append(p.LeftOut, LeftOut{col.name, ch.reasons[col]})
 	}
-	for _, col := range slices.Concat(ch.features, ch.carried, []*column{ch.weights}) {
+	for _, col := range slices.Concat(ch.features, ch.categories, ch.carried, []*column{ch.weights}) {
 		if col != nil && col.repeatedIn != "" {
 			return fault.Data.Errorf("%s has more than one column called %q: rename one", col.repeatedIn, col.name)
 		}
@@ -54,6 +54,10 @@ func (p *Plan) bind(c *catalog, ch *choice) error {
 			b.Carried = append(b.Carried, col.in(schema).portable())
 		}
 	}
+	err := p.bindEncoding(c, ch)
+	if err != nil {
+		return err
+	}
 	return p.setCarriedSchema(carriedSchema(ch.carried))
 }
 
@@ -62,7 +66,7 @@ func (c *catalog) numeric(col *column, schema int, kind table.Kind, blame fault.
 	field, file, typical := col.in(schema), c.examples[schema], col.typical()
 	switch {
 	case field == nil:
-		return Field{}, fault.Data.Errorf("%s has no column %q, which %s has", file, col.name, c.examples[typical])
+		return Field{}, c.lacks(col, schema)
 	case field.Flaw != nil:
 		return Field{}, fault.Data.Errorf("%s: %w", file, field.Flaw)
 	case field.Kind == kind:
@@ -78,6 +82,10 @@ func (c *catalog) numeric(col *column, schema int, kind table.Kind, blame fault.
 			col.fields[typical].describe(), c.examples[typical], field.describe(), file)
 	}
 	return Field{}, blame.Errorf("%s: column %q is %s, where a number is needed", file, col.name, field.describe())
+}
+
+func (c *catalog) lacks(col *column, schema int) error {
+	return fault.Data.Errorf("%s has no column %q, which %s has", c.examples[schema], col.name, c.examples[col.typical()])
 }
 
 func (f *Field) describe() string {

@@ -15,7 +15,9 @@ import (
 // choice is what each column is for.
 type choice struct {
 	*flagged
-	features, ids, carried []*column
+	// features holds the numbers or the vector, and categories the columns that become indicators.
+	features, categories []*column
+	ids, carried         []*column
 	// reasons says why a column is not a feature.
 	reasons map[*column]string
 }
@@ -32,7 +34,7 @@ func choose(c *catalog, selection Selection) (*choice, error) {
 	for _, col := range c.columns {
 		field := col.field()
 		role := measurement
-		if !flags.named.has(col) && !flags.seriesFeatures.has(col) {
+		if !flags.named.has(col) && !flags.categorical.has(col) && !flags.settled.has(col) {
 			role = roleOf(col.name, field)
 		}
 		var reason string
@@ -45,10 +47,10 @@ func choose(c *catalog, selection Selection) (*choice, error) {
 			reason = string(role)
 		case flags.excluded.has(col):
 			reason = "excluded"
-		case flags.named.has(col):
-		case flags.named.any():
+		case flags.named.has(col), flags.categorical.has(col):
+		case !flags.automatic:
 			reason = "not among the chosen columns"
-		case flags.seriesFeatures.has(col):
+		case flags.settled.has(col):
 		case field.Origin == Partition:
 			reason = "a partition value"
 		case role != measurement:
@@ -67,15 +69,16 @@ func choose(c *catalog, selection Selection) (*choice, error) {
 	}
 	ch.ids = append(ch.ids, flags.namedIDs.columns...)
 	ch.carried = slices.Concat(ch.ids, without(flags.kept.columns, ch.ids))
-	if flags.named.any() {
-		ch.features = ch.remaining(flags.named.columns)
+	ch.categories = ch.remaining(flags.categorical.columns)
+	if !flags.automatic {
+		ch.features = without(ch.remaining(flags.named.columns), ch.categories)
 		return ch, ch.checkNamed()
 	}
 
 	// What remains is numbers and vectors, and the features are either all those numbers or one vector.
-	vectors, numbers := splitVectors(ch.remaining(c.columns))
+	vectors, numbers := splitVectors(without(ch.remaining(c.columns), ch.categories))
 	for _, col := range vectors {
-		if flags.seriesFeatures.has(col) {
+		if flags.settled.has(col) {
 			continue
 		}
 		hasRival := slices.ContainsFunc(vectors, func(other *column) bool {
@@ -90,7 +93,7 @@ func choose(c *catalog, selection Selection) (*choice, error) {
 	}
 	vectors = ch.remaining(vectors)
 	hidden := slices.IndexFunc(c.columns, func(col *column) bool {
-		return col.hidesVector() && !flags.excluded.has(col) && !flags.seriesLeftOut.has(col)
+		return col.hidesVector() && ch.reasons[col] != "" && !flags.excluded.has(col) && !flags.seriesLeftOut.has(col)
 	})
 	switch {
 	case len(vectors) > 1:
@@ -105,7 +108,7 @@ func choose(c *catalog, selection Selection) (*choice, error) {
 		col := c.columns[hidden]
 		return nil, fault.Data.Errorf("%s: column %q is named like a vector, but is %s: store it as a list of numbers, "+
 			"or choose other features with --columns or --exclude", c.examples[0], col.name, ch.reasons[col])
-	case len(numbers) == 0:
+	case len(numbers)+len(ch.categories) == 0:
 		return nil, ch.noFeatures(c)
 	default:
 		ch.features = numbers
@@ -120,7 +123,7 @@ func (ch *choice) remaining(columns []*column) []*column {
 
 // checkNamed checks the features that --columns or a model named.
 func (ch *choice) checkNamed() error {
-	if len(ch.features) == 0 {
+	if len(ch.features)+len(ch.categories) == 0 {
 		return fault.Usage.Errorf("--exclude leaves none of --columns")
 	}
 	vectors, _ := splitVectors(ch.features)
@@ -136,7 +139,7 @@ func (ch *choice) noFeatures(c *catalog) error {
 	for _, col := range c.columns[:min(len(c.columns), mostExplained)] {
 		fmt.Fprintf(&reasons, "; %.80q is %s", col.name, ch.reasons[col])
 	}
-	return fault.Data.Errorf("%s has no numeric column to cluster%s. --columns names the features", c.examples[0], reasons.String())
+	return fault.Data.Errorf("%s has no numeric column to cluster%s. --columns and --categorical name the features", c.examples[0], reasons.String())
 }
 
 func (f *Field) whyNotNumeric() string {

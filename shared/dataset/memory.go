@@ -82,7 +82,7 @@ func (p *Plan) wantedMemory() (m readMemory) {
 			page = max(page, field.Footprint.Page)
 			sum.Cursor += field.Footprint.Cursor
 		}
-		for _, field := range binding.Carried {
+		for _, field := range slices.Concat(binding.Carried, binding.Categories) {
 			sum.Records += field.Footprint.Records
 			sum.Dictionary += field.Footprint.Dictionary
 		}
@@ -107,7 +107,10 @@ func (p *Plan) wantedMemory() (m readMemory) {
 	}
 	perReader := buffer + wholeFiles + smallFile
 	m.fixed, m.cursor = perReader+page, m.cursor+window
-	if len(p.Carried) > 0 {
+	if len(p.Carried) > 0 && len(p.Encoding.Categories) > 0 {
+		m.fixed += perReader + table.RecordsBytes // Each has a reader of its own.
+	}
+	if len(p.Carried)+len(p.Encoding.Categories) > 0 {
 		m.fixed += perReader + records + table.RecordsBytes + min(window, table.ReadSize)
 	}
 	return m

@@ -48,7 +48,7 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 		return nil, err
 	}
 
-	plan := &Plan{Pin: found.pin, PassedOver: found.documents, NA: MissingNumbers(opts.NA)}
+	plan := &Plan{Pin: found.pin, PassedOver: found.documents, NA: MissingNumbers(opts.NA), NAText: opts.NA}
 	var segments [][]table.Segment
 	var columns catalog
 	for i, file := range found.files {

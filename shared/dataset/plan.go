@@ -8,6 +8,7 @@ import (
 	"github.com/kmeans/kmeans/shared/dataset/csvfile"
 	"github.com/kmeans/kmeans/shared/dataset/lake"
 	"github.com/kmeans/kmeans/shared/dataset/table"
+	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/store"
 )
 
@@ -50,15 +51,18 @@ type Plan struct {
 	Shards []Shard
 	Rows   int64
 	Layout
-	Weights string
-	IDs     []string
+	// Encoding is applied as the rows are read. Layout counts and names its indicators too.
+	Encoding feature.Encoding
+	Weights  string
+	IDs      []string
 	// Carried names the columns to copy into the assignments: the ids, then the kept columns.
 	Carried []string
 	LeftOut []LeftOut
 	// PassedOver names the files, such as a README or those of a failed write, that lay among the data files.
 	PassedOver []string
-	// NA holds the numbers that count as missing.
-	NA []float64
+	// NA holds the numbers that count as missing, and NAText the cells of a categorical column that do.
+	NA     []float64
+	NAText []string
 	// Pin says which snapshots were read, and on which date.
 	Pin Pin
 
@@ -68,6 +72,9 @@ type Plan struct {
 
 	// memory is set by WithReadLimit.
 	memory *readMemory
+	// These stay with the process that made the plan. Segments is by file.
+	segments    [][]table.Segment
+	textLeftOut []Field
 }
 
 // File is one input file. Its Location is absolute.
@@ -94,8 +101,9 @@ type File struct {
 
 // Binding says where a file has the plan's columns.
 type Binding struct {
-	Features, Carried []Field
-	Weights           *Field
+	// Features holds the numbers or the vector.
+	Features, Categories, Carried []Field
+	Weights                       *Field
 }
 
 // Field is one of the plan's columns in one file.

@@ -13,6 +13,7 @@ import (
 func (p *Plan) Read(ctx context.Context, st store.Reader, shard, blockRows int, sink Sink) error {
 	s := &p.Shards[shard]
 	r := shardReader{plan: p, shard: s, sink: sink, blockRows: blockRows, memory: p.grantedMemory().cursor, next: s.First}
+	r.indexers = p.indexers()
 	return p.eachPiece(ctx, st, shard, func(file *File, src table.Source, piece Piece) error {
 		return r.readPiece(ctx, file, file.request(src, piece, r.memory))
 	})
@@ -25,6 +26,7 @@ type shardReader struct {
 	sink      Sink
 	blockRows int
 	memory    int64 // of each cursor
+	indexers  []Indexer
 
 	next   int64 // the position of the next block
 	block  *Block
@@ -32,12 +34,17 @@ type shardReader struct {
 }
 
 func (r *shardReader) readPiece(ctx context.Context, file *File, req table.Request) error {
-	rows := &pieceReader{file: file, binding: &r.plan.Bindings[file.Binding], dims: r.plan.Dims}
+	rows := &pieceReader{file: file, binding: &r.plan.Bindings[file.Binding], dims: r.plan.Numbers()}
 	if err := file.guard(ctx, func() error { return rows.open(ctx, req) }); err != nil {
 		return err
 	}
 	if rows.cursor != nil {
 		defer rows.cursor.Close()
+	}
+	if len(r.indexers) > 0 {
+		req.Memory = r.plan.grantedMemory().dictionaries
+		rows.categories = newCategoryCursor(ctx, file, rows.binding.Categories, req, r.indexers)
+		defer rows.categories.close()
 	}
 	for left := req.Rows; left > 0; {
 		if err := r.startBlock(); err != nil {
@@ -76,15 +83,25 @@ func (r *shardReader) fill(rows *pieceReader, from, to int) (err error) {
 	if rows.binding.Weights != nil {
 		weights = r.block.Weights[from:to]
 	}
+	dims, features := r.plan.Dims, rows.binding.Features
 	if r.shard.Wide {
-		values := r.block.F64[from*rows.dims : to*rows.dims]
-		err = readRows(rows, values, weights, table.Cursor.Read64)
-		markMissing(values, r.plan.NA, rows.binding.Features...)
-		applyUnits(values, rows.binding.Features...)
+		values := r.block.F64[from*dims : to*dims]
+		numbers := values[:(to-from)*rows.dims]
+		err = readRows(rows, numbers, weights, table.Cursor.Read64)
+		markMissing(numbers, r.plan.NA, features...)
+		applyUnits(numbers, features...)
+		r.plan.Encoding.TakeLogs(numbers, rows.dims)
+		if err == nil && rows.categories != nil {
+			err = readIndicators(r.plan, rows.categories, values)
+		}
 	} else {
-		values := r.block.F32[from*rows.dims : to*rows.dims]
-		err = readRows(rows, values, weights, table.Cursor.Read32)
-		markMissing(values, r.plan.NA, rows.binding.Features...)
+		values := r.block.F32[from*dims : to*dims]
+		numbers := values[:(to-from)*rows.dims]
+		err = readRows(rows, numbers, weights, table.Cursor.Read32)
+		markMissing(numbers, r.plan.NA, features...)
+		if err == nil && rows.categories != nil {
+			err = readIndicators(r.plan, rows.categories, values)
+		}
 	}
 	if weights != nil {
 		markMissing(weights, r.plan.NA, *rows.binding.Weights)
@@ -120,10 +137,13 @@ func storedColumns(fields []Field) []table.Column {
 type pieceReader struct {
 	file    *File
 	binding *Binding
-	dims    int
+	// dims counts the numbers of a row.
+	dims int
 	// stored counts the features that the cursor reads. With none, it reads the weights alone, or is nil.
 	stored int
 	cursor table.Cursor
+	// categories is nil if no column is categorical.
+	categories *categoryCursor
 }
 
 func (r *pieceReader) open(ctx context.Context, req table.Request) (err error) {
@@ -157,9 +177,9 @@ func readRows[F table.Float](r *pieceReader, dst []F, weights []float64, read fu
 		}
 		weights = nil
 	}
-	features, rows := r.binding.Features, len(dst)/r.dims
+	features, rows := r.binding.Features, len(dst)/max(r.dims, 1)
 	switch {
-	case r.stored == len(features):
+	case r.stored > 0 && r.stored == len(features):
 		return read(r.cursor, dst, weights)
 	case r.stored > 0:
 		err = read(r.cursor, dst[:rows*r.stored], weights)

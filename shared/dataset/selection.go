@@ -7,13 +7,17 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/feature"
 )
 
 // Selection says what the input's columns are for. The zero value leaves the choice to Open.
 type Selection struct {
 	// In these lists, a name that matches no column is tried as a glob.
 	Columns, Exclude, IDs, Keep []string
+	Log, Categorical            []string
 	Weights                     string
+	// Categories stands in for Categorical once the values of those columns are known.
+	Categories []feature.Categorical
 	// Empty names columns that the caller found wholly empty by reading. An automatic choice leaves them out.
 	Empty []string
 	// SeriesFeatures and SeriesLeftOut are the columns of the previous result of a series. An automatic choice treats
@@ -27,17 +31,26 @@ type Selection struct {
 
 // flagged is a Selection whose names have been resolved to columns.
 type flagged struct {
-	named, excluded, namedIDs, kept           columnSet
-	foundEmpty, seriesFeatures, seriesLeftOut columnSet
-	weights                                   *column
+	named, excluded, namedIDs, kept columnSet
+	foundEmpty, seriesLeftOut       columnSet
+	// settled holds the columns that an automatic choice must take: the features of the series, and those that --log
+	// spells out.
+	settled     columnSet
+	categorical columnSet
+	knownValues map[*column][]string
+	logNames    []string
+	weights     *column
+	// automatic is set unless --columns or a model names the features.
+	automatic bool
 	// blame is the kind of error for a named feature that is absent or not numeric.
 	blame fault.Kind
 }
 
 func resolveFlags(c *catalog, s Selection) (*flagged, error) {
 	f := &flagged{
-		blame:      fault.Usage,
-		foundEmpty: c.findAll(s.Empty), seriesFeatures: c.findAll(s.SeriesFeatures), seriesLeftOut: c.findAll(s.SeriesLeftOut),
+		blame: fault.Usage, automatic: len(s.Columns) == 0 && !s.FromModel,
+		foundEmpty: c.findAll(s.Empty), seriesLeftOut: c.findAll(s.SeriesLeftOut),
+		settled: c.findAll(slices.Concat(s.SeriesFeatures, s.Log)), logNames: s.Log, knownValues: map[*column][]string{},
 	}
 	var err error
 	f.excluded, err = c.resolve("--exclude", s.Exclude, nil)
@@ -61,8 +74,13 @@ func resolveFlags(c *catalog, s Selection) (*flagged, error) {
 	if s.FromModel {
 		f.blame = fault.Data
 	}
+	spelled := slices.Concat(s.Columns, s.Categorical)
+	for _, known := range s.Categories {
+		spelled, s.Categorical = append(spelled, known.Column), append(slices.Clip(s.Categorical), known.Column)
+		f.knownValues[c.find(known.Column)] = known.Values
+	}
 	// A glob passes over the ids and the weights, but to spell one out as a feature is a mistake.
-	for _, name := range s.Columns {
+	for _, name := range spelled {
 		col := c.find(name)
 		switch {
 		case col == nil && s.FromModel:
@@ -72,6 +90,10 @@ func resolveFlags(c *catalog, s Selection) (*flagged, error) {
 		case f.namedIDs.has(col):
 			return nil, fault.Usage.Errorf("column %q cannot be both a feature and an id", col.name)
 		}
+	}
+	f.categorical, err = c.resolve("--categorical", s.Categorical, nil)
+	if err != nil {
+		return nil, err
 	}
 	f.named, err = c.resolve("--columns", s.Columns, nil)
 	return f, err

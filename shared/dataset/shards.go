@@ -24,9 +24,10 @@ const (
 
 // cut divides the files' segments into shards.
 func (p *Plan) cut(segments [][]table.Segment) {
+	p.segments = segments
 	wide := make([]bool, len(p.Bindings))
 	for i := range wide {
-		wide[i] = p.Bindings[i].wide()
+		wide[i] = p.Bindings[i].wide() || len(p.Encoding.Log) > 0
 	}
 	rowBytes := func(file File) int64 {
 		if wide[file.Binding] {

@@ -9,12 +9,15 @@ func (p *Plan) Consistent() bool {
 	if p.Vector {
 		features = 1
 	}
-	misfit := func(b Binding) bool { return len(b.Features) != features || (b.Weights == nil) != (p.Weights == "") }
+	misfit := func(b Binding) bool {
+		return len(b.Features) != features-p.Encoding.Indicators() || len(b.Categories) != len(p.Encoding.Categories) ||
+			(b.Weights == nil) != (p.Weights == "")
+	}
 	unbound := func(f File) bool {
 		return f.Binding < 0 || f.Binding >= len(p.Bindings) || f.Live != nil && f.Live.Deleted == nil
 	}
 	if p.Dims < 1 || p.Dims > MaxDims || len(p.Columns) != features || p.Rows > mostRows || len(p.Files) == 0 || p.Files[0].First != 0 ||
-		slices.ContainsFunc(p.Bindings, misfit) || slices.ContainsFunc(p.Files, unbound) {
+		!p.Encoding.Fits(p.Dims) || slices.ContainsFunc(p.Bindings, misfit) || slices.ContainsFunc(p.Files, unbound) {
 		return false
 	}
 	var next int64

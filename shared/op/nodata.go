@@ -2,14 +2,18 @@ package op
 
 import (
 	"context"
+	"maps"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 )
 
-// FindNoData counts, in each dimension, the values that are commonly written in place of a missing one, and finds
+// FindNoData counts, in each numeric feature, the values that are commonly written in place of a missing one, and finds
 // the range of all other values. Of a large input it looks at about a million values, in runs of rows that depend on
 // their positions alone.
 type FindNoData struct{}
@@ -19,7 +23,7 @@ type NoData struct{ Dimensions []NoDataCounts }
 
 // NoDataCounts describes one dimension.
 type NoDataCounts struct {
-	// Low and High are the range of the other values. Low is above High if there are none.
+	// Low and High are the range of the other values, after any log. Low is above High if there are none.
 	Low, High float64
 	// Rows counts the rows by value.
 	Rows map[float64]int64
@@ -44,6 +48,15 @@ var isNoData = func() map[float64]bool {
 	return set
 }()
 
+// noDataByLog leads from the log of a no-data value to the value.
+var noDataByLog = sync.OnceValue(func() map[float64]float64 {
+	values := map[float64]float64{}
+	for _, x := range slices.Sorted(maps.Keys(isNoData)) {
+		values[feature.Log(x)] = x
+	}
+	return values
+})
+
 func (*FindNoData) Name() string { return "find no-data" }
 
 func (*FindNoData) Valid(*pass.Job) bool { return true }
@@ -54,38 +67,46 @@ func (*FindNoData) Memory(job *pass.Job) pass.Memory {
 
 func (f *FindNoData) Execute(ctx context.Context, run *exec.Run) (*NoData, error) {
 	const mostValues, runRows = 1 << 20, 32
-	period := runRows * (1 + run.Job.Plan.Rows*int64(run.Dims)/mostValues)
+	plan := run.Job.Plan
+	isLog := make([]bool, plan.Numbers())
+	for _, j := range plan.Encoding.Log {
+		isLog[j] = true
+	}
+	period := runRows * (1 + plan.Rows*int64(len(isLog))/mostValues)
 	return run.Collect(ctx, f, func(_ *exec.Thread, b *rows.Block, found *NoData) error {
 		end := b.First + int64(b.Rows)
 		for start := b.First - b.First%period; start < end; start += period {
 			for position := max(start, b.First); position < min(start+runRows, end); position++ {
-				found.addRow(b, int(position-b.First), run.Dims)
+				found.addRow(b, int(position-b.First), run.Dims, isLog)
 			}
 		}
 		return nil
 	})
 }
 
-func (n *NoData) addRow(b *rows.Block, row, dims int) {
+// addRow takes the numbers of a row, for each of which isLog has an entry.
+func (n *NoData) addRow(b *rows.Block, row, dims int, isLog []bool) {
 	if b.Skipped(row) || b.Weight(int32(row)) == 0 {
 		return
 	}
-	for len(n.Dimensions) < dims {
+	for len(n.Dimensions) < len(isLog) {
 		n.Dimensions = append(n.Dimensions, NoDataCounts{Low: math.Inf(1), High: math.Inf(-1)})
 	}
 	for j := range n.Dimensions {
 		if b.F64 != nil {
-			n.Dimensions[j].add(b.F64[row*dims+j])
+			n.Dimensions[j].add(b.F64[row*dims+j], isLog[j])
 		} else {
-			n.Dimensions[j].add(float64(b.F32[row*dims+j]))
+			n.Dimensions[j].add(float64(b.F32[row*dims+j]), isLog[j])
 		}
 	}
 }
 
-func (c *NoDataCounts) add(x float64) {
+func (c *NoDataCounts) add(x float64, isLog bool) {
 	switch {
 	case math.IsNaN(x) || math.IsInf(x, 0):
-	case math.Abs(x) >= leastNoData && isNoData[x]:
+	case isLog && noDataByLog()[x] != 0:
+		c.count(noDataByLog()[x], 1)
+	case !isLog && math.Abs(x) >= leastNoData && isNoData[x]:
 		c.count(x, 1)
 	case x < c.Low || x > c.High:
 		c.Low, c.High = min(c.Low, x), max(c.High, x)

@@ -12,6 +12,7 @@ import (
 func init() {
 	exec.Register(new(Describe))
 	exec.Register(new(FindNoData))
+	exec.Register(new(CountValues))
 	exec.Register(new(Pick))
 	exec.Register(new(Fetch))
 	exec.Register(new(Count))

@@ -118,9 +118,9 @@ func decodeModel(location string, data []byte) (*Model, error) {
 	if !ours {
 		return nil, fault.Usage.Errorf("%s was %w, or was changed since", location, ErrForeign)
 	}
-	if h.FormatVersion > FormatVersion {
+	if h.FormatVersion > ExtendedFormatVersion {
 		return nil, fault.Usage.Errorf("%s was %w: it has format version %d, and this one reads up to %d",
-			location, ErrNewer, h.FormatVersion, FormatVersion)
+			location, ErrNewer, h.FormatVersion, ExtendedFormatVersion)
 	}
 	var model Model
 	err := json.Unmarshal(data, &model)

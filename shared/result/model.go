@@ -5,11 +5,16 @@ package result
 import (
 	"time"
 
+	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/store"
 )
 
-// FormatVersion is the version of the result format that this program writes.
-const FormatVersion = 1
+// A result has FormatVersion, unless a kmeans that knows only that version would apply it wrongly. It then has
+// ExtendedFormatVersion, the newest that this program reads.
+const (
+	FormatVersion         = 1
+	ExtendedFormatVersion = 2
+)
 
 // Model is the contents of model.json. Slices by cluster are in the order of the centroids.
 type Model struct {
@@ -33,7 +38,7 @@ type Model struct {
 	// Missing counts the rows with a missing value, by column. Columns with none are left out.
 	Missing []ColumnCount `json:"missing"`
 
-	// Columns names the features: one list column if Vector is set, and otherwise one column a dimension.
+	// Columns names the features: one list column if Vector is set, and otherwise one name a dimension.
 	Columns []string  `json:"columns"`
 	Vector  bool      `json:"vector"`
 	Dims    int       `json:"dims"`
@@ -128,6 +133,9 @@ type Settings struct {
 	Groups     int      `json:"groups,omitempty"`
 	Format     string   `json:"format"`
 
+	Categorical []string `json:"categorical,omitempty"`
+	Log         []string `json:"log,omitempty"`
+
 	// NA lists more values that count as missing.
 	NA []string `json:"na,omitempty"`
 
@@ -138,10 +146,11 @@ type Settings struct {
 	Encoding  string `json:"encoding,omitempty"`
 }
 
-// Preprocessing takes a row from input units to the space that was clustered: a missing value becomes Fill,
-// then each value x becomes (x - Offset) * Scale, and with the cosine metric the row then gets unit length.
+// Preprocessing takes a row from input units to the space that was clustered: Encoding makes the features,
+// a missing one becomes Fill, each x becomes (x - Offset) * Scale, and with the cosine metric the row gets unit length.
 // A slice has one value a dimension, or is empty if its step does not apply.
 type Preprocessing struct {
+	feature.Encoding
 	Fill   []float64 `json:"fill,omitempty"`
 	Offset []float64 `json:"offset,omitempty"`
 	Scale  []float64 `json:"scale,omitempty"`
@@ -196,3 +205,6 @@ type Phase struct {
 	Name    string  `json:"name"`
 	Seconds float64 `json:"seconds"`
 }
+
+// Numbers names the input columns that are features as numbers, or as a vector. The indicators' names follow them.
+func (m *Model) Numbers() []string { return m.Columns[:len(m.Columns)-m.Preprocessing.Indicators()] }

@@ -18,7 +18,7 @@ var (
 	encoding = must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode())
 	// Input is checked whole before it is decoded, so no length can claim more than the bytes that follow it.
 	// File names need not be UTF-8.
-	decoding = must(cbor.DecOptions{MaxArrayElements: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode())
+	decoding = must(cbor.DecOptions{MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode())
 
 	// A job's parcels are much the same size at every pass, so their buffers are worth keeping.
 	buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

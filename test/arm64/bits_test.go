@@ -36,6 +36,7 @@ var commands = []string{
 	"fit decimal.parquet -k 4 --init sharding --sample 150",
 	"fit gaps.csv -k 4 --init sorted --method fuzzy --max-iter 8",
 	"fit narrow.parquet -k 4 --init projection --method fuzzy --fuzziness 1.7 --weights f0 --max-iter 8",
+	"fit narrow.parquet -k 5 --log f* --scale standard",
 	"fit narrow.parquet -k 2..5 --init spaced",
 	"fit narrow.parquet -k 3 --previous earlier --scale standard",
 	"fit narrow.parquet -k 3 --init start.parquet",
