@@ -23,6 +23,7 @@ type Adder struct {
 	// several copies, so that adding one need not wait for the one before.
 	limbs    [limbCount]bulk.Slice[int64]
 	copies   int
+	apart    []*apartColumn
 	from, to []int32
 	rest     []float64
 	pending  int
@@ -39,12 +40,12 @@ func NewAdder(groups, width int) *Adder {
 	return a
 }
 
-// deal sets slots to a copy of each of groups.
-func (a *Adder) deal(slots *[]int32, groups []int32) {
+// chooseCopies sets slots to one of the copies of each of groups.
+func (a *Adder) chooseCopies(slots *[]int32, groups []int32) {
 	bulk.Resize(slots, len(groups))
-	dealt, touched, copies := (*slots)[:len(groups)], a.touched, int32(a.copies)
+	chosen, touched, copies := (*slots)[:len(groups)], a.touched, int32(a.copies)
 	for i, group := range groups {
-		touched[group], dealt[i] = true, group*copies+int32(i)&(copies-1)
+		touched[group], chosen[i] = true, group*copies+int32(i)&(copies-1)
 	}
 }
 
@@ -56,11 +57,21 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 	if !(largest < maxTerm) {
 		return ErrTooLarge
 	}
-	a.deal(&a.to, to)
-	a.deal(&a.from, from)
-	for limb := limbCount; largest != 0; {
-		limb = min(limb-1, limbFor(largest))
+	a.chooseCopies(&a.to, to)
+	a.chooseCopies(&a.from, from)
+	if len(a.apart) > 0 {
+		a.moveApart(rows, from, to)
+		largest = kernel.Magnitude(rows)
+	}
+	for highest := limbCount - 1; largest != 0; {
+		limb := min(highest, limbFor(largest))
+		if a.isCostly(limb) && a.setApart(rows, limb) {
+			a.moveApart(rows, from, to)
+			largest = kernel.Magnitude(rows)
+			continue
+		}
 		largest = kernel.Peel(a.limb(limb), rows, a.stride, a.from, a.to, units[limb])
+		highest = limb - 1
 	}
 	a.added(len(to))
 	return nil
@@ -77,7 +88,8 @@ func (a *Adder) Spread(rows, factors []float64, line int) error {
 		if !(largest < maxTerm) {
 			return ErrTooLarge
 		}
-		if a.touched[group] = true; largest == 0 {
+		a.touched[group] = true
+		if largest == 0 {
 			continue
 		}
 		// Three limbs take all but the last bits of the smallest terms.
@@ -105,7 +117,8 @@ func (a *Adder) limb(i int) []int64 {
 }
 
 func (a *Adder) added(rows int) {
-	if a.pending += rows; a.pending >= drainAfter {
+	a.pending += rows
+	if a.pending >= drainAfter {
 		a.drain()
 	}
 }
@@ -127,6 +140,7 @@ func (a *Adder) drain() {
 			clear(limb[int(groups[i])*size:][:size])
 		}
 	}
+	a.drainApart(groups)
 	clear(a.touched)
 	a.pending = 0
 }

@@ -3,6 +3,7 @@ package exact
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
 	"math/bits"
 	"slices"
 )
@@ -10,6 +11,7 @@ import (
 // The packed form holds the number of groups, their numbers, and a mask of the limbs that exist. For each such limb
 // and each group there follow a shift, a width, and the values in that many bytes each. A limb is mostly sign bits
 // and, for float32 data, trailing zeros, and the shift and the width leave those out.
+// Then come the number of columns that are summed apart and, for each, its index and its sums in the same form.
 
 // padding follows the last value, so that every value can be read and written as eight bytes.
 const padding = 8
@@ -18,6 +20,16 @@ var errPacked = errors.New("malformed packed sums")
 
 // AppendPacked appends the sums of the groups from first up to but not including end.
 func (s *Sums) AppendPacked(data []byte, first, end int32) []byte {
+	data = s.appendLimbs(data, first, end)
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(s.Apart)))
+	for _, column := range slices.Sorted(maps.Keys(s.Apart)) {
+		data = binary.LittleEndian.AppendUint32(data, uint32(column))
+		data = s.Apart[column].appendLimbs(data, first, end)
+	}
+	return data
+}
+
+func (s *Sums) appendLimbs(data []byte, first, end int32) []byte {
 	from, _ := slices.BinarySearch(s.Groups, first)
 	to, _ := slices.BinarySearch(s.Groups, end)
 	data = binary.LittleEndian.AppendUint32(data, uint32(to-from))
@@ -58,6 +70,27 @@ func appendValues(data []byte, values []int64) []byte {
 
 // Unpack reads sums of the given width, for at most so many groups, and returns the bytes that follow them.
 func Unpack(data []byte, groups, width int) (_ *Sums, remainder []byte, _ error) {
+	s, data, err := unpackLimbs(data, groups, width)
+	if err != nil || len(data) < 4 {
+		return nil, nil, errPacked
+	}
+	columns, data := binary.LittleEndian.Uint32(data), data[4:]
+	for range columns {
+		if len(data) < 4 {
+			return nil, nil, errPacked
+		}
+		column := int(binary.LittleEndian.Uint32(data))
+		var apart *Sums
+		apart, data, err = unpackLimbs(data[4:], groups, 1)
+		if err != nil || column >= width {
+			return nil, nil, errPacked
+		}
+		*s.apartSums(column) = *apart
+	}
+	return s, data, nil
+}
+
+func unpackLimbs(data []byte, groups, width int) (_ *Sums, remainder []byte, _ error) {
 	if len(data) < 4 {
 		return nil, nil, errPacked
 	}

@@ -25,8 +25,29 @@ func (s *Sums) Value(group int32, column int) Value {
 	if at < 0 {
 		return Value{}
 	}
-	low, high := s.span()
-	return s.round(at*s.Width+column, low, high)
+	apart := s.Apart[column]
+	if apart == nil {
+		low, high := s.span()
+		return s.round(at*s.Width+column, low, high)
+	}
+	var limbs [limbCount]int64
+	s.addLimbsTo(&limbs, group, column)
+	apart.addLimbsTo(&limbs, group, 0)
+	var whole Sums
+	for i := range limbs {
+		whole.Limbs[i] = limbs[i : i+1]
+	}
+	return whole.round(0, 0, limbCount)
+}
+
+// addLimbsTo adds the limbs of one of a group's sums to total.
+func (s *Sums) addLimbsTo(total *[limbCount]int64, group int32, column int) {
+	at := s.find(group)
+	for i, limb := range s.Limbs {
+		if limb != nil && at >= 0 {
+			total[i] += limb[at*s.Width+column]
+		}
+	}
 }
 
 // Total returns one column's sum over all groups.
@@ -34,6 +55,10 @@ func (s *Sums) Total(column int) Value {
 	total := Sums{Width: 1}
 	for i := range s.Groups {
 		total.add([]int32{0}, &s.Limbs, func(int) int { return i*s.Width + column })
+	}
+	apart := s.Apart[column]
+	for i := 0; apart != nil && i < len(apart.Groups); i++ {
+		total.add([]int32{0}, &apart.Limbs, func(int) int { return i })
 	}
 	return total.Value(0, 0)
 }
@@ -48,6 +73,11 @@ func (s *Sums) Mean(dst []float64, group int32, divisor Value) {
 	low, high := s.span()
 	for j := range dst {
 		dst[j] = s.round(at*s.Width+j, low, high).Over(divisor)
+	}
+	for column := range s.Apart {
+		if column < len(dst) {
+			dst[column] = s.Value(group, column).Over(divisor)
+		}
 	}
 }
 

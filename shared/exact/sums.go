@@ -37,12 +37,19 @@ type Sums struct {
 	Groups []int32 // those that have had a term, in rising order
 	// Limbs[i] is nil, or has Width values for each of Groups.
 	Limbs [limbCount]bulk.Slice[int64]
+	// Apart holds more terms of a few columns, by column, as sums of width 1: see apart.go.
+	Apart map[int]*Sums
 }
 
 // wellFormed checks sums that may have been decoded.
 func (s *Sums) wellFormed() bool {
 	for i, group := range s.Groups {
 		if group < 0 || i > 0 && group <= s.Groups[i-1] || s.Width <= 0 || s.Width > math.MaxInt32 {
+			return false
+		}
+	}
+	for column, apart := range s.Apart {
+		if column < 0 || column >= s.Width || apart == nil || apart.Width != 1 || len(apart.Apart) > 0 || !apart.wellFormed() {
 			return false
 		}
 	}
@@ -63,6 +70,9 @@ func (s *Sums) Add(other *Sums) error {
 		return errors.New("sums differ in width")
 	}
 	s.add(other.Groups, &other.Limbs, func(i int) int { return i * s.Width })
+	for column, apart := range other.Apart {
+		s.apartSums(column).add(apart.Groups, &apart.Limbs, func(i int) int { return i })
+	}
 	return nil
 }
 
@@ -106,7 +116,7 @@ func (s *Sums) include(groups []int32) {
 	union := slices.Concat(s.Groups, groups)
 	slices.Sort(union)
 	old := *s
-	*s = Sums{Width: s.Width, Groups: slices.Compact(union)}
+	*s = Sums{Width: s.Width, Groups: slices.Compact(union), Apart: s.Apart}
 	for limb, from := range old.Limbs {
 		for i := 0; i*s.Width < len(from); i++ {
 			copy(s.limb(limb)[s.find(old.Groups[i])*s.Width:], from[i*s.Width:][:s.Width])
@@ -145,6 +155,9 @@ func (s *Sums) Copy(groups []int32) *Sums {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(g int32) bool { return s.find(g) < 0 })
 	part := &Sums{Width: s.Width}
 	part.add(groups, &s.Limbs, func(i int) int { return s.find(groups[i]) * s.Width })
+	for column, apart := range s.Apart {
+		*part.apartSums(column) = *apart.Copy(groups)
+	}
 	return part
 }
 
