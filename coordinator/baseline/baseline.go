@@ -15,7 +15,7 @@ func Measure(sample []float64, dims int) *result.Baseline {
 	if rows == 0 {
 		return nil
 	}
-	b := &result.Baseline{SampleRows: rows, Medians: make([]float64, dims)}
+	b := &result.Baseline{SampleRows: rows, Medians: make([]float64, dims), QuarterWidths: make([]float64, dims)}
 	for level := range b.Deviations {
 		b.Deviations[level] = make([]float64, dims)
 	}
@@ -28,6 +28,10 @@ func Measure(sample []float64, dims int) *result.Baseline {
 		median := column[(rows-1)/2]
 		sortDeviations(deviations, column, (rows-1)/2)
 		b.Medians[j] = median
+		width := narrowestWidth(column, rows/4)
+		if !isRounding(width, median) {
+			b.QuarterWidths[j] = width
+		}
 		for level, share := range result.DeviationShares {
 			deviation := deviations[int(math.Ceil(share*float64(rows)))-1]
 			if !isRounding(deviation, median) {
@@ -50,6 +54,15 @@ func sortDeviations(deviations, sorted []float64, middle int) {
 			above++
 		}
 	}
+}
+
+// narrowestWidth returns the least distance between sorted values that are so many steps apart.
+func narrowestWidth(sorted []float64, steps int) float64 {
+	width := math.Inf(1)
+	for i, x := range sorted[steps:] {
+		width = min(width, x-sorted[i])
+	}
+	return width
 }
 
 // isRounding reports whether a difference is only in the last bits of a value.

@@ -50,12 +50,12 @@ type change struct {
 
 // summary is one feature's part of a baseline.
 type summary struct {
-	median     float64
-	deviations [len(result.DeviationShares)]float64
+	median, quarterWidth float64
+	deviations           [len(result.DeviationShares)]float64
 }
 
 func summarize(b *result.Baseline, j int) summary {
-	s := summary{median: b.Medians[j]}
+	s := summary{median: b.Medians[j], quarterWidth: b.QuarterWidths[j]}
 	for level := range s.deviations {
 		s.deviations[level] = b.Deviations[level][j]
 	}
@@ -92,8 +92,8 @@ func Compare(earlier, now *result.Baseline, features []Pair, earlierRows, rows i
 
 func (c change) movement() float64 { return math.Abs(c.now.median - c.earlier.median) }
 
-// spreadRatio returns the least change among the deviations. A change of units scales them all. A cluster that
-// appears, or grows past one of the shares, makes only some of them jump.
+// spreadRatio returns the least change among the measures of spread. A change of units scales them all. A cluster
+// that appears, or grows past one of the shares, makes only some of them jump.
 func spreadRatio(earlier, now summary, sampleRows int) (ratio float64, isReliable bool) {
 	first := slices.IndexFunc(earlier.deviations[:], func(deviation float64) bool { return deviation > 0 })
 	last := nearlyAll
@@ -101,6 +101,10 @@ func spreadRatio(earlier, now summary, sampleRows int) (ratio float64, isReliabl
 		last = nineTenths // which wild rows cannot reach
 	}
 	lowest, highest := math.MaxFloat64, 0.0
+	if earlier.quarterWidth > 0 {
+		lowest = min(now.quarterWidth/earlier.quarterWidth, lowest)
+		highest = lowest
+	}
 	for level := first; level <= last; level++ {
 		ratio := now.deviations[level] / earlier.deviations[level]
 		lowest, highest = min(lowest, ratio), max(highest, ratio)

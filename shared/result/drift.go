@@ -52,6 +52,8 @@ type Baseline struct {
 	// Deviations has a list for each of DeviationShares: the distance from the median within which that share of
 	// the rows lies.
 	Deviations [len(DeviationShares)][]float64 `json:"deviations"`
+	// QuarterWidths is the width of the narrowest range that holds a quarter of the rows.
+	QuarterWidths []float64 `json:"quarter_widths"`
 }
 
 // DeviationShares are the shares of the rows at which a Baseline measures spread.

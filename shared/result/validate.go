@@ -114,6 +114,7 @@ func (d *Drift) validate(c *checks, m *Model) {
 
 func (b *Baseline) validate(c *checks, dims int) {
 	c.length("baseline.medians", len(b.Medians), dims)
+	amounts(c, "baseline.quarter_widths", b.QuarterWidths, dims)
 	for _, deviations := range b.Deviations {
 		amounts(c, "a list in baseline.deviations", deviations, dims)
 	}
