@@ -76,6 +76,9 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 	if err != nil {
 		return nil, err
 	}
+	if err := plan.chooseDescribed(&columns, chosen, opts.Selection); err != nil {
+		return nil, err
+	}
 	if err := plan.bind(&columns, chosen); err != nil {
 		return nil, err
 	}

@@ -55,9 +55,12 @@ type Plan struct {
 	Encoding feature.Encoding
 	Weights  string
 	IDs      []string
-	// Carried names the columns to copy into the assignments: the ids, then the kept columns.
-	Carried []string
-	LeftOut []LeftOut
+	// Carried names the columns that the last pass reads: the ids and then the kept columns, which it copies into the
+	// assignments, and then so many Uncopied ones, which are only described.
+	Carried   []string
+	Uncopied  int
+	Described []Described
+	LeftOut   []LeftOut
 	// PassedOver names the files, such as a README or those of a failed write, that lay among the data files.
 	PassedOver []string
 	// NA holds the numbers that count as missing, and NAText the cells of a categorical column that do.
@@ -159,8 +162,12 @@ type Sink interface {
 
 // Locate gives the file and source row of a position in the whole input.
 func (p *Plan) Locate(position int64) (name string, row int64) {
-	file := &p.Files[sort.Search(len(p.Files), func(i int) bool { return p.Files[i].First > position })-1]
+	file := p.fileAt(position)
 	return file.Name, file.SourceRow(position - file.First)
+}
+
+func (p *Plan) fileAt(position int64) *File {
+	return &p.Files[sort.Search(len(p.Files), func(i int) bool { return p.Files[i].First > position })-1]
 }
 
 // Place names a position in a message: its file and row, and its line in a text file where that is known.

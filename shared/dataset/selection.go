@@ -14,7 +14,7 @@ import (
 type Selection struct {
 	// In these lists, a name that matches no column is tried as a glob.
 	Columns, Exclude, IDs, Keep []string
-	Log, Categorical            []string
+	Log, Categorical, Describe  []string
 	Weights                     string
 	// Categories stands in for Categorical once the values of those columns are known.
 	Categories []feature.Categorical
@@ -25,7 +25,7 @@ type Selection struct {
 	SeriesFeatures, SeriesLeftOut []string
 	// FromModel says that Columns come from a model, so that none is a glob and an absent one is the data's fault.
 	FromModel bool
-	// Optional names those of IDs, Keep and Weights that are dropped if the input lacks them.
+	// Optional names those of IDs, Keep, Describe and Weights that are dropped if the input lacks them.
 	Optional []string
 }
 

@@ -39,15 +39,19 @@ type fileRange struct {
 // origin follows a shard's rows through the input: which file each is from, and what it carries.
 type origin struct {
 	ranges []fileRange
-	fields []arrow.Field // the carried columns; if there are none, the input is not read again
+	fields []arrow.Field // the carried columns that are copied
 	next   func() (arrow.RecordBatch, error, bool)
 	close  func()
 	batch  arrow.RecordBatch // valid until next is called again
 	used   int64
+
+	// observer may be nil. Unobserved holds the labels of the next rows to be read.
+	observer   func(LabelledRows) error
+	unobserved LabelledRows
 }
 
 func newOrigin(ctx context.Context, st store.Reader, plan *dataset.Plan, shard int) *origin {
-	o := &origin{close: func() {}}
+	o := &origin{close: func() {}, unobserved: LabelledRows{First: plan.Shards[shard].First}}
 	pieces := plan.Shards[shard].Pieces
 	for i, piece := range pieces {
 		if i > 0 && pieces[i-1].File == piece.File && pieces[i-1].Row+pieces[i-1].Rows == piece.Row {
@@ -57,7 +61,7 @@ func newOrigin(ctx context.Context, st store.Reader, plan *dataset.Plan, shard i
 		o.ranges = append(o.ranges, fileRange{&plan.Files[piece.File], piece.Row, int(piece.Rows)})
 	}
 	if len(plan.Carried) > 0 {
-		o.fields = plan.CarriedSchema().Fields()
+		o.fields = plan.CarriedSchema().Fields()[:len(plan.Carried)-plan.Uncopied]
 		o.next, o.close = iter.Pull2(plan.ReadCarried(ctx, st, shard))
 	}
 	return o
@@ -88,11 +92,16 @@ type cells struct {
 	rows, bytes int
 }
 
-// carried takes the carried columns of at least one and at most limit rows. They are valid until the next call.
+// carried takes the copied columns of at least one and at most limit rows. They are valid until the next call.
 func (o *origin) carried(limit int) (cells, error) {
 	if len(o.fields) == 0 {
 		return cells{rows: limit}, nil
 	}
+	return o.read(limit)
+}
+
+// read is carried for an origin that has columns to read.
+func (o *origin) read(limit int) (cells, error) {
 	for o.batch == nil || o.used == o.batch.NumRows() {
 		batch, err, ok := o.next()
 		if !ok {
@@ -106,8 +115,8 @@ func (o *origin) carried(limit int) (cells, error) {
 	columns := o.batch.NewSlice(o.used, o.used+rows).Columns()
 	o.used += rows
 	var bytes int64
-	for _, column := range columns {
+	for _, column := range columns[:len(o.fields)] {
 		bytes += int64(column.Data().SizeInBytes())
 	}
-	return cells{columns, int(rows), int(bytes * rows / o.batch.NumRows())}, nil
+	return cells{columns[:len(o.fields)], int(rows), int(bytes * rows / o.batch.NumRows())}, o.observe(columns, rows)
 }
