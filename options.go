@@ -71,6 +71,8 @@ type TableOptions struct {
 	// ID names the key columns, and Keep more columns, to copy into the assignments.
 	ID, Keep []string
 	Format   Format
+	// Nearest lists so many nearest clusters for each row, with their distances.
+	Nearest *int
 
 	Missing Missing
 	// NA lists more values that count as missing.
@@ -167,6 +169,7 @@ func (o *TableOptions) apply(s *result.Settings) {
 	setList(&s.ID, o.ID)
 	setList(&s.Keep, o.Keep)
 	setWord(&s.Format, o.Format)
+	setNumber(&s.Nearest, o.Nearest)
 	setWord(&s.Missing, o.Missing)
 	setList(&s.NA, o.NA)
 	setNumber(&s.MaxSkipped, o.MaxSkipped)

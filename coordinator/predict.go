@@ -72,7 +72,7 @@ func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selectio
 	if given.Keep == nil {
 		optional = append(optional, s.Keep...)
 	}
-	err := errors.Join(checkLabelling(&s), need(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
+	err := errors.Join(checkLabelling(&s), checkNearest(s.Nearest, fitted.K), need(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
 		"--missing mean needs a model that was fitted with it"))
 
 	m := r.model

@@ -22,7 +22,7 @@ func (r *run) labelOperation() *op.Label {
 	// The sample is for the report and the baseline. It depends on the rows alone, and not on --seed.
 	shown := chance.Strata{Seed: chance.Seed(0).Fork(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
 	return &op.Label{
-		Folder: r.dir.Staging(), Format: m.Settings.Format, Fuzziness: m.Settings.Fuzziness,
+		Folder: r.dir.Staging(), Format: m.Settings.Format, Fuzziness: m.Settings.Fuzziness, NearestCount: m.Settings.Nearest,
 		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows)), WithInputs: true},
 	}
 }

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kmeans/kmeans/shared/cluster"
+	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
@@ -104,6 +106,12 @@ func checkLabelling(s *result.Settings) error {
 	)
 }
 
+// checkNearest checks --nearest against the number of clusters.
+func checkNearest(n, k int) error {
+	return need(0 <= n && n <= min(k, exec.MaxNearest),
+		fmt.Sprintf("--nearest must be from 0 to k, which is %d, and has a limit of %d", k, exec.MaxNearest))
+}
+
 // checkAsOf brings the value of --as-of to one form.
 func checkAsOf(text *string) error {
 	if *text == "" {
@@ -126,6 +134,7 @@ func checkFit(s *result.Settings) (span, error) {
 	table := !slices.Contains(cluster.Starts, s.Init)
 	err = errors.Join(
 		checkLabelling(s),
+		checkNearest(s.Nearest, k.low),
 		checkAsOf(&s.AsOf),
 		oneOf("scale", &s.Scale),
 		oneOf("metric", &s.Metric),

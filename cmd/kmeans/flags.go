@@ -22,6 +22,7 @@ func tableFlags(flags *pflag.FlagSet, o *kmeans.TableOptions, defaults result.Se
 	flags.StringSliceVar(&o.NA, "na", nil, "more `values` that count as missing, such as -9999")
 	flags.Var(optional(&o.MaxSkipped, defaults.MaxSkipped, parseFloat), "max-skipped", "fail if more than this `share` of the rows is skipped")
 	flags.StringVar((*string)(&o.Format), "format", defaults.Format, "parquet or csv, for the assignments and the centroids")
+	flags.Var(optional(&o.Nearest, 0, strconv.Atoi), "nearest", "list this `number` of nearest clusters for each row, with their distances")
 	flags.StringVar(&o.Header, "header", "", "whether CSV input has a header: auto, yes or no")
 	flags.StringVar(&o.Delimiter, "delimiter", "", "the `character` between the cells of CSV input, or tab, space or auto")
 	flags.StringVar(&o.Decimal, "decimal", "", "the decimal `mark` of CSV input: auto, point or comma")

@@ -37,7 +37,8 @@ type Thread struct {
 	*rows.Reader
 	Number int
 
-	clusters []int32
+	clusters, nearestClusters []int32
+	nearestSquared            []float64
 }
 
 // KeepLengths makes the run give rows as they are before the cosine metric scales them to unit length.

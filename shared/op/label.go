@@ -27,6 +27,8 @@ type Label struct {
 	Threshold float64
 	// Fuzziness, if not zero, adds the memberships.
 	Fuzziness float64
+	// NearestCount, if not zero, lists so many nearest clusters for each row.
+	NearestCount int
 	// Fetch returns some rows on the way, with their clusters.
 	Fetch Fetch
 }
@@ -67,7 +69,8 @@ func (*Label) Name() string { return "label" }
 
 func (l *Label) Valid(job *pass.Job) bool {
 	k := l.Centroids.K
-	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && len(l.IDs) == k && pass.AbsentOr(k, len(l.Groups), len(l.Radii))
+	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && len(l.IDs) == k && pass.AbsentOr(k, len(l.Groups), len(l.Radii)) &&
+		0 <= l.NearestCount && l.NearestCount <= min(k, exec.MaxNearest)
 }
 
 func (l *Label) Memory(job *pass.Job) pass.Memory {
@@ -79,7 +82,7 @@ func (l *Label) Memory(job *pass.Job) pass.Memory {
 		columns.Memberships = job.K
 		memory.PerThread += membershipsBytes(job) * 3 / 2
 	}
-	memory.PerThread += columns.Bytes(job.Plan) + extremesBytes*int64(job.K)
+	memory.PerThread += columns.Bytes(job.Plan) + extremesBytes*int64(job.K) + exec.NearestNBytes(job, l.NearestCount)
 	if store.IsS3(l.Folder) {
 		memory.PerThread += store.PutBytes
 	}
@@ -131,7 +134,7 @@ func (l *Label) mergeRows(total, part *Labelled) error {
 }
 
 func (l *Label) partColumns() result.PartColumns {
-	columns := result.PartColumns{Format: l.Format, Outliers: len(l.Radii) > 0, Groups: len(l.Groups) > 0}
+	columns := result.PartColumns{Format: l.Format, Outliers: len(l.Radii) > 0, Groups: len(l.Groups) > 0, Nearest: l.NearestCount}
 	if l.Fuzziness != 0 {
 		columns.Memberships = l.Centroids.K
 	}
@@ -178,6 +181,7 @@ func (l *labeller) writePart(ctx context.Context, t *exec.Thread, s *rows.Shard)
 func (l *labeller) labelBlock(t *exec.Thread, b *rows.Block) error {
 	l.measurer.census.Add(b.Census)
 	l.resetLabels(b)
+	l.addNearest(t, b)
 	err := t.Measure(l.search, b, func(batch exec.Batch) error {
 		if err := l.measurer.add(b, batch); err != nil {
 			return err
@@ -237,6 +241,20 @@ func (l *labeller) labelBatch(b *rows.Block, batch exec.Batch) {
 			nearest[cluster], farthest[cluster] = nearer(nearest[cluster], this), farther(farthest[cluster], this)
 		}
 	}
+}
+
+// addNearest lists the nearest clusters of a block's rows, as ids and published distances.
+func (l *labeller) addNearest(t *exec.Thread, b *rows.Block) {
+	if l.NearestCount == 0 {
+		return
+	}
+	clusters, distances := t.NearestN(l.search, b, l.NearestCount)
+	for i, cluster := range clusters {
+		if cluster >= 0 {
+			clusters[i], distances[i] = l.IDs[cluster], rows.PublishedDistance(distances[i], l.run.Job.Cosine)
+		}
+	}
+	l.labels.NearestClusters, l.labels.NearestDistances = clusters, distances
 }
 
 func (l *labeller) addOptionalColumns(batch exec.Batch) {

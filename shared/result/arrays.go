@@ -12,8 +12,6 @@ import (
 // plainColumns turns off what costs time on floats and saves nothing.
 var plainColumns = []parquet.WriterProperty{parquet.WithDictionaryDefault(false), parquet.WithStats(false)}
 
-var floatList = arrow.ListOfNonNullable(arrow.PrimitiveTypes.Float64)
-
 // bitmap packs n bits as Arrow and Parquet both do.
 func bitmap(n int, isSet func(i int) bool) *memory.Buffer {
 	bits := make([]byte, bitutil.BytesForBits(int64(n)))
@@ -39,13 +37,13 @@ func numbers[T int32 | float64](values []T, valid *memory.Buffer) arrow.Array {
 }
 
 // lists makes a list of each width values.
-func lists(values []float64, width int, valid *memory.Buffer) arrow.Array {
+func lists[T int32 | float64](values []T, width int, valid *memory.Buffer) arrow.Array {
 	n := len(values) / width
 	offsets := make([]int32, n+1)
 	if valid != nil {
 		// Parquet's writer requires a null list to be empty.
 		all := values
-		values = make([]float64, 0, len(all))
+		values = make([]T, 0, len(all))
 		for i := range n {
 			if bitutil.BitIsSet(valid.Bytes(), i) {
 				values = append(values, all[i*width:][:width]...)
@@ -57,7 +55,7 @@ func lists(values []float64, width int, valid *memory.Buffer) arrow.Array {
 			offsets[i] = int32(i * width)
 		}
 	}
-	return view(floatList, n, valid, arrow.GetBytes(offsets), numbers(values, nil).Data())
+	return view(arrow.ListOfNonNullable(arrow.GetDataType[T]()), n, valid, arrow.GetBytes(offsets), numbers(values, nil).Data())
 }
 
 // storedType is the type in which a carried column is written: its own if Parquet has it, and otherwise text.

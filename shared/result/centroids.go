@@ -68,7 +68,7 @@ func writeCSVCentroids(w io.Writer, model *Model, centroids []float64) error {
 func writeParquetCentroids(w io.Writer, model *Model, centroids []float64) error {
 	feature := arrow.Field{Type: arrow.PrimitiveTypes.Float64}
 	if model.Vector {
-		feature.Type = floatList
+		feature.Type = arrow.ListOfNonNullable(arrow.PrimitiveTypes.Float64)
 	}
 	fields := []arrow.Field{{Name: clusterColumn, Type: arrow.PrimitiveTypes.Int32}}
 	for _, feature.Name = range model.featureNames() {

@@ -92,7 +92,12 @@ func (p *csvPart) label(labels *Labels, i int) {
 	if p.columns.Groups {
 		record = append(record, strconv.Itoa(int(labels.Group[i])))
 	}
-	p.record = appendFloats(record, labels.Memberships[i*p.columns.Memberships:][:p.columns.Memberships]...)
+	record = appendFloats(record, labels.Memberships[i*p.columns.Memberships:][:p.columns.Memberships]...)
+	n := p.columns.Nearest
+	for _, cluster := range labels.NearestClusters[i*n:][:n] {
+		record = append(record, strconv.Itoa(int(cluster)))
+	}
+	p.record = appendFloats(record, labels.NearestDistances[i*n:][:n]...)
 }
 
 func carriedCell(column arrow.Array, i int) string {

@@ -136,6 +136,9 @@ type Settings struct {
 	Categorical []string `json:"categorical,omitempty"`
 	Log         []string `json:"log,omitempty"`
 
+	// Nearest is the number of nearest clusters to list for each row.
+	Nearest int `json:"nearest,omitempty"`
+
 	// NA lists more values that count as missing.
 	NA []string `json:"na,omitempty"`
 

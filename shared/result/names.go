@@ -21,15 +21,19 @@ const (
 
 // The columns that kmeans adds.
 const (
-	clusterColumn     = dataset.ClusterColumn
-	distanceColumn    = "distance"
-	fileColumn        = "source_file"
-	rowColumn         = "source_row"
-	scoreColumn       = "outlier_score"
-	outlierColumn     = "outlier"
-	groupColumn       = "group"
-	membershipsColumn = "memberships"
-	membershipStem    = "membership"
+	clusterColumn          = dataset.ClusterColumn
+	distanceColumn         = "distance"
+	fileColumn             = "source_file"
+	rowColumn              = "source_row"
+	scoreColumn            = "outlier_score"
+	outlierColumn          = "outlier"
+	groupColumn            = "group"
+	membershipsColumn      = "memberships"
+	membershipStem         = "membership"
+	nearestClustersColumn  = "nearest_clusters"
+	nearestClusterStem     = "nearest_cluster"
+	nearestDistancesColumn = "nearest_distances"
+	nearestDistanceStem    = "nearest_distance"
 )
 
 // CentroidsName is the name of the centroids file, relative to the result's folder.

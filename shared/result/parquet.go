@@ -64,6 +64,8 @@ func newParquetPart(w io.Writer, from *origin, columns PartColumns, reused *buff
 		othersProps: parquet.NewWriterProperties(append(slices.Clone(plainColumns),
 			parquet.WithCompression(compress.Codecs.Snappy),
 			parquet.WithCompressionFor(scoreColumn, compress.Codecs.Uncompressed),
+			parquet.WithCompressionFor(nearestClustersColumn+".list.element", compress.Codecs.Uncompressed),
+			parquet.WithCompressionFor(nearestDistancesColumn+".list.element", compress.Codecs.Uncompressed),
 			parquet.WithCompressionFor(membershipsColumn+".list.element", compress.Codecs.Uncompressed))...),
 	}
 	_, err = io.WriteString(p.out, parquetMagic)
@@ -134,6 +136,9 @@ func (p *parquetPart) optionalColumns(labels Labels) (columns []arrow.Array) {
 	}
 	if p.columns.Memberships > 0 {
 		columns = append(columns, lists(labels.Memberships, p.columns.Memberships, valid))
+	}
+	if n := p.columns.Nearest; n > 0 {
+		columns = append(columns, lists(labels.NearestClusters, n, valid), lists(labels.NearestDistances, n, valid))
 	}
 	return columns
 }

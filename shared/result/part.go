@@ -26,14 +26,19 @@ type PartColumns struct {
 	Outliers, Groups bool
 	// Memberships is the number of memberships a row, or 0 for none.
 	Memberships int
+	// Nearest is the number of nearest clusters that are listed for a row, or 0 for none.
+	Nearest int
 }
+
+// listValues is the number of values that a row has in all the optional lists.
+func (c PartColumns) listValues() int { return c.Memberships + 2*c.Nearest }
 
 // Bytes is about the most memory that a Part holds, beside what reads the carried columns.
 func (c PartColumns) Bytes(plan *dataset.Plan) int64 {
 	const standardBytes, perColumn, perChunk, usualValue = 32 * groupRows, 32 << 10, 2 << 10, 16
 	columns := int64(len(plan.Carried))
 	if c.Format == CSV {
-		return standardBytes + groupBytes + 128*(columns+int64(c.Memberships))
+		return standardBytes + groupBytes + 128*(columns+int64(c.listValues()))
 	}
 	var rows int64
 	for _, shard := range plan.Shards {
@@ -42,8 +47,8 @@ func (c PartColumns) Bytes(plan *dataset.Plan) int64 {
 	// The library holds a row group several times over: as values and levels, as pages, and as a file. The footer
 	// describes each column of each row group, and is held until the end.
 	group := int64(groupSize(len(plan.Carried)))
-	groups := 1 + rows*(usualValue*columns+8*int64(c.Memberships))/group
-	if columns == 0 && c.Memberships == 0 {
+	groups := 1 + rows*(usualValue*columns+8*int64(c.listValues()))/group
+	if columns == 0 && c.listValues() == 0 {
 		group /= 4
 	}
 	return standardBytes + 5*group + perColumn*columns + perChunk*groups*(columns+int64(len(standardFields)))
@@ -59,7 +64,10 @@ type Labels struct {
 	Distance, Score []float64
 	Outlier         []bool
 	Group           []int32
-	Memberships     []float64 // row-major
+	// The lists are row-major.
+	Memberships      []float64
+	NearestClusters  []int32
+	NearestDistances []float64
 }
 
 // Slice returns the rows from one index up to another.
@@ -72,6 +80,8 @@ func (c PartColumns) Slice(l Labels, from, to int) Labels {
 		rows.Group = l.Group[from:to]
 	}
 	rows.Memberships = l.Memberships[from*c.Memberships : to*c.Memberships]
+	rows.NearestClusters = l.NearestClusters[from*c.Nearest : to*c.Nearest]
+	rows.NearestDistances = l.NearestDistances[from*c.Nearest : to*c.Nearest]
 	return rows
 }
 
@@ -82,10 +92,15 @@ func (l *Labels) add(rows Labels) {
 	l.Outlier = append(l.Outlier, rows.Outlier...)
 	l.Group = append(l.Group, rows.Group...)
 	l.Memberships = append(l.Memberships, rows.Memberships...)
+	l.NearestClusters = append(l.NearestClusters, rows.NearestClusters...)
+	l.NearestDistances = append(l.NearestDistances, rows.NearestDistances...)
 }
 
 func (l *Labels) reset() {
-	*l = Labels{l.Cluster[:0], l.Distance[:0], l.Score[:0], l.Outlier[:0], l.Group[:0], l.Memberships[:0]}
+	*l = Labels{
+		Cluster: l.Cluster[:0], Distance: l.Distance[:0], Score: l.Score[:0], Outlier: l.Outlier[:0], Group: l.Group[:0],
+		Memberships: l.Memberships[:0], NearestClusters: l.NearestClusters[:0], NearestDistances: l.NearestDistances[:0],
+	}
 }
 
 // standardFields are the first columns of every part.
@@ -111,11 +126,17 @@ func (c PartColumns) fields(carried []arrow.Field) []arrow.Field {
 	if c.Groups {
 		add(arrow.PrimitiveTypes.Int32, groupColumn)
 	}
-	if c.Format == CSV {
-		add(arrow.PrimitiveTypes.Float64, dataset.Numbered(membershipStem, c.Memberships)...)
-	} else if c.Memberships > 0 {
-		add(floatList, membershipsColumn)
+	// CSV has a column for each value of a list.
+	addList := func(of arrow.DataType, name, stem string, length int) {
+		if c.Format == CSV {
+			add(of, dataset.Numbered(stem, length)...)
+		} else if length > 0 {
+			add(arrow.ListOfNonNullable(of), name)
+		}
 	}
+	addList(arrow.PrimitiveTypes.Float64, membershipsColumn, membershipStem, c.Memberships)
+	addList(arrow.PrimitiveTypes.Int32, nearestClustersColumn, nearestClusterStem, c.Nearest)
+	addList(arrow.PrimitiveTypes.Float64, nearestDistancesColumn, nearestDistanceStem, c.Nearest)
 	fields := slices.Clone(standardFields)
 	for i, name := range dataset.InputNames(fieldNames(carried), fieldNames(slices.Concat(standardFields, optional))) {
 		field := arrow.Field{Name: name, Type: carried[i].Type, Nullable: true}
@@ -170,7 +191,7 @@ func newPart(w io.Writer, from *origin, rows int64, columns PartColumns) (*Part,
 		columns: columns,
 		origin:  from,
 		buffers: bufferPool.Get().(*buffers),
-		batch:   min(groupRows, max(1, groupBytes/(8*(1+columns.Memberships)))),
+		batch:   min(groupRows, max(1, groupBytes/(8*(1+columns.listValues())))),
 		left:    rows,
 	}
 	// Growing by appends would copy the buffers several times over.

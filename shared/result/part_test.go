@@ -46,7 +46,10 @@ func randomLabels(rows, k, skip, memberships int) (l Labels) {
 		if skip > 0 && i%skip == 0 {
 			cluster = -1
 		}
-		l.add(Labels{[]int32{cluster}, []float64{random.Float64()}, []float64{float64(i)}, []bool{i%3 == 0}, []int32{cluster % 5}, nil})
+		l.add(Labels{
+			Cluster: []int32{cluster}, Distance: []float64{random.Float64()},
+			Score: []float64{float64(i)}, Outlier: []bool{i%3 == 0}, Group: []int32{cluster % 5},
+		})
 		for range memberships {
 			l.Memberships = append(l.Memberships, random.Float64())
 		}
