@@ -97,8 +97,7 @@ func (s *survey) profiles() *profiles {
 	}
 	cards := make([]profile, len(s.shown))
 	for i, c := range s.shown {
-		size := s.Model.Sizes[c]
-		cards[i] = profile{Tag: s.tag(c), Size: counted(size, "row") + " · " + percent(ratio(size, s.labelled))}
+		cards[i] = profile{Tag: s.tag(c), Size: s.sizeInWords(c)}
 		// While all dimensions fit, the cards are easier to compare if they list them in one order.
 		dimensions := indices(min(s.dims, maxTraits))
 		if s.dims > maxTraits {
@@ -119,6 +118,11 @@ func (s *survey) profiles() *profiles {
 		p.Hint += " Its bar starts at the " + p.Reference + " of this input’s rows."
 	}
 	return p
+}
+
+func (s *survey) sizeInWords(c int) string {
+	size := s.Model.Sizes[c]
+	return counted(size, "row") + " · " + percent(ratio(size, s.labelled))
 }
 
 // gist leaves vectors out, since the number of a dimension tells a reader nothing at a glance.

@@ -20,6 +20,7 @@ type Input struct {
 	Sample Sample
 	// Nearest and Farthest hold one row a cluster.
 	Nearest, Farthest []Row
+	Descriptions      []result.Description
 }
 
 // Sample is a uniform sample of at most SampleRows labelled rows, in input order. It may be empty.
@@ -54,6 +55,7 @@ type page struct {
 	Headline    headline
 	Scatter     *figure
 	Sizes       sizes
+	About       *about
 	Profiles    *profiles
 	Groups      *groups
 	Choice      *choice
@@ -79,6 +81,7 @@ func Write(w io.Writer, in Input) error {
 		Headline:    s.headline(),
 		Scatter:     s.scatter(),
 		Sizes:       s.sizes(),
+		About:       s.about(),
 		Profiles:    s.profiles(),
 		Groups:      s.groups(),
 		Choice:      s.choice(),
