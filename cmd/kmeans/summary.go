@@ -159,12 +159,13 @@ func inputDrift(m *result.Model) string {
 	if m.Command == "fit" {
 		clauses = append(clauses, fmt.Sprintf("%.3g times the rows", m.InputDrift.RowRatio))
 	}
-	if shift := m.InputDrift.Shift; shift != nil {
+	shift, spread := m.InputDrift.Shift, m.InputDrift.Spread
+	if shift != nil {
 		clauses = append(clauses, fmt.Sprintf("medians moved by at most %.3g spreads (%s)", shift.Value, shift.Feature))
 	} else {
 		clauses = append(clauses, "no feature could be compared")
 	}
-	if spread := m.InputDrift.Spread; spread != nil {
+	if spread != nil {
 		clauses = append(clauses, fmt.Sprintf("the spread that changed most is %.3g times what it was (%s)", spread.Value, spread.Feature))
 	}
 	return strings.Join(clauses, "; ")

@@ -24,7 +24,7 @@ const (
 	laneHeight  = 18
 )
 
-// figure is a chart and its words. The axes' titles are HTML, where text of any length and script can wrap,
+// figure is a chart with its titles and caption. The axes' titles are HTML, where text of any length and script can wrap,
 // so none of the user's text is in the drawing.
 type figure struct {
 	X, Y, Caption string
@@ -51,7 +51,8 @@ func (f *figure) SVG() (template.HTML, error) {
 	canvas := vgsvg.New(chartWidth, f.height)
 	f.plot.Draw(draw.Crop(draw.New(canvas), 1, -4, 0, -4))
 	var document strings.Builder
-	if _, err := canvas.WriteTo(&document); err != nil {
+	_, err := canvas.WriteTo(&document)
+	if err != nil {
 		return "", fmt.Errorf("draw a chart: %w", err)
 	}
 	_, element, _ := strings.Cut(document.String(), "<svg")
@@ -65,25 +66,26 @@ func chartFont(size vg.Length) font.Font {
 // fit sets both axes to hold the points.
 func (f *figure) fit(points plotter.XYs) {
 	left, right, bottom, top := plotter.XYRange(points)
-	span(&f.plot.X, left, right, 0)
-	span(&f.plot.Y, bottom, top, 0)
+	setRange(&f.plot.X, left, right, 0)
+	setRange(&f.plot.Y, bottom, top, 0)
 }
 
-// span sets an axis to hold low to high with a margin, and puts ticks at round numbers at least finest apart.
+// setRange sets an axis to hold low to high with a margin, and puts ticks at round numbers at least finest apart.
 // The library's own ticks are searched for anew at each of a dozen steps of drawing, and print every digit.
-func span(axis *plot.Axis, low, high, finest float64) {
+func setRange(axis *plot.Axis, low, high, finest float64) {
 	margin := (high - low) / 25
-	if size := max(math.Abs(low), math.Abs(high)); margin <= max(size*1e-14, 1e-300) {
+	size := max(math.Abs(low), math.Abs(high))
+	if margin <= max(size*1e-14, 1e-300) {
 		margin = max(size/100, 1)
 	}
 	axis.Min, axis.Max = low-margin, high+margin
 
 	width := axis.Max - axis.Min
-	longest := max(len(numberTo(axis.Min, width/10)), len(numberTo(axis.Max, width/10)))
+	longest := max(len(numberToResolution(axis.Min, width/10)), len(numberToResolution(axis.Max, width/10)))
 	step := max(roundUp(width/min(max(46/float64(longest), 4), 7)), finest)
 	var ticks plot.ConstantTicks
 	for i := math.Ceil(axis.Min / step); i*step <= axis.Max; i++ {
-		ticks = append(ticks, plot.Tick{Value: i * step, Label: numberTo(i*step, step)})
+		ticks = append(ticks, plot.Tick{Value: i * step, Label: numberToResolution(i*step, step)})
 	}
 	axis.Tick.Marker = ticks
 }
@@ -122,7 +124,7 @@ func (f *figure) curve(points plotter.XYs) {
 		f.plot.Add(dots{line, accent, 5.5})
 	}
 	f.fit(points)
-	span(&f.plot.X, line[0].X, line[len(line)-1].X, 1)
+	setRange(&f.plot.X, line[0].X, line[len(line)-1].X, 1)
 }
 
 func (f *figure) stroke(style draw.LineStyle, points ...plotter.XY) {
@@ -152,31 +154,31 @@ func (d dots) Plot(c draw.Canvas, p *plot.Plot) {
 	c.Stroke(path)
 }
 
-// pin is a ring with a short text in it.
-type pin struct {
+// marker is a ring with a short text in it.
+type marker struct {
 	at     plotter.XY
 	colour color.Color
 	text   string
 }
 
-// pins is a plotter. A pin that would cover an earlier one steps aside, and a line leads to its true place.
-type pins []pin
+// markers is a plotter. A marker that would cover an earlier one is moved, and a line leads to its true place.
+type markers []marker
 
-func (ps pins) Plot(c draw.Canvas, p *plot.Plot) {
+func (all markers) Plot(c draw.Canvas, p *plot.Plot) {
 	const radius, tries = 10, 80
 	x, y := p.Transforms(&c)
 	style := text.Style{Color: ink, Font: chartFont(12), XAlign: text.XCenter, YAlign: text.YBottom, Handler: p.TextHandler}
-	type oval struct{ centre, reach vg.Point }
-	placed := make([]oval, 0, len(ps))
-	for _, pin := range ps {
-		at := vg.Point{X: x(pin.at.X), Y: y(pin.at.Y)}
-		ring := oval{at, vg.Point{X: max(style.Width(pin.text)/2-4, 0)}}
+	type oval struct{ centre, halfLength vg.Point }
+	placed := make([]oval, 0, len(all))
+	for _, marker := range all {
+		at := vg.Point{X: x(marker.at.X), Y: y(marker.at.Y)}
+		ring := oval{at, vg.Point{X: max(style.Width(marker.text)/2-4, 0)}}
 		covers := func(other oval) bool {
 			gap := other.centre.Sub(ring.centre)
-			return math.Abs(gap.Y.Points()) < 2*radius && max(gap.X, -gap.X) < 2*radius+ring.reach.X+other.reach.X
+			return math.Abs(gap.Y.Points()) < 2*radius && max(gap.X, -gap.X) < 2*radius+ring.halfLength.X+other.halfLength.X
 		}
 		for i := 1.0; i < tries && slices.ContainsFunc(placed, covers); i++ {
-			sin, cos := math.Sincos(2 * math.Pi * math.Phi * i) // a sunflower's spiral
+			sin, cos := math.Sincos(2 * math.Pi * math.Phi * i) // Steps of the golden angle fill a spiral evenly.
 			step := vg.Point{X: vg.Length(cos), Y: vg.Length(sin)}.Scale(vg.Length(radius * math.Sqrt(i+2)))
 			if c.Contains(at.Add(step)) {
 				ring.centre = at.Add(step)
@@ -188,9 +190,9 @@ func (ps pins) Plot(c draw.Canvas, p *plot.Plot) {
 		placed = append(placed, ring)
 	}
 	for i, ring := range placed {
-		for _, layer := range []draw.LineStyle{{Color: ps[i].colour, Width: 2 * radius}, {Color: color.White, Width: 1.55 * radius}} {
-			c.StrokeLines(layer, []vg.Point{ring.centre.Sub(ring.reach), ring.centre.Add(ring.reach)})
+		for _, layer := range []draw.LineStyle{{Color: all[i].colour, Width: 2 * radius}, {Color: color.White, Width: 1.55 * radius}} {
+			c.StrokeLines(layer, []vg.Point{ring.centre.Sub(ring.halfLength), ring.centre.Add(ring.halfLength)})
 		}
-		c.FillText(style, ring.centre.Sub(vg.Point{Y: 5.5}), ps[i].text)
+		c.FillText(style, ring.centre.Sub(vg.Point{Y: 5.5}), all[i].text)
 	}
 }

@@ -31,42 +31,43 @@ type sizes struct {
 type clusterSize struct {
 	Tag tag
 	share
-	// Gist is the one or two traits that stand out most.
-	Gist []trait
-	// Plain is set if none stands out.
-	Plain bool
+	// MainTraits is the one or two traits that stand out most.
+	MainTraits []trait
+	// IsTypical is set if no trait stands out.
+	IsTypical bool
 }
 
-func (s *survey) sizes() sizes {
+func (s *sectionBuilder) sizes() sizes {
 	ranked := slices.SortedFunc(slices.Values(s.Model.Sizes), func(a, b int64) int { return cmp.Compare(b, a) })
-	var z sizes
-	if first := slices.Index(ranked, 0); first >= 0 {
-		z.Caption = fmt.Sprintf("This input left %s empty. ", counted(s.k-first, "cluster"))
+	var section sizes
+	firstEmpty := slices.Index(ranked, 0)
+	if firstEmpty >= 0 {
+		section.Caption = fmt.Sprintf("This input left %s empty. ", countOf(s.k-firstEmpty, "cluster"))
 	}
 	if s.fuzzy() {
-		z.Caption += "Each row is counted in its nearest cluster. Its memberships of all are in the assignments."
+		section.Caption += "Each row is counted in its nearest cluster. Its memberships of all are in the assignments."
 	}
 	if s.k <= maxListed {
 		for c, size := range s.Model.Sizes {
-			gist := s.gist(c)
-			plain := len(gist) == 0 && !s.Model.Vector && s.k > 1
-			z.Rows = append(z.Rows, clusterSize{s.tag(c), newShare(size, s.labelled, ranked[0]), gist, plain})
+			mainTraits := s.mainTraits(c)
+			isTypical := len(mainTraits) == 0 && !s.Model.Vector && s.k > 1
+			section.Rows = append(section.Rows, clusterSize{s.tag(c), newShare(size, s.labelled, ranked[0]), mainTraits, isTypical})
 		}
-		return z
+		return section
 	}
 	points := make(plotter.XYs, s.k)
 	for i, size := range ranked {
 		points[i] = plotter.XY{X: float64(i + 1), Y: float64(size)}
 	}
-	z.Ranked = newFigure("Clusters, from the largest to the smallest", "Rows")
-	z.Ranked.curve(points)
-	z.Ranked.height = scatterHeight
-	span(&z.Ranked.plot.Y, 0, float64(ranked[0]), 1)
-	z.Ranked.Caption = fmt.Sprintf("The largest cluster has %s and the smallest %s. At least half have %s or more.",
-		counted(ranked[0], "row"), humanize.Comma(ranked[s.k-1]), humanize.Comma(ranked[(s.k-1)/2]))
-	z.Selection = fmt.Sprintf("Shown here are %d of the %s: the largest, the smallest, and those that lie farthest out.",
-		len(s.shown), counted(s.k, "cluster"))
-	return z
+	section.Ranked = newFigure("Clusters, from the largest to the smallest", "Rows")
+	section.Ranked.curve(points)
+	section.Ranked.height = scatterHeight
+	setRange(&section.Ranked.plot.Y, 0, float64(ranked[0]), 1)
+	section.Ranked.Caption = fmt.Sprintf("The largest cluster has %s and the smallest %s. At least half have %s or more.",
+		countOf(ranked[0], "row"), humanize.Comma(ranked[s.k-1]), humanize.Comma(ranked[(s.k-1)/2]))
+	section.Selection = fmt.Sprintf("Shown here are %d of the %s: the largest, the smallest, and those that lie farthest out.",
+		len(s.shown), countOf(s.k, "cluster"))
+	return section
 }
 
 // maxTraits is the most dimensions on a cluster's card.
@@ -87,11 +88,11 @@ type profile struct {
 
 // trait compares a cluster's centre with the usual value in one dimension. Its bar runs from Left for Width, of 100.
 type trait struct {
-	Name, Value, Verdict, Usual string
-	Left, Width                 int
+	Name, Value, Rating, Reference string
+	Left, Width                    int
 }
 
-func (s *survey) profiles() *profiles {
+func (s *sectionBuilder) profiles() *profiles {
 	if s.k < 2 {
 		return nil
 	}
@@ -101,7 +102,7 @@ func (s *survey) profiles() *profiles {
 		// While all dimensions fit, the cards are easier to compare if they list them in one order.
 		dimensions := indices(min(s.dims, maxTraits))
 		if s.dims > maxTraits {
-			dimensions = s.standingOut(c, maxTraits)
+			dimensions = s.mostDistinctive(c, maxTraits)
 		}
 		for _, j := range dimensions {
 			cards[i].Traits = append(cards[i].Traits, s.trait(c, j))
@@ -111,7 +112,7 @@ func (s *survey) profiles() *profiles {
 	if s.cosine() {
 		p.Hint = "Rows were given unit length, after any scaling. Each value is the centre of the cluster’s rows at that length."
 	}
-	if s.hasRemote {
+	if s.hasFarPoints {
 		p.Reference = "usually"
 		p.Hint += " Its bar starts at the usual value, which leaves out the rows that are too far out to draw."
 	} else {
@@ -120,52 +121,53 @@ func (s *survey) profiles() *profiles {
 	return p
 }
 
-func (s *survey) sizeInWords(c int) string {
+func (s *sectionBuilder) sizeInWords(c int) string {
 	size := s.Model.Sizes[c]
-	return counted(size, "row") + " · " + percent(ratio(size, s.labelled))
+	return countOf(size, "row") + " · " + percent(ratio(size, s.labelled))
 }
 
-// gist leaves vectors out, since the number of a dimension tells a reader nothing at a glance.
-func (s *survey) gist(c int) (traits []trait) {
+// mainTraits leaves vectors out, since the number of a dimension tells a reader nothing at a glance.
+func (s *sectionBuilder) mainTraits(c int) (traits []trait) {
 	if s.Model.Vector {
 		return nil
 	}
-	for _, j := range s.standingOut(c, 2) {
-		if t := s.trait(c, j); t.Verdict != typical {
+	for _, j := range s.mostDistinctive(c, 2) {
+		t := s.trait(c, j)
+		if t.Rating != typical {
 			traits = append(traits, t)
 		}
 	}
 	return traits
 }
 
-func (s *survey) standingOut(c, count int) []int {
-	return highest(s.dims, count, func(j int) float64 { return math.Abs(s.standardScore(c, j)) })
+func (s *sectionBuilder) mostDistinctive(c, count int) []int {
+	return topIndices(s.dims, count, func(j int) float64 { return math.Abs(s.standardScore(c, j)) })
 }
 
-func (s *survey) standardScore(c, j int) float64 {
-	if s.usual.deviation[j] == 0 {
+func (s *sectionBuilder) standardScore(c, j int) float64 {
+	if s.core.deviation[j] == 0 {
 		return 0
 	}
-	return (s.centre(c)[j] - s.usual.mean[j]) / s.usual.deviation[j]
+	return (s.centre(c)[j] - s.core.mean[j]) / s.core.deviation[j]
 }
 
-func (s *survey) trait(c, j int) trait {
+func (s *sectionBuilder) trait(c, j int) trait {
 	const fullScale = 3 // standard deviations at either end of the bar
 	score := s.standardScore(c, j)
 	end := int(math.Round(50 + 50*min(max(score/fullScale, -1), 1)))
 	return trait{
-		Name:    s.dimensionName(j),
-		Value:   s.quantity(j, s.centre(c)[j]),
-		Verdict: verdict(score),
-		Usual:   s.quantity(j, s.usual.mean[j]),
-		Left:    min(end, 50),
-		Width:   max(end-50, 50-end),
+		Name:      s.dimensionName(j),
+		Value:     s.formatValue(j, s.centre(c)[j]),
+		Rating:    rating(score),
+		Reference: s.formatValue(j, s.core.mean[j]),
+		Left:      min(end, 50),
+		Width:     max(end-50, 50-end),
 	}
 }
 
 const typical = "typical"
 
-func verdict(score float64) string {
+func rating(score float64) string {
 	side := "high"
 	if score < 0 {
 		side = "low"
@@ -190,16 +192,16 @@ type extremes struct {
 }
 
 type extreme struct {
-	Tag  tag
-	Ends [2]place
+	Tag                tag
+	NearestAndFarthest [2]rowLocation
 }
 
-type place struct {
+type rowLocation struct {
 	File, Distance string
 	Row            int64
 }
 
-func (s *survey) extremes() *extremes {
+func (s *sectionBuilder) extremes() *extremes {
 	e := extremes{Distance: "its distance from the centroid"}
 	if s.cosine() {
 		e.Distance = "1 − its cosine with the centroid"
@@ -211,7 +213,7 @@ func (s *survey) extremes() *extremes {
 		}
 		row := extreme{Tag: s.tag(c)}
 		for i, end := range []Row{s.Nearest[c], s.Farthest[c]} {
-			row.Ends[i] = place{clip(end.File, maxPath), number(end.Distance), end.Row}
+			row.NearestAndFarthest[i] = rowLocation{shorten(end.File, maxPath), number(end.Distance), end.Row}
 			files[end.File] = true
 		}
 		e.Rows = append(e.Rows, row)
@@ -220,7 +222,7 @@ func (s *survey) extremes() *extremes {
 	case 0:
 		return nil
 	case 1:
-		e.File = e.Rows[0].Ends[0].File
+		e.File = e.Rows[0].NearestAndFarthest[0].File
 	}
 	return &e
 }

@@ -42,4 +42,4 @@ type tag struct {
 func clusterTag(id int32) tag { return tag{id, clusterPalette[int(id)%len(clusterPalette)]} }
 func groupTag(id int32) tag   { return tag{id, groupPalette[int(id)%len(groupPalette)]} }
 
-func (s *survey) tag(c int) tag { return clusterTag(s.Model.Clusters[c]) }
+func (s *sectionBuilder) tag(c int) tag { return clusterTag(s.Model.Clusters[c]) }

@@ -20,18 +20,18 @@ type headline struct {
 	Notes                listing[string]
 }
 
-func (s *survey) headline() headline {
+func (s *sectionBuilder) headline() headline {
 	m := s.Model
 	h := headline{
 		Kind:    "k-means",
-		Title:   fmt.Sprintf("%s in %s", counted(s.k, "cluster"), counted(s.labelled, "row")),
+		Title:   fmt.Sprintf("%s in %s", countOf(s.k, "cluster"), countOf(s.labelled, "row")),
 		Version: m.Version,
-		Notes:   list(slices.Concat(m.Notes, m.OtherWarnings()), func(note string) string { return clip(note, maxNote) }),
+		Notes:   firstItems(slices.Concat(m.Notes, m.OtherWarnings()), func(note string) string { return shorten(note, maxNote) }),
 	}
 	if s.fuzzy() {
 		h.Kind = "Fuzzy c-means"
 	}
-	rows := fact{"Rows read", humanize.Comma(m.Rows), "from " + counted(len(m.Inputs), "file")}
+	rows := fact{"Rows read", humanize.Comma(m.Rows), "from " + countOf(len(m.Inputs), "file")}
 	if m.RowsSkipped > 0 {
 		rows.Remark += ", " + humanize.Comma(m.RowsSkipped) + " skipped"
 	}
@@ -52,8 +52,8 @@ func (s *survey) headline() headline {
 	h.Facts = []fact{rows, features, inertia}
 	switch {
 	case m.Command == "predict":
-		h.Title = fmt.Sprintf("%s assigned to %s", counted(s.labelled, "row"), counted(s.k, "existing cluster"))
-		h.FittedIn = clip(m.FittedIn, maxPath)
+		h.Title = fmt.Sprintf("%s assigned to %s", countOf(s.labelled, "row"), countOf(s.k, "existing cluster"))
+		h.FittedIn = shorten(m.FittedIn, maxPath)
 	case m.Iterations == 0:
 		h.Facts = append(h.Facts, fact{"Iterations", "0", "the start was published"})
 	case m.Converged:
@@ -64,7 +64,7 @@ func (s *survey) headline() headline {
 	return h
 }
 
-func (s *survey) settings() []fact {
+func (s *sectionBuilder) settings() []fact {
 	set := s.Model.Settings
 	float := func(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
 	var facts []fact
@@ -84,7 +84,7 @@ func (s *survey) settings() []fact {
 		{"--groups", strconv.Itoa(set.Groups)},
 	} {
 		if setting[1] != "" && setting[1] != "0" {
-			facts = append(facts, fact{Name: setting[0], Value: clip(setting[1], maxPath)})
+			facts = append(facts, fact{Name: setting[0], Value: shorten(setting[1], maxPath)})
 		}
 	}
 	// For these two, 0 is a choice and not an absence.
@@ -102,21 +102,21 @@ type columns struct {
 
 type column struct{ Name, Mean, Spread, Explained string }
 
-func (s *survey) columns() columns {
+func (s *sectionBuilder) columns() columns {
 	const mostRanked = 10
 	used := indices(min(s.dims, maxListed))
 	if s.dims > maxListed {
-		used = highest(s.dims, mostRanked, func(j int) float64 { return s.all.explained[j] })
+		used = topIndices(s.dims, mostRanked, func(j int) float64 { return s.all.explained[j] })
 	}
 	c := columns{Compared: s.k > 1 && len(s.Sample.Clusters) > 0, Mean: s.meanName(), Hint: "Spread is the standard deviation."}
 	if !s.sampleIsWhole() {
-		c.Hint += " These figures are estimated with a sample of " + counted(len(s.Sample.Clusters), "row") + "."
+		c.Hint += " These figures are estimated with a sample of " + countOf(len(s.Sample.Clusters), "row") + "."
 	}
 	if s.cosine() {
 		c.Hint += " They describe the rows at unit length."
 	}
-	c.Used = list(used, func(j int) column {
-		row := column{s.dimensionName(j), s.quantity(j, s.all.mean[j]), "0", "–"}
+	c.Used = firstItems(used, func(j int) column {
+		row := column{s.dimensionName(j), s.formatValue(j, s.all.mean[j]), "0", "–"}
 		switch {
 		case s.labelled == 0:
 			row.Mean, row.Spread = "–", "–"
@@ -133,8 +133,8 @@ func (s *survey) columns() columns {
 			unused = append(unused, result.LeftOut{Column: id, Reason: "an id"})
 		}
 	}
-	c.Unused = list(append(unused, s.Model.LeftOut...), func(l result.LeftOut) fact {
-		return fact{Name: clip(l.Column, maxName), Value: clip(l.Reason, maxPath)}
+	c.Unused = firstItems(append(unused, s.Model.LeftOut...), func(l result.LeftOut) fact {
+		return fact{Name: shorten(l.Column, maxName), Value: shorten(l.Reason, maxPath)}
 	})
 	return c
 }
@@ -142,15 +142,15 @@ func (s *survey) columns() columns {
 // skipped says which columns had missing values, and what became of their rows.
 type skipped struct {
 	Summary string
-	Columns listing[gap]
+	Columns listing[missingColumn]
 }
 
-type gap struct {
+type missingColumn struct {
 	Column string
 	share
 }
 
-func (s *survey) skipped() *skipped {
+func (s *sectionBuilder) skipped() *skipped {
 	m := s.Model
 	if m.RowsSkipped == 0 && len(m.Missing) == 0 {
 		return nil
@@ -158,14 +158,14 @@ func (s *survey) skipped() *skipped {
 	summary := "Missing values were replaced by their column’s mean, and no row was skipped."
 	if m.RowsSkipped > 0 {
 		summary = fmt.Sprintf("Skipped, and in no cluster: %s of %s (%s).",
-			humanize.Comma(m.RowsSkipped), counted(m.Rows, "row"), percent(ratio(m.RowsSkipped, m.Rows)))
+			humanize.Comma(m.RowsSkipped), countOf(m.Rows, "row"), percent(ratio(m.RowsSkipped, m.Rows)))
 	}
-	worst := highest(len(m.Missing), maxListed, func(i int) float64 { return float64(m.Missing[i].Rows) })
-	gaps := list(worst, func(i int) gap {
-		return gap{clip(m.Missing[i].Column, maxName), newShare(m.Missing[i].Rows, m.Rows, m.Missing[worst[0]].Rows)}
+	worst := topIndices(len(m.Missing), maxListed, func(i int) float64 { return float64(m.Missing[i].Rows) })
+	listed := firstItems(worst, func(i int) missingColumn {
+		return missingColumn{shorten(m.Missing[i].Column, maxName), newShare(m.Missing[i].Rows, m.Rows, m.Missing[worst[0]].Rows)}
 	})
-	gaps.More = len(m.Missing) - len(worst)
-	return &skipped{summary, gaps}
+	listed.More = len(m.Missing) - len(worst)
+	return &skipped{summary, listed}
 }
 
 type outliers struct {
@@ -174,7 +174,7 @@ type outliers struct {
 	Tiny listing[tag]
 }
 
-func (s *survey) outliers() *outliers {
+func (s *sectionBuilder) outliers() *outliers {
 	rule := s.Model.Outliers
 	if rule == nil {
 		return nil
@@ -185,5 +185,5 @@ func (s *survey) outliers() *outliers {
 			tiny = append(tiny, c)
 		}
 	}
-	return &outliers{counted(rule.Flagged, "row"), percent(ratio(rule.Flagged, s.labelled)), number(rule.Threshold), list(tiny, s.tag)}
+	return &outliers{countOf(rule.Flagged, "row"), percent(ratio(rule.Flagged, s.labelled)), number(rule.Threshold), firstItems(tiny, s.tag)}
 }

@@ -18,7 +18,7 @@ type convergence struct {
 	Plot    *figure
 }
 
-func (s *survey) convergence() *convergence {
+func (s *sectionBuilder) convergence() *convergence {
 	history := s.Model.History
 	if len(history) == 0 {
 		return nil
@@ -34,7 +34,7 @@ func (s *survey) convergence() *convergence {
 	c := new(convergence)
 	switch {
 	case !s.Model.Converged:
-		c.Summary = fmt.Sprintf("The centres were still moving when the fit stopped, after %s.", counted(len(history), "iteration"))
+		c.Summary = fmt.Sprintf("The centres were still moving when the fit stopped, after %s.", countOf(len(history), "iteration"))
 	case history[len(history)-1].Shift == 0:
 		c.Summary = fmt.Sprintf("In iteration %d the centres did not move at all.", len(history))
 	default:
@@ -44,7 +44,7 @@ func (s *survey) convergence() *convergence {
 		c.Summary += " The search for their starting places is not counted."
 	}
 	if refilled > 0 {
-		c.Summary += fmt.Sprintf(" An empty cluster was restarted %s.", counted(refilled, "time"))
+		c.Summary += fmt.Sprintf(" An empty cluster was restarted %s.", countOf(refilled, "time"))
 	}
 	if len(points) > 1 {
 		c.Plot = shiftFigure(points)
@@ -57,11 +57,11 @@ func (s *survey) convergence() *convergence {
 func shiftFigure(points plotter.XYs) *figure {
 	f := newFigure("Iteration", "Squared movement of the centres")
 	f.curve(points)
-	span(&f.plot.Y, math.Floor(f.plot.Y.Min), math.Ceil(f.plot.Y.Max), 1)
+	setRange(&f.plot.Y, math.Floor(f.plot.Y.Min), math.Ceil(f.plot.Y.Max), 1)
 	var ticks plot.ConstantTicks
 	for _, tick := range f.plot.Y.Tick.Marker.Ticks(0, 0) {
 		power := math.Pow10(int(tick.Value))
-		ticks = append(ticks, plot.Tick{Value: tick.Value, Label: numberTo(power, power)})
+		ticks = append(ticks, plot.Tick{Value: tick.Value, Label: numberToResolution(power, power)})
 	}
 	f.plot.Y.Tick.Marker = ticks
 	return f
@@ -80,7 +80,7 @@ type score struct {
 	Inertia, Silhouette, DaviesBouldin, CalinskiHarabasz string
 }
 
-func (s *survey) choice() *choice {
+func (s *sectionBuilder) choice() *choice {
 	record := s.Model.Choice
 	if record == nil || len(record.Candidates) < 2 {
 		return nil
@@ -101,17 +101,17 @@ func (s *survey) choice() *choice {
 		c.Elbow.Caption += fmt.Sprintf(" The curve bends most at k = %d.", record.Elbow)
 	}
 	c.Silhouette.Caption = fmt.Sprintf("The silhouette is near 1 when clusters lie well apart, and near 0 when they overlap. "+
-		"It was measured on %s.", counted(record.SilhouetteRows, "row"))
+		"It was measured on %s.", countOf(record.SilhouetteRows, "row"))
 
 	// A long table is cut to the values around the chosen one.
 	chosen := slices.IndexFunc(record.Candidates, func(c result.Candidate) bool { return c.K == s.k })
 	first := max(min(chosen-maxListed/2, len(record.Candidates)-maxListed), 0)
-	c.Scores = list(record.Candidates[first:], s.score)
+	c.Scores = firstItems(record.Candidates[first:], s.score)
 	c.Scores.More += first
 	return c
 }
 
-func (s *survey) score(c result.Candidate) score {
+func (s *sectionBuilder) score(c result.Candidate) score {
 	row := score{c.K, c.K == s.k, number(c.Inertia), "–", "–", "–"}
 	if c.K > 1 {
 		row.Silhouette, row.DaviesBouldin = number(c.Silhouette), number(c.DaviesBouldin)
@@ -120,12 +120,12 @@ func (s *survey) score(c result.Candidate) score {
 	return row
 }
 
-func (s *survey) scoreFigure(name string, points plotter.XYs) *figure {
+func (s *sectionBuilder) scoreFigure(name string, points plotter.XYs) *figure {
 	f := newFigure("Number of clusters, k", name)
 	f.curve(points)
 	for _, point := range points {
 		if int(point.X) == s.k {
-			f.plot.Add(pins{{point, accent, strconv.Itoa(s.k)}})
+			f.plot.Add(markers{{point, accent, strconv.Itoa(s.k)}})
 		}
 	}
 	return f

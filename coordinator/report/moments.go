@@ -12,16 +12,16 @@ type moments struct {
 	explained []float64
 }
 
-// weighted is some rows or clusters, and their shares of the weight that they have together.
-type weighted struct {
+// weightShares is some rows or clusters, and their shares of the weight that they have together.
+type weightShares struct {
 	indices []int
 	shares  []float64
 }
 
-// weigh takes the indices below n that have weight.
-func weigh(n int, weight func(i int) float64) weighted {
+// shareWeights gives each index below n its share of the total weight, and leaves out those that have none.
+func shareWeights(n int, weight func(i int) float64) weightShares {
 	var (
-		w     weighted
+		w     weightShares
 		total float64
 	)
 	for i := range n {
@@ -37,19 +37,19 @@ func weigh(n int, weight func(i int) float64) weighted {
 }
 
 // sampleIsWhole reports whether the sample holds every labelled row, so that what is measured on it is exact.
-func (s *survey) sampleIsWhole() bool { return int64(len(s.Sample.Clusters)) == s.labelled }
+func (s *sectionBuilder) sampleIsWhole() bool { return int64(len(s.Sample.Clusters)) == s.labelled }
 
 // centroidsAreMeans reports whether each centroid is close to the plain mean of the rows that were given to it.
-func (s *survey) centroidsAreMeans() bool {
+func (s *sectionBuilder) centroidsAreMeans() bool {
 	return s.Model.Command != "predict" && s.Model.Converged && !s.fuzzy() && !s.cosine() && s.Model.Settings.Weights == ""
 }
 
-// measure takes the variance within clusters from the sample. The rest comes from the centroids where those stand
+// measureMoments takes the variance within clusters from the sample. The rest comes from the centroids where those stand
 // for more rows than the sample does, and otherwise from the sample too.
-func (s *survey) measure(withRemote bool) moments {
-	rows := weigh(len(s.Sample.Clusters), func(i int) float64 {
+func (s *sectionBuilder) measureMoments(withFarPoints bool) moments {
+	rows := shareWeights(len(s.Sample.Clusters), func(i int) float64 {
 		switch {
-		case !withRemote && (s.remoteRows[i] || s.remoteClusters[s.Sample.Clusters[i]]):
+		case !withFarPoints && (s.farRows[i] || s.farClusters[s.Sample.Clusters[i]]):
 			return 0
 		case s.Sample.Weights == nil:
 			return 1
@@ -62,11 +62,11 @@ func (s *survey) measure(withRemote bool) moments {
 	}
 	m := moments{deviation: make([]float64, s.dims), explained: make([]float64, s.dims)}
 	variances := make([]float64, s.dims)
-	// A remote row has pulled its centroid towards itself, so then only the sample can do without it.
-	centroidsServe := s.centroidsAreMeans() && !s.sampleIsWhole() && (withRemote || !slices.Contains(s.remoteRows, true))
-	if centroidsServe || len(rows.indices) == 0 {
+	// A far row has pulled its centroid towards itself, so then only the sample can do without it.
+	useCentroids := s.centroidsAreMeans() && !s.sampleIsWhole() && (withFarPoints || !slices.Contains(s.farRows, true))
+	if useCentroids || len(rows.indices) == 0 {
 		copy(variances, within)
-		m.mean = addVariances(variances, s.weighClusters(withRemote), s.centre)
+		m.mean = addVariances(variances, s.clusterShares(withFarPoints), s.centre)
 	} else {
 		m.mean = addVariances(variances, rows, s.row)
 	}
@@ -80,22 +80,22 @@ func (s *survey) measure(withRemote bool) moments {
 	return m
 }
 
-// weighClusters weighs the clusters by their sizes. If that leaves none, all count alike.
-func (s *survey) weighClusters(withRemote bool) weighted {
-	clusters := weigh(s.k, func(c int) float64 {
-		if !withRemote && s.remoteClusters[c] {
+// clusterShares weighs the clusters by their sizes. If that leaves none, all count alike.
+func (s *sectionBuilder) clusterShares(withFarPoints bool) weightShares {
+	clusters := shareWeights(s.k, func(c int) float64 {
+		if !withFarPoints && s.farClusters[c] {
 			return 0
 		}
 		return float64(s.Model.Sizes[c])
 	})
 	if len(clusters.indices) == 0 {
-		return weigh(s.k, func(int) float64 { return 1 })
+		return shareWeights(s.k, func(int) float64 { return 1 })
 	}
 	return clusters
 }
 
 // addVariances adds the variances of some points to sums, and returns their mean.
-func addVariances(sums []float64, points weighted, point func(i int) []float64) []float64 {
+func addVariances(sums []float64, points weightShares, point func(i int) []float64) []float64 {
 	mean := make([]float64, len(sums))
 	for n, i := range points.indices {
 		for j, v := range point(i) {

@@ -11,7 +11,7 @@ import (
 )
 
 // order shows where in the input each cluster's rows lie.
-func (s *survey) order() *figure {
+func (s *sectionBuilder) order() *figure {
 	sample := s.Sample
 	if s.k < 2 || len(sample.Clusters) < 2 {
 		return nil
@@ -26,9 +26,9 @@ func (s *survey) order() *figure {
 		}
 		f.Y = "Cluster"
 		s.addRows(f, points, sample.Clusters)
-		span(&f.plot.Y, 0, float64(s.Model.Clusters[s.k-1]), 1)
+		setRange(&f.plot.Y, 0, float64(s.Model.Clusters[s.k-1]), 1)
 	}
-	span(&f.plot.X, -0.5, float64(s.Model.Rows)-0.5, 1)
+	setRange(&f.plot.X, -0.5, float64(s.Model.Rows)-0.5, 1)
 
 	var repeats int64
 	for i, c := range sample.Clusters[1:] {
@@ -36,16 +36,16 @@ func (s *survey) order() *figure {
 			repeats++
 		}
 	}
-	var chance float64
+	var expected float64
 	for _, size := range s.Model.Sizes {
-		chance += ratio(size, s.labelled) * ratio(size-1, s.labelled-1)
+		expected += ratio(size, s.labelled) * ratio(size-1, s.labelled-1)
 	}
 	f.Caption = fmt.Sprintf("Each mark is a row of the sample, which shares a cluster with the one before it %s of the time; "+
-		"in shuffled rows that would be %s.", percent(ratio(repeats, int64(len(sample.Clusters)-1))), percent(chance))
+		"in shuffled rows that would be %s.", percent(ratio(repeats, int64(len(sample.Clusters)-1))), percent(expected))
 	return f
 }
 
-func (s *survey) addLanes(f *figure) {
+func (s *sectionBuilder) addLanes(f *figure) {
 	positions := make([][]int64, s.k)
 	for i, c := range s.Sample.Clusters {
 		positions[c] = append(positions[c], s.Sample.Positions[i])

@@ -20,7 +20,8 @@ type Input struct {
 	Sample Sample
 	// Nearest and Farthest hold one row a cluster.
 	Nearest, Farthest []Row
-	Descriptions      []result.Description
+	// Descriptions says what some columns hold in each cluster.
+	Descriptions []result.Description
 }
 
 // Sample is a uniform sample of at most SampleRows labelled rows, in input order. It may be empty.
@@ -55,7 +56,7 @@ type page struct {
 	Headline    headline
 	Scatter     *figure
 	Sizes       sizes
-	About       *about
+	Described   *descriptions
 	Profiles    *profiles
 	Groups      *groups
 	Choice      *choice
@@ -75,13 +76,13 @@ func Write(w io.Writer, in Input) error {
 	if err != nil {
 		return fmt.Errorf("parse the report's template: %w", err)
 	}
-	s := newSurvey(in)
+	s := newSectionBuilder(in)
 	out := bufio.NewWriter(w)
 	err = layout.Execute(out, page{
 		Headline:    s.headline(),
 		Scatter:     s.scatter(),
 		Sizes:       s.sizes(),
-		About:       s.about(),
+		Described:   s.descriptions(),
 		Profiles:    s.profiles(),
 		Groups:      s.groups(),
 		Choice:      s.choice(),

@@ -21,18 +21,18 @@ func sections(page string) (ids []string) {
 	return ids
 }
 
-func requireSound(t *testing.T, page string) {
+func requireSmallAndFinite(t *testing.T, page string) {
 	t.Helper()
 	require.Less(t, len(page), 1<<20)
 	require.Empty(t, regexp.MustCompile(`.{0,60}(NaN|Inf|ZgotmplZ|%!).{0,60}`).FindString(page))
 }
 
-func TestEveryShapeGivesASmallSoundPage(t *testing.T) {
+func TestEveryShapeGivesASmallPage(t *testing.T) {
 	for _, shape := range [][3]int{{1, 1, 1}, {2, 3, 2}, {500, 1, 3}, {500, 2, 1}, {5000, 2, 24}, {5000, 7, 25}, {900, 1536, 3}, {90000, 32, 1024}, {90000, 2, 10000}} {
 		t.Run(fmt.Sprint(shape), func(t *testing.T) {
 			in := withEverySection(blobs(shape[0], shape[1], shape[2]), strings.Repeat("<長>", 1000))
 			page := render(t, in)
-			requireSound(t, page)
+			requireSmallAndFinite(t, page)
 			assert.Equal(t, page, render(t, in))
 		})
 	}
@@ -55,7 +55,7 @@ func TestDegenerateValues(t *testing.T) {
 					}
 				}
 				page := render(t, in)
-				requireSound(t, page)
+				requireSmallAndFinite(t, page)
 				if name == "constant" {
 					assert.Equal(t, 3*dims, strings.Count(page, "<em>typical</em>"))
 				}
@@ -77,22 +77,22 @@ func TestPredictWithNoRows(t *testing.T) {
 		clear(in.Nearest)
 		clear(in.Farthest)
 		page := render(t, in)
-		requireSound(t, page)
-		assert.Contains(t, page, "0 rows assigned to "+counted(k, "existing cluster"))
-		assert.Contains(t, page, "left "+counted(k, "cluster")+" empty")
+		requireSmallAndFinite(t, page)
+		assert.Contains(t, page, "0 rows assigned to "+countOf(k, "existing cluster"))
+		assert.Contains(t, page, "left "+countOf(k, "cluster")+" empty")
 		assert.NotContains(t, sections(page), "extremes")
 		assert.NotContains(t, page, "Iterations")
 	}
 }
 
 func TestClustersAreDescribedInInputUnitsUnderTheirIDs(t *testing.T) {
-	s := newSurvey(customers())
+	s := newSectionBuilder(customers())
 	assert.Equal(t, profile{clusterTag(7), "2 rows · 50.0%", []trait{
 		{"income", "70,000", "high", "50,000", 50, 17},
 		{"age", "40.0", "typical", "40.0", 50, 0},
 	}}, s.profiles().Cards[1])
 	assert.Equal(t, []column{{"income", "50,000", "20,000", "100%"}, {"age", "40.0", "10.0", "0%"}}, s.columns().Used.Items)
-	assert.Equal(t, extreme{clusterTag(7), [2]place{{"a.csv", "1.00", 2}, {"a.csv", "2.50", 3}}}, s.extremes().Rows[1])
+	assert.Equal(t, extreme{clusterTag(7), [2]rowLocation{{"a.csv", "1.00", 2}, {"a.csv", "2.50", 3}}}, s.extremes().Rows[1])
 	assert.Contains(t, render(t, s.Input), "<bdi>income</bdi> is low")
 
 	axes := s.scatter().plot
@@ -100,29 +100,29 @@ func TestClustersAreDescribedInInputUnitsUnderTheirIDs(t *testing.T) {
 	assert.Contains(t, s.order().Caption, "before it 66.7% of the time; in shuffled rows that would be 33.3%")
 }
 
-func TestAWildRowFlattensNothing(t *testing.T) {
+func TestAFarRowIsLeftOutOfThePlotAndNotOfTheMean(t *testing.T) {
 	for _, dims := range []int{2, 5} {
 		in := blobs(300, dims, 3)
 		in.Sample.Values[0], in.Sample.Clusters[0] = 1e30, 3
 		in.Scaled = append(in.Scaled, in.Sample.Values[:dims]...)
 		in.Model.K, in.Model.Clusters, in.Model.Sizes = 4, []int32{0, 1, 2, 3}, []int64{99, 100, 100, 1}
 
-		s := newSurvey(in)
+		s := newSectionBuilder(in)
 		scatter := s.scatter()
 		assert.Less(t, scatter.plot.X.Max-scatter.plot.X.Min, 100.0)
 		assert.Contains(t, scatter.Caption, "1 sampled row and 1 centre")
-		assert.InEpsilon(t, newSurvey(blobs(300, dims, 3)).all.deviation[0], s.usual.deviation[0], 0.01)
+		assert.InEpsilon(t, newSectionBuilder(blobs(300, dims, 3)).all.deviation[0], s.core.deviation[0], 0.01)
 		assert.InEpsilon(t, 1e30/300, s.all.mean[0], 1e-9)
 		wild := s.trait(3, 0)
-		assert.Equal(t, []string{"1e30", "very high"}, []string{wild.Value, wild.Verdict})
+		assert.Equal(t, []string{"1e30", "very high"}, []string{wild.Value, wild.Rating})
 	}
 }
 
-func TestManyClustersShowTheMostTelling(t *testing.T) {
+func TestOfManyClustersTheExtremesAreShown(t *testing.T) {
 	in := blobs(100000, 2, 1000)
 	in.Model.Sizes[500], in.Model.Sizes[600], in.Model.Sizes[700] = 5000, 1, 0
 	in.Scaled[2*800] = 90
-	shown := newSurvey(in).shown
+	shown := newSectionBuilder(in).shown
 	assert.Subset(t, shown, []int{500, 600, 800})
 	assert.NotContains(t, shown, 700)
 	assert.Contains(t, render(t, in), "Shown here are 12 of the 1,000 clusters")
@@ -136,11 +136,11 @@ func labels(axis plot.Axis) (names []string) {
 }
 
 func TestDendrogram(t *testing.T) {
-	small := newSurvey(withEverySection(blobs(30, 2, 3), "x")).groups()
+	small := newSectionBuilder(withEverySection(blobs(30, 2, 3), "x")).groups()
 	assert.Equal(t, []string{"cluster 2 · group 1", "cluster 0 · group 0", "cluster 1 · group 0"}, labels(small.Tree.plot.Y))
 	assert.Equal(t, group{groupTag(0), "0, 1", share{"20", "66.7%", 100}}, small.Rows.Items[0])
 
-	large := newSurvey(withEverySection(blobs(1000, 2, 100), "x")).groups()
+	large := newSectionBuilder(withEverySection(blobs(1000, 2, 100), "x")).groups()
 	leaves := labels(large.Tree.plot.Y)
 	require.Len(t, leaves, maxListed)
 	assert.Equal(t, "77 clusters · group 0", leaves[maxListed-1])
@@ -150,7 +150,7 @@ func TestDendrogram(t *testing.T) {
 func TestLongTablesKeepWhatMatters(t *testing.T) {
 	in := withEverySection(blobs(1000, 2, 100), "x")
 	in.Model.Drift.Changes[3].Status = "new"
-	s := newSurvey(in)
+	s := newSectionBuilder(in)
 	changes := s.drift().Changes
 	assert.Equal(t, []change{
 		{clusterTag(3), "new", "10", "–", "–", "1.41"},
@@ -176,11 +176,11 @@ func TestNumbers(t *testing.T) {
 		{-0.03, 0.1, "0.0"},
 		{0.30000000000000004, 0.1, "0.3"},
 	} {
-		assert.Equal(t, c.want, numberTo(c.value, c.resolution))
+		assert.Equal(t, c.want, numberToResolution(c.value, c.resolution))
 	}
 	assert.Equal(t, []string{"0%", "0.000100%", "0.500%", "41.0%", "99.5%", ">99.9%", "100%"},
 		[]string{percent(0), percent(1e-6), percent(0.005), percent(0.41), percent(0.995), percent(0.99999), percent(1)})
-	assert.Equal(t, "abc…yz", clip("abcdefwxyz", 6))
+	assert.Equal(t, "abc…yz", shorten("abcdefwxyz", 6))
 }
 
 func TestAFailedWriteIsReported(t *testing.T) {

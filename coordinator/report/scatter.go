@@ -26,7 +26,7 @@ type projection struct {
 	place         func(point []float64) plotter.XY
 }
 
-func (s *survey) projection() projection {
+func (s *sectionBuilder) projection() projection {
 	if s.dims > 2 {
 		return s.principalProjection()
 	}
@@ -41,14 +41,14 @@ func (s *survey) projection() projection {
 	return p
 }
 
-func (s *survey) principalProjection() projection {
+func (s *sectionBuilder) principalProjection() projection {
 	values := s.Sample.Values
-	if len(s.remoteRows) < 3 {
+	if len(s.farRows) < 3 {
 		values = s.centres
-	} else if slices.Contains(s.remoteRows, true) {
+	} else if slices.Contains(s.farRows, true) {
 		values = make([]float64, 0, len(values))
-		for i, remote := range s.remoteRows {
-			if !remote {
+		for i, far := range s.farRows {
+			if !far {
 				values = append(values, s.row(i)...)
 			}
 		}
@@ -59,7 +59,7 @@ func (s *survey) principalProjection() projection {
 		x: fmt.Sprintf("Principal axis 1 (%s of the dots’ variance)", percent(share[0])),
 		y: fmt.Sprintf("Principal axis 2 (%s of the dots’ variance)", percent(share[1])),
 		caption: fmt.Sprintf(" The %s are flattened onto the two directions in which the sample varies most.",
-			counted(s.dims, "dimension")),
+			countOf(s.dims, "dimension")),
 		place: func(point []float64) (at plotter.XY) {
 			for j, v := range point {
 				at.X += (v - mean[j]) * across[j]
@@ -75,12 +75,12 @@ func (s *survey) principalProjection() projection {
 }
 
 // scatter plots the sample and the centroids.
-func (s *survey) scatter() *figure {
+func (s *sectionBuilder) scatter() *figure {
 	view := s.projection()
 	var rows, centroids plotter.XYs
 	var clusters []int32
 	for i, c := range s.Sample.Clusters {
-		if s.remoteRows[i] {
+		if s.farRows[i] {
 			continue
 		}
 		at := view.place(s.row(i))
@@ -89,16 +89,16 @@ func (s *survey) scatter() *figure {
 		}
 		rows, clusters = append(rows, at), append(clusters, c)
 	}
-	var numbered pins
-	for c, remote := range s.remoteClusters {
+	var numbered markers
+	for c, far := range s.farClusters {
 		_, shown := slices.BinarySearch(s.shown, c)
-		if remote || !shown && s.k > maxCentroidDots {
+		if far || !shown && s.k > maxCentroidDots {
 			continue
 		}
 		at := view.place(s.centre(c))
 		centroids = append(centroids, at)
 		if shown {
-			numbered = append(numbered, pin{at, s.tag(c).Colour, strconv.Itoa(int(s.tag(c).ID))})
+			numbered = append(numbered, marker{at, s.tag(c).Colour, strconv.Itoa(int(s.tag(c).ID))})
 		}
 	}
 
@@ -118,7 +118,7 @@ func (s *survey) scatter() *figure {
 }
 
 // addRows draws each point in the colour of its cluster, the smaller the more there are.
-func (s *survey) addRows(f *figure, points plotter.XYs, clusters []int32) {
+func (s *sectionBuilder) addRows(f *figure, points plotter.XYs, clusters []int32) {
 	byColour := make(map[rgb]plotter.XYs, len(clusterPalette))
 	for i, point := range points {
 		colour := s.tag(int(clusters[i])).Colour
@@ -130,11 +130,12 @@ func (s *survey) addRows(f *figure, points plotter.XYs, clusters []int32) {
 	}
 }
 
-func (s *survey) scatterCaption(view projection) string {
+func (s *sectionBuilder) scatterCaption(view projection) string {
 	var caption string
-	switch n := len(s.Sample.Clusters); {
+	n := len(s.Sample.Clusters)
+	switch {
 	case int64(n) < s.labelled && n > 0:
-		caption = fmt.Sprintf("Coloured dots are a random sample of %s. ", counted(n, "row"))
+		caption = fmt.Sprintf("Coloured dots are a random sample of %s. ", countOf(n, "row"))
 	case n > 0:
 		caption = "Each coloured dot is a row. "
 	}
@@ -150,15 +151,16 @@ func (s *survey) scatterCaption(view projection) string {
 		caption += " Rows were given unit length first."
 	}
 	caption += view.caption
-	var remote []string
-	if n := countTrue(s.remoteRows); n > 0 {
-		remote = append(remote, counted(n, "sampled row"))
+	var far []string
+	rows, centres := countTrue(s.farRows), countTrue(s.farClusters)
+	if rows > 0 {
+		far = append(far, countOf(rows, "sampled row"))
 	}
-	if n := countTrue(s.remoteClusters); n > 0 {
-		remote = append(remote, counted(n, "centre"))
+	if centres > 0 {
+		far = append(far, countOf(centres, "centre"))
 	}
-	if len(remote) > 0 {
-		caption += " Too far out to draw: " + strings.Join(remote, " and ") + "."
+	if len(far) > 0 {
+		caption += " Too far out to draw: " + strings.Join(far, " and ") + "."
 	}
 	return caption
 }

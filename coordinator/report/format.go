@@ -15,8 +15,8 @@ const (
 	maxNote = 600
 )
 
-// clip shortens text in the middle, since names that are alike tend to differ at one end or the other.
-func clip(text string, limit int) string {
+// shorten shortens text in the middle, since names that are alike tend to differ at one end or the other.
+func shorten(text string, limit int) string {
 	runes := []rune(text)
 	if len(runes) <= limit {
 		return string(runes)
@@ -25,10 +25,10 @@ func clip(text string, limit int) string {
 }
 
 // number formats v to three significant digits, or to a whole number if that is finer.
-func number(v float64) string { return numberTo(v, 0) }
+func number(v float64) string { return numberToResolution(v, 0) }
 
-// numberTo formats v down to the leading digit of resolution. A resolution of 0 stands for v's third digit.
-func numberTo(v, resolution float64) string {
+// numberToResolution formats v down to the leading digit of resolution. A resolution of 0 stands for v's third digit.
+func numberToResolution(v, resolution float64) string {
 	if resolution == 0 {
 		resolution = math.Abs(v) / 100
 	}
@@ -36,7 +36,8 @@ func numberTo(v, resolution float64) string {
 		return "0"
 	}
 	last := magnitude(resolution)
-	if first := magnitude(v); first >= 12 || last < -6 && first < -3 {
+	first := magnitude(v)
+	if first >= 12 || last < -6 && first < -3 {
 		digits := first - last + 1
 		if digits > 15 {
 			digits = 3
@@ -68,8 +69,8 @@ func percent(share float64) string {
 
 func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
 
-// counted gives "1 row" or "1,200 rows".
-func counted[N int | int64](n N, noun string) string {
+// countOf gives "1 row" or "1,200 rows".
+func countOf[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
@@ -82,8 +83,8 @@ type listing[T any] struct {
 	More  int
 }
 
-// list describes the first maxListed items.
-func list[S, T any](items []S, describe func(S) T) listing[T] {
+// firstItems describes the first maxListed items.
+func firstItems[S, T any](items []S, describe func(S) T) listing[T] {
 	l := listing[T]{More: max(len(items)-maxListed, 0)}
 	for _, item := range items[:len(items)-l.More] {
 		l.Items = append(l.Items, describe(item))

@@ -14,52 +14,53 @@ const (
 	maxListed = 24
 	// With more clusters than that, the page describes this many of the largest, of the smallest, and of those
 	// that lie farthest out.
-	shownOfEach = 4
+	shownOfEachKind = 4
 
-	// A point is remote if it is remoteFactor times as far out as bulkShare of the sample. One such point
-	// would flatten every plot and decide every average.
-	bulkShare    = 0.98
-	remoteFactor = 10
+	// A point is far if it lies farFactor times as far from the middle as coreShare of the sample does. One such
+	// point would squeeze all the others into a corner of the plot, and would dominate the averages.
+	coreShare = 0.98
+	farFactor = 10
 )
 
-// survey is the input, with the facts about it that several sections need.
-type survey struct {
+// sectionBuilder makes the sections of the page. It holds the input, and what several of them need to know about it.
+type sectionBuilder struct {
 	Input
 	k, dims  int
 	labelled int64
 	// numbers counts the dimensions before the indicators.
 	numbers int
-	// remoteRows is by row of the sample, and remoteClusters by centroid.
-	remoteRows, remoteClusters []bool
-	hasRemote                  bool
+	// farRows is by row of the sample, and farClusters by centroid.
+	farRows, farClusters []bool
+	hasFarPoints         bool
 	// centres holds the points that stand for the clusters among the rows. See findCentres.
 	centres []float64
-	// all describes every row. The clusters are compared with usual, which leaves out what is remote.
-	all, usual moments
+	// all describes every row. The clusters are compared with core, which leaves out the far points.
+	all, core moments
 	// shown holds the indices of the clusters that are described one by one, in rising order.
 	shown []int
 }
 
-func newSurvey(in Input) *survey {
-	s := &survey{Input: in, k: in.Model.K, dims: in.Model.Dims, numbers: in.Model.Dims - in.Model.Preprocessing.Indicators()}
+func newSectionBuilder(in Input) *sectionBuilder {
+	s := &sectionBuilder{Input: in, k: in.Model.K, dims: in.Model.Dims, numbers: in.Model.Dims - in.Model.Preprocessing.Indicators()}
 	for _, size := range in.Model.Sizes {
 		s.labelled += size
 	}
 	s.findCentres()
-	s.findRemote()
-	s.hasRemote = slices.Contains(s.remoteRows, true) || slices.Contains(s.remoteClusters, true)
-	s.all = s.measure(true)
-	s.usual = s.all
-	if s.hasRemote {
-		s.usual = s.measure(false)
+	s.findFarPoints()
+	s.hasFarPoints = slices.Contains(s.farRows, true) || slices.Contains(s.farClusters, true)
+	s.all = s.measureMoments(true)
+	s.core = s.all
+	if s.hasFarPoints {
+		s.core = s.measureMoments(false)
 	}
 	s.chooseShown()
 	return s
 }
 
-// findCentres takes the centroids, but for the cosine metric. There a centroid has unit length, so it lies outside
-// its rows, and far outside in many dimensions. Their mean is shorter by their mean cosine with it.
-func (s *survey) findCentres() {
+// findCentres takes the centroids as the centres, except with the cosine metric. There a centroid has unit length, so
+// it lies outside its rows, and far outside in many dimensions. The centre is then the mean of the rows, which is the
+// centroid times their mean cosine with it.
+func (s *sectionBuilder) findCentres() {
 	s.centres = s.Scaled
 	if !s.cosine() {
 		return
@@ -73,17 +74,17 @@ func (s *survey) findCentres() {
 	}
 }
 
-func (s *survey) centre(c int) []float64 { return s.centres[c*s.dims:][:s.dims] }
-func (s *survey) row(i int) []float64    { return s.Sample.Values[i*s.dims:][:s.dims] }
+func (s *sectionBuilder) centre(c int) []float64 { return s.centres[c*s.dims:][:s.dims] }
+func (s *sectionBuilder) row(i int) []float64    { return s.Sample.Values[i*s.dims:][:s.dims] }
 
 // cosine reports whether rows were given unit length, which cannot be undone.
-func (s *survey) cosine() bool { return s.Model.Settings.Metric == "cosine" }
+func (s *sectionBuilder) cosine() bool { return s.Model.Settings.Metric == "cosine" }
 
-func (s *survey) fuzzy() bool { return s.Model.Settings.Method == "fuzzy" }
+func (s *sectionBuilder) fuzzy() bool { return s.Model.Settings.Method == "fuzzy" }
 
 // unit is the length, in the page's units, of one unit of dimension j in the space that was clustered.
 // The page is in input units, unless rows were given unit length.
-func (s *survey) unit(j int) float64 {
+func (s *sectionBuilder) unit(j int) float64 {
 	scale := s.Model.Preprocessing.Scale
 	if s.cosine() || len(scale) == 0 || scale[j] == 0 {
 		return 1
@@ -92,7 +93,7 @@ func (s *survey) unit(j int) float64 {
 }
 
 // pageUnits converts a value of dimension j from the space that was clustered.
-func (s *survey) pageUnits(j int, v float64) float64 {
+func (s *sectionBuilder) pageUnits(j int, v float64) float64 {
 	offset := s.Model.Preprocessing.Offset
 	if s.cosine() || len(offset) == 0 {
 		return v
@@ -101,22 +102,22 @@ func (s *survey) pageUnits(j int, v float64) float64 {
 }
 
 // isLog and isIndicator report whether the page turns a dimension back into input units, or into a share of the rows.
-func (s *survey) isLog(j int) bool { return !s.cosine() && s.Model.Preprocessing.IsLog(j) }
+func (s *sectionBuilder) isLog(j int) bool { return !s.cosine() && s.Model.Preprocessing.IsLog(j) }
 
-func (s *survey) isIndicator(j int) bool { return !s.cosine() && j >= s.numbers }
+func (s *sectionBuilder) isIndicator(j int) bool { return !s.cosine() && j >= s.numbers }
 
 // axisName names a dimension where it is drawn as it was clustered.
-func (s *survey) axisName(j int) string {
+func (s *sectionBuilder) axisName(j int) string {
 	if s.Model.Preprocessing.IsLog(j) {
 		return "log(1 + " + s.dimensionName(j) + ")"
 	}
 	return s.dimensionName(j)
 }
 
-// quantity formats a value of dimension j in the space that was clustered. It has three significant digits, or more
+// formatValue formats a value of dimension j in the space that was clustered. It has three significant digits, or more
 // where those would not tell the clusters apart.
-func (s *survey) quantity(j int, v float64) string {
-	v, deviation := s.pageUnits(j, v), s.usual.deviation[j]*s.unit(j)
+func (s *sectionBuilder) formatValue(j int, v float64) string {
+	v, deviation := s.pageUnits(j, v), s.core.deviation[j]*s.unit(j)
 	if s.isLog(j) {
 		v = feature.InverseLog(v)
 		deviation *= 1 + math.Abs(v) // the slope of the inverse
@@ -129,11 +130,11 @@ func (s *survey) quantity(j int, v float64) string {
 	case deviation == 0:
 		return number(v)
 	}
-	return numberTo(v, min(deviation/10, math.Abs(v)/100))
+	return numberToResolution(v, min(deviation/10, math.Abs(v)/100))
 }
 
 // meanName says what kind of mean the page gives.
-func (s *survey) meanName() string {
+func (s *sectionBuilder) meanName() string {
 	name := "mean"
 	if s.Model.Settings.Weights != "" && slices.ContainsFunc(s.Sample.Weights, func(w float64) bool { return w != 1 }) {
 		name = "weighted mean"
@@ -144,18 +145,20 @@ func (s *survey) meanName() string {
 	return name
 }
 
-func (s *survey) clusterName(c int) string { return fmt.Sprintf("cluster %d", s.Model.Clusters[c]) }
-
-func (s *survey) dimensionName(j int) string {
-	if s.Model.Vector {
-		return fmt.Sprintf("%s[%d]", clip(s.Model.Columns[0], maxName), j)
-	}
-	return clip(s.Model.Columns[j], maxName)
+func (s *sectionBuilder) clusterName(c int) string {
+	return fmt.Sprintf("cluster %d", s.Model.Clusters[c])
 }
 
-func (s *survey) findRemote() {
+func (s *sectionBuilder) dimensionName(j int) string {
+	if s.Model.Vector {
+		return fmt.Sprintf("%s[%d]", shorten(s.Model.Columns[0], maxName), j)
+	}
+	return shorten(s.Model.Columns[j], maxName)
+}
+
+func (s *sectionBuilder) findFarPoints() {
 	n := len(s.Sample.Clusters)
-	s.remoteRows, s.remoteClusters = make([]bool, n), make([]bool, s.k)
+	s.farRows, s.farClusters = make([]bool, n), make([]bool, s.k)
 	if n == 0 {
 		return
 	}
@@ -169,19 +172,19 @@ func (s *survey) findRemote() {
 	for i := range squares {
 		squares[i] = squaredDistance(s.row(i), middle)
 	}
-	limit := remoteFactor * remoteFactor * slices.Sorted(slices.Values(squares))[int(bulkShare*float64(n-1))]
+	limit := farFactor * farFactor * slices.Sorted(slices.Values(squares))[int(coreShare*float64(n-1))]
 	if limit == 0 {
 		return
 	}
 	for i, square := range squares {
-		s.remoteRows[i] = square > limit
+		s.farRows[i] = square > limit
 	}
-	for c := range s.remoteClusters {
-		s.remoteClusters[c] = squaredDistance(s.centre(c), middle) > limit
+	for c := range s.farClusters {
+		s.farClusters[c] = squaredDistance(s.centre(c), middle) > limit
 	}
 }
 
-func (s *survey) chooseShown() {
+func (s *sectionBuilder) chooseShown() {
 	if s.k <= maxListed {
 		s.shown = indices(s.k)
 		return
@@ -190,9 +193,9 @@ func (s *survey) chooseShown() {
 	for _, score := range []func(int) float64{
 		size,
 		func(c int) float64 { return 1 / size(c) },
-		func(c int) float64 { return squaredDistance(s.centre(c), s.usual.mean) },
+		func(c int) float64 { return squaredDistance(s.centre(c), s.core.mean) },
 	} {
-		s.shown = append(s.shown, highest(s.k, shownOfEach, func(c int) float64 {
+		s.shown = append(s.shown, topIndices(s.k, shownOfEachKind, func(c int) float64 {
 			if size(c) == 0 || slices.Contains(s.shown, c) {
 				return -1
 			}
@@ -203,8 +206,8 @@ func (s *survey) chooseShown() {
 	s.shown = slices.Compact(s.shown)
 }
 
-// highest returns the count indices below n with the highest scores, best first. Ties go to the lowest index.
-func highest(n, count int, score func(int) float64) []int {
+// topIndices returns the count indices below n with the highest scores, best first. Ties go to the lowest index.
+func topIndices(n, count int, score func(int) float64) []int {
 	best, scores := make([]int, 0, count+1), make([]float64, n)
 	for i := range scores {
 		scores[i] = score(i)
