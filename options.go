@@ -73,6 +73,8 @@ type TableOptions struct {
 	Format   Format
 	// Nearest lists so many nearest clusters for each row, with their distances.
 	Nearest *int
+	// Describe names the columns that say what each cluster is about, in place of the id and kept columns.
+	Describe []string
 
 	Missing Missing
 	// NA lists more values that count as missing.
@@ -168,6 +170,7 @@ func (o *PredictOptions) job() coordinator.Job {
 func (o *TableOptions) apply(s *result.Settings) {
 	setList(&s.ID, o.ID)
 	setList(&s.Keep, o.Keep)
+	setList(&s.Describe, o.Describe)
 	setWord(&s.Format, o.Format)
 	setNumber(&s.Nearest, o.Nearest)
 	setWord(&s.Missing, o.Missing)

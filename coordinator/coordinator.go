@@ -195,6 +195,9 @@ func (r *run) claim(ctx context.Context, given uint64) (_ context.Context, err e
 // hire gathers workers for the current plan, in place of any for an earlier one. They set memory aside for the
 // expected operations, and for the last pass.
 func (r *run) hire(ctx context.Context, job pass.Job, expected ...pass.Operation) (err error) {
+	if err := r.checkDescribed(job.K); err != nil {
+		return err
+	}
 	r.enter("connect")
 	if r.fleet != nil {
 		r.fleet.Release()

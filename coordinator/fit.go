@@ -114,7 +114,7 @@ func (f *fitting) memory() int64 {
 	if f.k.isRange {
 		values += int(min(f.plan.Rows, cluster.SilhouetteRows)) * (3*dims + 60 + 2*(f.k.high-f.k.low))
 	}
-	return 8 * int64(values)
+	return 8*int64(values) + f.descriptionMemory(k)
 }
 
 // begin reads what the job is given beside its input, claims OUT and takes up any checkpoint.

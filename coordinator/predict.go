@@ -58,8 +58,8 @@ func (r *run) openFor(ctx context.Context, fitted *result.Model, selection datas
 	return err
 }
 
-// inherit takes from a fit what predict keeps. The fit's ids, kept columns and weights are used if the new input
-// has them.
+// inherit takes from a fit what predict keeps. The fit's ids, weights, and kept and described columns are used if the
+// new input has them.
 func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selection, error) {
 	s := fitted.Settings
 	override(&s)
@@ -72,6 +72,9 @@ func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selectio
 	if given.Keep == nil {
 		optional = append(optional, s.Keep...)
 	}
+	if given.Describe == nil {
+		optional = append(optional, s.Describe...)
+	}
 	err := errors.Join(checkLabelling(&s), checkNearest(s.Nearest, fitted.K), need(s.Missing != string(pass.Fill) || len(fitted.Preprocessing.Fill) > 0,
 		"--missing mean needs a model that was fitted with it"))
 
@@ -80,7 +83,7 @@ func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selectio
 	m.Converged, m.Outliers, m.Tree = fitted.Converged, fitted.Outliers, fitted.Tree
 	return dataset.Selection{
 		Columns: fitted.Numbers(), Categories: fitted.Preprocessing.Categories, FromModel: true,
-		Log: loggedColumns(fitted), IDs: s.ID, Keep: s.Keep, Weights: s.Weights, Optional: optional,
+		Log: loggedColumns(fitted), IDs: s.ID, Keep: s.Keep, Describe: s.Describe, Weights: s.Weights, Optional: optional,
 	}, err
 }
 
@@ -92,6 +95,11 @@ func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
 	if err := checkCentroids(scaled.Values, r.plan.Layout, "the model"); err != nil {
 		return err
 	}
+	release, err := r.Reserve(r.descriptionMemory(centroids.Len()))
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := r.hire(ctx, pass.Job{K: centroids.Len(), OnePass: true}); err != nil {
 		return err
 	}

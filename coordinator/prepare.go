@@ -17,7 +17,7 @@ import (
 func (f *fitting) planInput(ctx context.Context) (dataset.Selection, error) {
 	s := f.Settings
 	selection := dataset.Selection{Columns: s.Columns, Exclude: s.Exclude, IDs: s.ID, Keep: s.Keep, Weights: s.Weights}
-	selection.Log, selection.Categorical = s.Log, s.Categorical
+	selection.Log, selection.Categorical, selection.Describe = s.Log, s.Categorical, s.Describe
 	series, err := f.readSeries(ctx)
 	if err != nil {
 		return selection, err

@@ -23,7 +23,7 @@ func (r *run) labelOperation() *op.Label {
 	shown := chance.Strata{Seed: chance.Seed(0).Fork(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
 	return &op.Label{
 		Folder: r.dir.Staging(), Format: m.Settings.Format, Fuzziness: m.Settings.Fuzziness, NearestCount: m.Settings.Nearest,
-		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows)), WithInputs: true},
+		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows)), WithInputs: true}, Summarize: r.summarize(),
 	}
 }
 
@@ -53,18 +53,20 @@ func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Ma
 	return labelled, r.count(labelled.Census)
 }
 
-// publish writes the centroids, which are in input units and in the model's order, and the report. It then moves
-// them and the assignments into OUT.
+// publish writes the centroids, which are in input units and in the model's order, the table of clusters and
+// the report. It then moves them and the assignments into OUT.
 func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *op.Labelled) error {
 	r.enter("report")
+	descriptions := r.describe(labelled)
 	r.model.Warnings = r.warnings.all()
 	page := report.Input{
 		Model: new(*r.model), Scaled: toSpace(centroids, r.model.Preprocessing).Values,
 		Sample: sampleOf(labelled, centroids.Dims), Nearest: r.locate(labelled.Nearest), Farthest: r.locate(labelled.Farthest),
+		Descriptions: descriptions,
 	}
 	var (
 		group errgroup.Group
-		files [2]store.Object
+		files [3]store.Object
 	)
 	stage := func(file *store.Object, name string, write func(io.Writer) error) {
 		group.Go(func() (err error) {
@@ -76,6 +78,7 @@ func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *o
 		return result.WriteCentroids(w, r.model, centroids.Values)
 	})
 	stage(&files[1], result.ReportName, func(w io.Writer) error { return report.Write(w, page) })
+	stage(&files[2], result.ClustersName, func(w io.Writer) error { return result.WriteClusters(w, page.Model, descriptions) })
 	if err := group.Wait(); err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ import (
 func tableFlags(flags *pflag.FlagSet, o *kmeans.TableOptions, defaults result.Settings) {
 	flags.StringSliceVar(&o.ID, "id", nil, "key `columns` to copy into the assignments, in place of those named like ids and keys")
 	flags.StringSliceVar(&o.Keep, "keep", nil, "more `columns` to copy into the assignments, or '*' for all")
+	flags.StringSliceVar(&o.Describe, "describe", nil, "`columns` that say what each cluster is about, in the report and clusters.parquet "+
+		"(default: the id and kept columns)")
 	flags.StringVar((*string)(&o.Missing), "missing", defaults.Missing, "for null, NaN and Inf: skip the row, use the mean, or error")
 	flags.StringSliceVar(&o.NA, "na", nil, "more `values` that count as missing, such as -9999")
 	flags.Var(optional(&o.MaxSkipped, defaults.MaxSkipped, parseFloat), "max-skipped", "fail if more than this `share` of the rows is skipped")

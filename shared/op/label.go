@@ -31,12 +31,15 @@ type Label struct {
 	NearestCount int
 	// Fetch returns some rows on the way, with their clusters.
 	Fetch Fetch
+	// Summarize describes the clusters on the way.
+	Summarize Summarize
 }
 
 // Labelled is the result of Label.
 type Labelled struct {
 	Measured
-	Fetched Fetched
+	Fetched   Fetched
+	Summaries Summaries
 	// Nearest and Farthest have a row of each cluster.
 	Nearest, Farthest []Extreme
 	Flagged           int64
@@ -69,7 +72,8 @@ func (*Label) Name() string { return "label" }
 
 func (l *Label) Valid(job *pass.Job) bool {
 	k := l.Centroids.K
-	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && len(l.IDs) == k && pass.AbsentOr(k, len(l.Groups), len(l.Radii)) &&
+	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && l.Summarize.valid(job) &&
+		len(l.IDs) == k && pass.AbsentOr(k, len(l.Groups), len(l.Radii)) &&
 		0 <= l.NearestCount && l.NearestCount <= min(k, exec.MaxNearest)
 }
 
@@ -77,6 +81,9 @@ func (l *Label) Memory(job *pass.Job) pass.Memory {
 	const extremesBytes = 2 * 16
 	memory := new(Measure).Memory(job)
 	memory.Shared += l.Fetch.Memory(job).Shared + 2*extremesBytes*int64(job.K)
+	summaries := l.Summarize.memory(job)
+	memory.Shared += summaries.Shared
+	memory.PerThread += summaries.PerThread
 	columns := l.partColumns()
 	if l.Fuzziness != 0 {
 		columns.Memberships = job.K
@@ -95,8 +102,9 @@ func (l *Label) Execute(ctx context.Context, run *exec.Run) (*Labelled, error) {
 		return nil, err
 	}
 	measurers, labellers := newMeasurers(run, search.K), make([]labeller, run.Threads)
+	summarizer := newSummarizer(&l.Summarize, run, l.IDs)
 	for i := range labellers {
-		labellers[i] = labeller{Label: l, run: run, search: search, measurer: &measurers[i], found: Labelled{
+		labellers[i] = labeller{Label: l, run: run, search: search, summarizer: summarizer, measurer: &measurers[i], found: Labelled{
 			Nearest:  slices.Repeat([]Extreme{{Position: -1, Distance: math.MaxFloat64}}, search.K),
 			Farthest: slices.Repeat([]Extreme{{Position: -1, Distance: -1}}, search.K),
 		}}
@@ -107,7 +115,7 @@ func (l *Label) Execute(ctx context.Context, run *exec.Run) (*Labelled, error) {
 	if err != nil {
 		return nil, err
 	}
-	total := &Labelled{Measured: *drainMeasurers(measurers)}
+	total := &Labelled{Measured: *drainMeasurers(measurers), Summaries: summarizer.finish()}
 	for i := range labellers {
 		err = errors.Join(err, l.mergeRows(total, &labellers[i].found))
 	}
@@ -119,10 +127,10 @@ func (l *Label) Merge(total, part *Labelled) error {
 	if len(part.Nearest) != k || len(part.Farthest) != k || !inClusters(part.Fetched.Rows, k) {
 		return pass.ErrShape
 	}
-	return errors.Join(total.add(&part.Measured, k), l.mergeRows(total, part))
+	return errors.Join(total.add(&part.Measured, k), l.Summarize.merge(&total.Summaries, &part.Summaries, k), l.mergeRows(total, part))
 }
 
-// mergeRows merges all but the measurements.
+// mergeRows merges all but the measurements and the summaries.
 func (l *Label) mergeRows(total, part *Labelled) error {
 	total.Flagged += part.Flagged
 	total.Parts = append(total.Parts, part.Parts...)
@@ -144,10 +152,11 @@ func (l *Label) partColumns() result.PartColumns {
 // labeller is one thread's part of a Label.
 type labeller struct {
 	*Label
-	run      *exec.Run
-	search   *exec.Search
-	measurer *measurer
-	found    Labelled
+	run        *exec.Run
+	search     *exec.Search
+	measurer   *measurer
+	summarizer *summarizer
+	found      Labelled
 
 	part *result.Part
 	// labels holds the columns of one block, of whose rows so many have been written. A row has a membership in
@@ -167,6 +176,7 @@ func (l *labeller) writePart(ctx context.Context, t *exec.Thread, s *rows.Shard)
 			return err
 		}
 		l.part = part
+		l.summarizer.observe(t, part)
 		err = l.run.VisitShard(ctx, t, s, func(b *rows.Block) error { return l.labelBlock(t, b) })
 		if closeErr := part.Close(); err == nil {
 			err = closeErr

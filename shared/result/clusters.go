@@ -19,7 +19,7 @@ const ClustersName = "clusters.parquet"
 // Description says what one column holds in each cluster. Each list is by cluster, or nil if it does not apply.
 type Description struct {
 	Column string
-	// Typical holds the values of the rows nearest to the centroid, the nearest first.
+	// Typical holds the values of the rows nearest to the centroid, the nearest first. A missing one is empty.
 	Typical [][]string
 	// Shares holds the most frequent values, among Counted rows. Those are a sample if they are fewer than the cluster's.
 	Shares  [][]Share
@@ -112,7 +112,17 @@ func (d Description) appendMean(b *array.Float64Builder, cluster int) {
 
 func (d Description) appendTypical(b *array.ListBuilder, cluster int) {
 	b.Append(true)
-	b.ValueBuilder().(*array.StringBuilder).AppendValues(d.Typical[cluster], nil)
+	for _, text := range d.Typical[cluster] {
+		appendOrNull(b.ValueBuilder(), text)
+	}
+}
+
+func appendOrNull(texts array.Builder, text string) {
+	if text == "" {
+		texts.AppendNull()
+	} else {
+		texts.(*array.StringBuilder).Append(text)
+	}
 }
 
 func (d Description) appendShares(b *array.ListBuilder, cluster int) {
@@ -120,7 +130,7 @@ func (d Description) appendShares(b *array.ListBuilder, cluster int) {
 	items := b.ValueBuilder().(*array.StructBuilder)
 	for _, share := range d.Shares[cluster] {
 		items.Append(true)
-		items.FieldBuilder(0).(*array.StringBuilder).AppendValues([]string{share.Value}, []bool{share.Value != ""})
+		appendOrNull(items.FieldBuilder(0), share.Value)
 		items.FieldBuilder(1).(*array.Float64Builder).Append(share.Share)
 	}
 }

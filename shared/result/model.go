@@ -138,6 +138,8 @@ type Settings struct {
 
 	// Nearest is the number of nearest clusters to list for each row.
 	Nearest int `json:"nearest,omitempty"`
+	// Describe names the columns that describe the clusters, in place of the id and kept columns.
+	Describe []string `json:"describe,omitempty"`
 
 	// NA lists more values that count as missing.
 	NA []string `json:"na,omitempty"`

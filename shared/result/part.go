@@ -228,10 +228,14 @@ func (p *Part) Write(labels Labels) error {
 
 func (p *Part) flush() {
 	pending := &p.buffers.pending
+	p.origin.unobserved.Cluster, p.origin.unobserved.Distance = pending.Cluster, pending.Distance
 	for from, rows := 0, len(pending.Cluster); from < rows && p.err == nil; {
 		var written int
 		written, p.err = p.encoder.write(p.columns.Slice(*pending, from, rows))
 		from += written
+	}
+	if p.err == nil {
+		p.err = p.origin.observeRest()
 	}
 	pending.reset()
 }
