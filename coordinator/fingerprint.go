@@ -45,7 +45,7 @@ func (r *run) checkFinished(ctx context.Context, given func(*result.Model) (uint
 		finished, _ = dataset.Unchanged(ctx, r.Store, r.Inputs, r.readOptions(dataset.Selection{}), published.Inputs, nil)
 	}
 	if finished {
-		finished, _ = outdir.IsWhole(ctx, r.Store, r.Out, published)
+		finished, _ = outdir.IsWhole(ctx, r.Store, r.Out, published, r.Overwrite)
 	}
 	if finished {
 		return outdir.ErrFinished

@@ -32,7 +32,7 @@ func (d *Dir) SaveCheckpoint(ctx context.Context, state []byte) error {
 	if err := context.Cause(d.ctx); err != nil {
 		return err
 	}
-	_, err := d.st.Put(ctx, d.inEpoch(d.Epoch(), checkpointName), func(w io.Writer) error {
+	_, err := d.st.PutTemporary(ctx, d.inEpoch(d.Epoch(), checkpointName), func(w io.Writer) error {
 		_, err := io.Copy(w, io.MultiReader(bytes.NewReader(checkpointHeader(d.mine, state)), bytes.NewReader(state)))
 		return err
 	})

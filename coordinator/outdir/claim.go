@@ -100,6 +100,8 @@ type claimant struct {
 	Options
 	seen  version
 	since time.Time
+	// damage says why this job's result in OUT is not whole, if there is one.
+	damage error
 }
 
 func (c *claimant) try(ctx context.Context) (*Dir, error) {
@@ -110,7 +112,7 @@ func (c *claimant) try(ctx context.Context) (*Dir, error) {
 	if old.etag != c.seen.etag {
 		c.seen, c.since = old, time.Now()
 	}
-	model, err := c.readModel(ctx)
+	model, err := c.readModel(ctx, old.record)
 	if err != nil {
 		return nil, err
 	}
@@ -131,17 +133,29 @@ func (c *claimant) try(ctx context.Context) (*Dir, error) {
 	if old.damage != nil {
 		c.Log.Warn("replacing a damaged claim", "out", c.out, "error", old.damage)
 	}
-	return c.take(ctx, old, ours)
+	d, err := c.take(ctx, old, ours)
+	if err == nil && c.damage != nil {
+		c.Log.Warn("computing the result again", "out", c.out, "reason", c.damage)
+	}
+	return d, err
 }
 
 // admit decides whether the job has anything to do in OUT, and any right to.
 func (c *claimant) admit(ctx context.Context, old record, model *result.Model) error {
 	if model != nil && model.Fingerprint == c.Fingerprint {
-		if whole, err := c.isWhole(ctx, model); err != nil {
-			return err
-		} else if whole {
+		err := c.verify(ctx, model, old, c.Overwrite)
+		if err == nil {
 			return ErrFinished
 		}
+		if !errors.Is(err, errDamaged) {
+			return err
+		}
+		c.damage = err
+	}
+	// Only the claim can tell whose a damaged model.json is.
+	if model != nil && model.Fingerprint == "" && old.Fingerprint == c.Fingerprint && old.ModelChecksum != "" {
+		c.damage = damaged(result.ModelName)
+		return nil
 	}
 	const advice = "with other input or settings: pass --overwrite to replace it, or choose another -o"
 	switch {
@@ -169,7 +183,8 @@ func (c *claimant) take(ctx context.Context, old version, ours []string) (*Dir, 
 	host, _ := os.Hostname() // only a hint for people
 	mine := record{
 		State: running, Fingerprint: c.Fingerprint, Previous: c.Previous, Lease: c.Lease, Files: ours,
-		Owner: fmt.Sprintf("%s/%d/%.8s", host, os.Getpid(), rand.Text()),
+		ModelChecksum: old.ModelChecksum,
+		Owner:         fmt.Sprintf("%s/%d/%.8s", host, os.Getpid(), rand.Text()),
 		// The clock keeps an epoch from being used again after a claim was deleted.
 		Epoch: max(old.Epoch+1, uint64(time.Now().UnixMilli())),
 	}
@@ -193,5 +208,6 @@ func (c *claimant) take(ctx context.Context, old version, ours []string) (*Dir, 
 		d.Release(nil)
 		return nil, err
 	}
+	d.probing.Go(func() { d.probe(d.background) })
 	return d, nil
 }

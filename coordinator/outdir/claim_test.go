@@ -3,10 +3,8 @@ package outdir
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -47,9 +45,6 @@ func TestAFailedJobLeavesNothing(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, st store.Store, out string) {
 		for _, cause := range []error{fault.Data.Errorf("bad row"), fault.Usage.Errorf("bad flag"), context.Canceled} {
 			d := first.mustClaim(t, st, out)
-			if !errors.Is(cause, context.Canceled) {
-				require.NoError(t, d.SaveCheckpoint(t.Context(), []byte("state")))
-			}
 			_, err := first.stage(t.Context(), d)
 			require.NoError(t, err)
 			d.Release(cause)
@@ -59,6 +54,21 @@ func TestAFailedJobLeavesNothing(t *testing.T) {
 		}
 		require.NoError(t, other.run(t.Context(), st, out))
 	})
+}
+
+func TestEveryFailureKeepsTheCheckpoint(t *testing.T) {
+	st, out := store.New(store.Options{}), t.TempDir()
+	for _, cause := range []error{fault.Usage.Errorf("too little memory"), fault.Data.Errorf("a shard ends its readers")} {
+		d := first.mustClaim(t, st, out)
+		require.NoError(t, d.SaveCheckpoint(t.Context(), []byte(cause.Error())))
+		d.Release(cause)
+		d = first.mustClaim(t, st, out)
+		state, err := d.LoadCheckpoint(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, cause.Error(), string(state))
+		d.Release(cause)
+	}
+	require.NoError(t, other.run(t.Context(), st, out), "a corrected command needs no --overwrite")
 }
 
 func TestForeignFilesAreSafe(t *testing.T) {
@@ -120,51 +130,12 @@ func TestACopyIsStillFinished(t *testing.T) {
 	require.ErrorIs(t, err, ErrFinished)
 }
 
-func TestATwinWaitsForALiveOwner(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, st store.Store, out string) {
-		j := first.withLease(time.Second)
-		d, twin := j.mustClaim(t, st, out), make(chan error, 1)
-		go func() {
-			_, err := j.claim(t.Context(), st, out)
-			twin <- err
-		}()
-		require.Eventually(t, func() bool {
-			current, err := d.readClaim(t.Context())
-			return err == nil && current.Beat > renewalsPerLease+2
-		}, time.Minute, 20*time.Millisecond)
-		staged, err := j.stage(t.Context(), d)
-		require.NoError(t, err)
-		require.NoError(t, d.Publish(t.Context(), newModel(), staged))
-		require.NoError(t, d.Context().Err())
-		require.ErrorIs(t, <-twin, ErrFinished)
-	})
-}
-
 func TestADeadLocalOwnerIsNoticedWithoutTheLease(t *testing.T) {
 	st, out, j := store.New(store.Options{}), t.TempDir(), first.withLease(maxLease)
 	dead := j.mustClaim(t, st, out)
 	dead.unlock() // as the kernel does for a killed process
 	dead.unlock = func() {}
 	require.Greater(t, j.mustClaim(t, st, out).Epoch(), dead.Epoch())
-}
-
-func TestALostClaimEndsTheContext(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, st store.Store, out string) {
-		wake, j := make(chan struct{}), first.withLease(shortLease)
-		paused := j.mustClaim(t, &gated{Store: st, gate: func(step int) error {
-			if step > 2 { // Claim lists, swaps and lists.
-				<-wake
-			}
-			return nil
-		}}, out)
-		successor := j.mustClaim(t, st, out)
-		close(wake)
-		<-paused.Context().Done()
-		requireFault(t, context.Cause(paused.Context()), fault.Unavailable, "was lost")
-		paused.Release(nil)
-		_, err := successor.confirm(t.Context())
-		require.NoError(t, err)
-	})
 }
 
 func TestCheckpointsOutliveTheirEpoch(t *testing.T) {

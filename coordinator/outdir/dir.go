@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -24,15 +25,20 @@ type Dir struct {
 	mine    record // as first written
 	resumed bool   // An earlier run of the job left a checkpoint.
 
-	ctx          context.Context
-	cancel       context.CancelCauseFunc
-	stopRenewing context.CancelFunc
-	renewing     sync.WaitGroup
-	unlock       func()
-	leaving      sync.Once
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// background is the context of the renewals and the probe, which end before the claim is given up.
+	background        context.Context
+	stopBackground    context.CancelFunc
+	renewing, probing sync.WaitGroup
+	probed            bool // The probe has ended, and has left no file.
+	unlock            func()
+	leaving           sync.Once
 
 	mu    sync.Mutex
 	claim version // as last written
+	// renewed is when the last successful write of the claim began.
+	renewed atomic.Pointer[time.Time]
 }
 
 // Context ends with Claim's, with Release, or with a fault.Unavailable cause if the claim is lost or cannot be renewed.
@@ -60,8 +66,8 @@ func (d *Dir) acquire(ctx context.Context) (err error) {
 		return err
 	}
 	d.ctx, d.cancel = context.WithCancelCause(ctx)
-	ctx, d.stopRenewing = context.WithCancel(d.ctx)
-	d.renewing.Go(func() { d.renew(ctx) })
+	d.background, d.stopBackground = context.WithCancel(d.ctx)
+	d.renewing.Go(func() { d.renew(d.background) })
 	return nil
 }
 
@@ -84,9 +90,11 @@ func (d *Dir) write(ctx context.Context, r record) error {
 	if err != nil {
 		return err
 	}
+	began := time.Now()
 	object, err := d.st.Swap(ctx, d.at(workFolder, claimName), data, d.claim.etag)
 	if err == nil {
 		d.claim = version{record: r, etag: object.ETag}
+		d.renewed.Store(&began)
 	}
 	return err
 }
@@ -121,9 +129,20 @@ func (d *Dir) confirm(ctx context.Context) (version, error) {
 	return current, err
 }
 
+// confirmIfOverdue fails if the claim is lost. It sends no request while renewals are on time, because no other
+// coordinator takes over a claim that was written less than a lease ago.
+func (d *Dir) confirmIfOverdue(ctx context.Context) error {
+	if time.Since(*d.renewed.Load()) < d.mine.Lease/2 {
+		return context.Cause(d.ctx)
+	}
+	_, err := d.confirm(ctx)
+	return err
+}
+
 // Release gives up the claim, so that the next run need not wait for the lease. cause is the error that ended
-// the job, if any. After bad data or usage, OUT is free for a corrected command. Otherwise a job that has a
-// checkpoint keeps OUT for its rerun. Release may be called again, and after Publish.
+// the job, if any. A checkpoint is always kept, since more memory or other credentials may mend the cause.
+// It reserves OUT for the rerun, except after bad data or usage, when the corrected command may be another job.
+// Release may be called again, and after Publish.
 func (d *Dir) Release(cause error) {
 	kind := fault.KindOf(cause)
 	d.leave(func(ctx context.Context) (bool, error) {
@@ -136,35 +155,40 @@ func (d *Dir) Release(cause error) {
 // Failures cost only time and space, which the next owner recovers.
 func (d *Dir) leave(settle func(context.Context) (keepCheckpoints bool, err error)) {
 	d.leaving.Do(func() {
-		d.stopRenewing()
+		d.stopBackground()
 		d.renewing.Wait()
+		d.probing.Wait()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(d.ctx), leaveTimeout)
 		defer cancel()
+		var probeErr error
+		if !d.probed {
+			probeErr = d.st.Delete(ctx, d.probes()...)
+		}
 		keepCheckpoints, settleErr := settle(ctx)
 		sweepErr := d.sweep(ctx, d.Epoch(), func(file workFile) bool {
 			return file.name == lockName && file.epoch == d.Epoch() || file.isCheckpoint() && keepCheckpoints
 		})
 		d.unlock()
-		if err := errors.Join(settleErr, sweepErr, d.st.Prune(ctx, d.at(workFolder))); err != nil {
+		if err := errors.Join(probeErr, settleErr, sweepErr, d.st.Prune(ctx, d.at(workFolder))); err != nil {
 			d.log.Debug("the output folder was not tidied", "out", d.out, "error", err)
 		}
 	})
 }
 
 // giveUp settles the claim of a job that was not published.
-func (d *Dir) giveUp(ctx context.Context, forGood bool) (keepCheckpoints bool, err error) {
+func (d *Dir) giveUp(ctx context.Context, freeForOthers bool) (keepCheckpoints bool, err error) {
 	files, err := d.workFiles(ctx, d.Epoch())
 	if err != nil {
 		return true, err
 	}
 	current, err := d.confirm(ctx)
+	hasCheckpoint := slices.ContainsFunc(files, workFile.isCheckpoint)
 	switch {
 	case err != nil:
 		return true, err // A successor may want them.
-	case !forGood && slices.ContainsFunc(files, workFile.isCheckpoint):
+	case hasCheckpoint && !freeForOthers:
 		return true, d.update(ctx, func(r *record) { r.State = stopped })
-	case d.resumed:
-		// A wrong flag on a rerun must not cost the work of the runs before it.
+	case hasCheckpoint:
 		return true, d.update(ctx, func(r *record) { r.State = closed })
 	case len(current.Files) > 0:
 		return false, d.update(ctx, func(r *record) { r.State, r.Fingerprint, r.Previous = closed, "", "" })

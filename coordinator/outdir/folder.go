@@ -13,6 +13,7 @@ package outdir
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"path"
@@ -33,13 +34,12 @@ const (
 	lockName       = "lock"
 	checkpointName = "checkpoint"
 	stagingName    = "staging"
-
-	parallelRequests = 16
 )
 
 // reservedNames are the places, beside those among the assignments, that any result may need.
 var reservedNames = []string{
-	result.ModelName, result.ReportName, result.AssignmentsFolder, result.CentroidsName(result.Parquet), result.CentroidsName(result.CSV),
+	result.ModelName, result.ReportName, result.AssignmentsFolder, "clusters.parquet",
+	result.CentroidsName(result.Parquet), result.CentroidsName(result.CSV),
 }
 
 // folder is OUT.
@@ -59,13 +59,15 @@ func (f folder) inEpoch(epoch uint64, name string) string {
 	return f.at(workFolder, strconv.FormatUint(epoch, 10), name)
 }
 
-// readModel returns nil if there is no model.json, and an empty model for a damaged one, which is no job's.
-func (f folder) readModel(ctx context.Context) (*result.Model, error) {
+// readModel returns nil if there is no model.json. A damaged one is returned as an empty model, which is no job's.
+func (f folder) readModel(ctx context.Context, claim record) (*result.Model, error) {
 	model, err := result.ReadModel(ctx, f.st, f.out)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return nil, nil
 	case errors.Is(err, result.ErrDamaged):
+		return &result.Model{}, nil
+	case errors.Is(err, result.ErrForeign) && slices.Contains(claim.Files, result.ModelName) && f.modelIsGarbled(ctx):
 		return &result.Model{}, nil
 	case errors.Is(err, result.ErrForeign), errors.Is(err, result.ErrNewer):
 		return nil, fault.Usage.Errorf("%w: move it, or choose another -o", err)
@@ -74,23 +76,10 @@ func (f folder) readModel(ctx context.Context) (*result.Model, error) {
 	}
 }
 
-func (f folder) isWhole(ctx context.Context, model *result.Model) (bool, error) {
-	present, err := f.survey(ctx, namesIn(model))
-	if err != nil {
-		return false, err
-	}
-	retagged := 0
-	for _, file := range model.Files {
-		found, ok := present[file.Location]
-		if !ok || found.Size != file.Size {
-			return false, nil
-		}
-		if found.ETag != file.ETag {
-			retagged++
-		}
-	}
-	// A new ETag on every file, with every size as it was, is the mark of a copy and not of damage.
-	return retagged == 0 || retagged == len(model.Files), nil
+// modelIsGarbled tells a model.json that was zeroed or cut short from one that another program has put in its place.
+func (f folder) modelIsGarbled(ctx context.Context) bool {
+	data, _, err := f.st.Get(ctx, f.at(result.ModelName))
+	return err == nil && !json.Valid(data)
 }
 
 // namesIn returns the names of a result's files, model.json among them. A nil model has none.
@@ -114,20 +103,27 @@ func union(lists ...[]string) []string {
 // survey returns the assignments' files and those among names, by name and with relative locations.
 // It does not list OUT, which may hold any amount of other data.
 func (f folder) survey(ctx context.Context, names []string) (map[string]store.Object, error) {
-	objects, err := f.st.List(ctx, f.at(result.AssignmentsFolder))
-	if err != nil {
+	others := slices.DeleteFunc(slices.Clone(names), isPart)
+	found := make([]store.Object, len(others))
+	var objects []store.Object
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		objects, err = f.st.List(ctx, f.at(result.AssignmentsFolder))
+		return err
+	})
+	group.Go(func() error {
+		return store.InParallel(ctx, store.ParallelRequests, others, func(ctx context.Context, i int, name string) (err error) {
+			found[i], err = f.st.Stat(ctx, f.at(name))
+			if errors.Is(err, store.ErrNotFound) {
+				return nil
+			}
+			return err
+		})
+	})
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	for _, name := range names {
-		if strings.HasPrefix(name, result.AssignmentsFolder+"/") {
-			continue
-		}
-		if object, err := f.st.Stat(ctx, f.at(name)); err == nil {
-			objects = append(objects, object)
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return nil, err
-		}
-	}
+	objects = append(objects, slices.DeleteFunc(found, func(o store.Object) bool { return o.Location == "" })...)
 	present := make(map[string]store.Object, len(objects))
 	for _, object := range objects {
 		object.Location = store.Below(f.out, object.Location)
@@ -185,20 +181,12 @@ func (f folder) sweep(ctx context.Context, last uint64, keep func(workFile) bool
 	if err != nil {
 		return err
 	}
-	err = inParallel(ctx, slices.DeleteFunc(files, keep), func(ctx context.Context, _ int, file workFile) error {
-		return f.st.Delete(ctx, file.location)
-	})
-	if err != nil {
+	var unwanted []string
+	for _, file := range slices.DeleteFunc(files, keep) {
+		unwanted = append(unwanted, file.location)
+	}
+	if err := f.st.Delete(ctx, unwanted...); err != nil {
 		return err
 	}
 	return f.st.Prune(ctx, f.at(workFolder))
-}
-
-func inParallel[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
-	for i, item := range items {
-		group.Go(func() error { return do(ctx, i, item) })
-	}
-	return group.Wait()
 }

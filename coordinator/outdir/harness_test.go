@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -137,14 +139,19 @@ func finished(ctx context.Context, st store.Store, out, fingerprint string) (*re
 	if err != nil {
 		return nil, err
 	}
-	model, err := f.readModel(ctx)
+	claim, err := f.readClaim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	model, err := f.readModel(ctx, claim.record)
 	if err != nil || model == nil || model.Fingerprint != fingerprint {
 		return nil, err
 	}
-	if whole, err := f.isWhole(ctx, model); !whole {
-		return nil, err
+	err = f.verify(ctx, model, claim.record, true)
+	if errors.Is(err, errDamaged) {
+		return nil, nil
 	}
-	return model, nil
+	return model, err
 }
 
 // requireResult checks that out holds the job's whole result and nothing else.
@@ -160,7 +167,9 @@ func requireResult(t *testing.T, st store.Store, out string, j job) {
 	for _, name := range j.files {
 		want[name] = j.name
 	}
-	require.Equal(t, want, contents(t, st, out, false))
+	got := contents(t, st, out, false)
+	maps.DeleteFunc(got, func(name, _ string) bool { return path.Base(name) == probeName }) // A killed run may leave it.
+	require.Equal(t, want, got)
 }
 
 func requireFault(t *testing.T, err error, kind fault.Kind, text string) {
@@ -178,15 +187,12 @@ type gated struct {
 	steps int
 }
 
-func (g *gated) pass() error {
+// through runs one operation at a time, so that none is under way while the user is paused.
+func through[T any](g *gated, operation func() (T, error)) (none T, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.steps++
-	return g.gate(g.steps - 1)
-}
-
-func through[T any](g *gated, operation func() (T, error)) (none T, err error) {
-	if err := g.pass(); err != nil {
+	if err := g.gate(g.steps - 1); err != nil {
 		return none, err
 	}
 	return operation()
@@ -200,17 +206,19 @@ func (g *gated) Put(ctx context.Context, location string, write func(io.Writer) 
 	return through(g, func() (store.Object, error) { return g.Store.Put(ctx, location, write) })
 }
 
+func (g *gated) PutTemporary(ctx context.Context, location string, write func(io.Writer) error) (store.Object, error) {
+	return through(g, func() (store.Object, error) { return g.Store.PutTemporary(ctx, location, write) })
+}
+
 func (g *gated) Swap(ctx context.Context, location string, data []byte, etag string) (store.Object, error) {
 	return through(g, func() (store.Object, error) { return g.Store.Swap(ctx, location, data, etag) })
 }
 
-func (g *gated) Move(ctx context.Context, from store.Object, to string) (store.Object, error) {
-	return through(g, func() (store.Object, error) { return g.Store.Move(ctx, from, to) })
+func (g *gated) Place(ctx context.Context, from store.Object, to string) (store.Object, error) {
+	return through(g, func() (store.Object, error) { return g.Store.Place(ctx, from, to) })
 }
 
-func (g *gated) Delete(ctx context.Context, location string) error {
-	if err := g.pass(); err != nil {
-		return err
-	}
-	return g.Store.Delete(ctx, location)
+func (g *gated) Delete(ctx context.Context, locations ...string) error {
+	_, err := through(g, func() (struct{}, error) { return struct{}{}, g.Store.Delete(ctx, locations...) })
+	return err
 }

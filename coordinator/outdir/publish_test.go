@@ -81,11 +81,13 @@ type lateDeletes struct {
 	seen atomic.Bool
 }
 
-func (l *lateDeletes) Delete(ctx context.Context, location string) error {
-	if isResultName(store.Below(l.out, location)) {
-		l.seen.Store(true)
+func (l *lateDeletes) Delete(ctx context.Context, locations ...string) error {
+	for _, location := range locations {
+		if isResultName(store.Below(l.out, location)) {
+			l.seen.Store(true)
+		}
 	}
-	return l.Store.Delete(ctx, location)
+	return l.Store.Delete(ctx, locations...)
 }
 
 func TestACoordinatorThatWakesAtAnyStepMixesNoResults(t *testing.T) {

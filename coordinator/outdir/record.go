@@ -33,6 +33,8 @@ type record struct {
 	Lease time.Duration `json:"lease_ns"`
 	// Files names all that kmeans may have put in OUT. It is how they are known while there is no model.json.
 	Files []string `json:"files"`
+	// ModelChecksum is that of the model.json in OUT, which cannot hold its own. It is empty if it is not known.
+	ModelChecksum string `json:"model_crc32,omitempty"`
 }
 
 func decodeRecord(data []byte) (record, error) {

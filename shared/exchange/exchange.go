@@ -93,7 +93,7 @@ func (e Exchange) Send(ctx context.Context, records [][]byte) (Object, error) {
 			return object, nil
 		}
 	}
-	stored, err := e.Store.Put(ctx, store.Join(e.Folder, rand.Text()), func(w io.Writer) error {
+	stored, err := e.Store.PutTemporary(ctx, store.Join(e.Folder, rand.Text()), func(w io.Writer) error {
 		for _, data := range held {
 			if _, err := w.Write(data); err != nil {
 				return err
@@ -156,7 +156,5 @@ func (e Exchange) Delete(ctx context.Context, objects []Object) {
 			locations = append(locations, object.Location)
 		}
 	}
-	for _, location := range locations {
-		_ = e.Store.Delete(ctx, location)
-	}
+	_ = e.Store.Delete(ctx, locations...)
 }

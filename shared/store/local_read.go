@@ -19,7 +19,7 @@ import (
 type local struct{ Options }
 
 func describe(location string, info fs.FileInfo) Object {
-	return Object{location, info.Size(), fmt.Sprintf("%x-%x", info.Size(), info.ModTime().UnixNano())}
+	return Object{Location: location, Size: info.Size(), ETag: fmt.Sprintf("%x-%x", info.Size(), info.ModTime().UnixNano())}
 }
 
 // info follows links, and describes folders too.
@@ -156,7 +156,7 @@ func (l *local) Open(ctx context.Context, object Object) (File, error) {
 	if err != nil {
 		return nil, goneIsChanged(object.Location, err)
 	}
-	if describe(object.Location, info) != object {
+	if !describe(object.Location, info).SameVersion(object) {
 		return nil, errors.Join(changed(object.Location), file.Close())
 	}
 	return &localFile{ctx, l, file, info, object}, nil
@@ -189,7 +189,7 @@ func (f *localFile) ReadAt(p []byte, offset int64) (int, error) {
 	switch {
 	case err != nil:
 		return 0, goneIsChanged(location, err)
-	case !os.SameFile(info, f.opened) || describe(location, info) != f.object:
+	case !os.SameFile(info, f.opened) || !describe(location, info).SameVersion(f.object):
 		return 0, changed(location)
 	case readErr != nil && !errors.Is(readErr, io.EOF):
 		return n, localError(location, readErr)

@@ -132,7 +132,7 @@ func TestRestrictedStaysInside(t *testing.T) {
 		_, openErr := st.Open(ctx, store.Object{Location: location, Size: outer.Size, ETag: outer.ETag})
 		_, putErr := st.Put(ctx, location, writing(nil))
 		_, swapErr := st.Swap(ctx, location, nil, outer.ETag)
-		_, moveErr := st.Move(ctx, inner, location)
+		_, moveErr := st.Place(ctx, inner, location)
 		_, lockErr := st.Lock(ctx, location)
 		for _, err := range []error{statErr, listErr, getErr, openErr, putErr, swapErr, moveErr, lockErr, st.Delete(ctx, location), st.Prune(ctx, folder)} {
 			requireFault(t, err, fault.Usage, "--allow")

@@ -92,14 +92,26 @@ func (d *draft) discard() {
 	_ = d.tree.Close()
 }
 
-// Put does not sync: whatever a power cut loses is checked before use, and made again.
 func (l *local) Put(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
+	return l.put(ctx, location, write, true)
+}
+
+func (l *local) PutTemporary(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
+	return l.put(ctx, location, write, false)
+}
+
+// put does not wait for the disk, which is what Sync is for.
+func (l *local) put(ctx context.Context, location string, write func(io.Writer) error, willSync bool) (Object, error) {
 	d, err := l.newDraft(ctx, location)
 	if err != nil {
 		return Object{}, err
 	}
 	defer d.discard()
 	buffer := bufio.NewWriterSize(d.file, writeBuffer)
+	writeback := &writebackFile{file: d.file}
+	if willSync {
+		buffer.Reset(writeback)
+	}
 	writeErr := write(buffer)
 	// The buffer remembers a failed write, whose cause an encoder may have hidden.
 	if err := buffer.Flush(); err != nil {
@@ -110,6 +122,9 @@ func (l *local) Put(ctx context.Context, location string, write func(io.Writer) 
 	}
 	if err := context.Cause(ctx); err != nil {
 		return Object{}, err
+	}
+	if willSync {
+		writeback.finish()
 	}
 	return d.commit(time.Time{})
 }
@@ -145,10 +160,12 @@ func (l *local) Swap(ctx context.Context, location string, data []byte, etag str
 	}
 }
 
-func (l *local) Move(ctx context.Context, from Object, to string) (Object, error) {
+func (l *local) SwapIsAtomic(context.Context, string) (bool, error) { return true, nil }
+
+func (l *local) Place(ctx context.Context, from Object, to string) (Object, error) {
 	if current, err := l.Stat(ctx, from.Location); err != nil {
 		return Object{}, goneIsChanged(from.Location, err)
-	} else if current != from {
+	} else if !current.SameVersion(from) {
 		return Object{}, changed(from.Location)
 	}
 	t, source, err := l.enterEntry(ctx, from.Location)
@@ -170,10 +187,20 @@ func (l *local) Move(ctx context.Context, from Object, to string) (Object, error
 	} else if err != nil {
 		return Object{}, localError(to, err)
 	}
-	return l.Stat(ctx, to)
+	placed, err := l.Stat(ctx, to)
+	if placed.ETag == from.ETag { // Otherwise the file was replaced between the check and the rename.
+		placed.Checksum = from.Checksum
+	}
+	return placed, err
 }
 
-func (l *local) Delete(ctx context.Context, location string) error {
+func (l *local) Delete(ctx context.Context, locations ...string) error {
+	return InParallel(ctx, ParallelRequests, locations, func(ctx context.Context, _ int, location string) error {
+		return l.deleteOne(ctx, location)
+	})
+}
+
+func (l *local) deleteOne(ctx context.Context, location string) error {
 	t, name, err := l.enterEntry(ctx, location)
 	if err != nil {
 		return err

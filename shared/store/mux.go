@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -21,6 +23,10 @@ type Options struct {
 	// Restricted confines local paths to the folders in Allow, wherever symbolic links lead.
 	Restricted bool
 	Allow      []string
+	// NoSignRequest sends requests to S3 without credentials, except where a bucket denies them.
+	NoSignRequest bool
+	// RequesterPays accepts the charges of buckets that bill their readers.
+	RequesterPays bool
 	// S3 replaces the AWS_* variables and files, if it is set.
 	S3 *Endpoint
 }
@@ -28,6 +34,8 @@ type Options struct {
 // Endpoint is an S3 server and the keys to it.
 type Endpoint struct {
 	URL, AccessKey, SecretKey string
+	// Client carries the requests, if it is set. The caller then sees to timeouts.
+	Client *http.Client
 }
 
 // Mux is a Store that sends each location to the local file system or to S3.
@@ -73,7 +81,14 @@ func (m *Mux) Get(ctx context.Context, location string) ([]byte, Object, error) 
 
 // Put implements Store.
 func (m *Mux) Put(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
-	return m.backend(location).Put(ctx, location, write)
+	return withChecksum(write, func(write func(io.Writer) error) (Object, error) {
+		return m.backend(location).Put(ctx, location, write)
+	})
+}
+
+// PutTemporary implements Store.
+func (m *Mux) PutTemporary(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
+	return m.backend(location).PutTemporary(ctx, location, write)
 }
 
 // Swap implements Store.
@@ -81,17 +96,37 @@ func (m *Mux) Swap(ctx context.Context, location string, data []byte, etag strin
 	return m.backend(location).Swap(ctx, location, data, etag)
 }
 
-// Move implements Store.
-func (m *Mux) Move(ctx context.Context, from Object, to string) (Object, error) {
+// SwapIsAtomic implements Store.
+func (m *Mux) SwapIsAtomic(ctx context.Context, scratch string) (bool, error) {
+	return m.backend(scratch).SwapIsAtomic(ctx, scratch)
+}
+
+// Place implements Store.
+func (m *Mux) Place(ctx context.Context, from Object, to string) (Object, error) {
 	if IsS3(from.Location) != IsS3(to) {
 		return Object{}, fmt.Errorf("cannot move %s to %s: they are in different stores", from.Location, to)
 	}
-	return m.backend(to).Move(ctx, from, to)
+	return m.backend(to).Place(ctx, from, to)
+}
+
+// Sync implements Store.
+func (m *Mux) Sync(ctx context.Context, locations ...string) error {
+	return m.local.Sync(ctx, slices.DeleteFunc(slices.Clone(locations), IsS3)...)
 }
 
 // Delete implements Store.
-func (m *Mux) Delete(ctx context.Context, location string) error {
-	return m.backend(location).Delete(ctx, location)
+func (m *Mux) Delete(ctx context.Context, locations ...string) error {
+	byBackend := map[Store][]string{}
+	for _, location := range locations {
+		backend := m.backend(location)
+		byBackend[backend] = append(byBackend[backend], location)
+	}
+	for backend, locations := range byBackend {
+		if err := backend.Delete(ctx, locations...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Prune implements Store.

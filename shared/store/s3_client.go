@@ -3,8 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -16,10 +14,10 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
-	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/kmeans/kmeans/shared/fault"
 )
@@ -34,39 +32,57 @@ const (
 // s3Store is the Store for S3.
 type s3Store struct {
 	Options
-	client func() (*s3.Client, error)
-	// buckets holds the names of the buckets that are known to exist.
-	buckets sync.Map
+	clientOptions func() (s3.Options, error)
+	credentials   credentialSource
+	buckets       sync.Map    // holds a *bucket for each name
+	everAccepted  atomic.Bool // Some request has succeeded.
 }
 
 func newS3(opts Options) *s3Store {
 	s := &s3Store{Options: opts}
-	s.client = sync.OnceValues(s.newClient)
+	s.clientOptions = sync.OnceValues(s.readSettings)
+	s.credentials.loadConfig = s.loadConfig
 	return s
 }
 
-// newClient reads the settings. It sends no request, so its errors are final.
-func (s *s3Store) newClient() (*s3.Client, error) {
+// readSettings sends no request, so its errors are final.
+func (s *s3Store) readSettings() (s3.Options, error) {
 	cfg, err := s.loadConfig()
 	if err != nil {
-		return nil, fault.Usage.Errorf("the AWS settings cannot be used: %w", err)
+		return s3.Options{}, fault.Usage.Errorf("the AWS settings cannot be used: %w", err)
 	}
-	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
-		o.Region = cmp.Or(o.Region, defaultRegion)
-		o.HTTPClient = newHTTPClient(cfg, s.Patience/stallsPerPatience)
-		o.Credentials = &explainedCredentials{source: cfg.Credentials}
-		o.Logger = logging.Nop{}
-		// The SDK's retries cover neither bodies nor a restart of the server, so s.retry does them all.
-		o.Retryer = aws.NopRetryer{}
-		// MinIO over HTTPS refuses large bodies with the default checksums, and they cost a pass over each byte.
-		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
-		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		if o.BaseEndpoint != nil {
-			o.UsePathStyle = true
-			*o.BaseEndpoint, err = withoutSecrets(*o.BaseEndpoint)
-		}
-	})
-	return client, err
+	s.credentials.provider = cfg.Credentials
+	var options s3.Options
+	// Only this call knows how the configuration becomes a client's options. The clients are made for each bucket.
+	s3.NewFromConfig(cfg, func(o *s3.Options) { options = o.Copy() })
+	options.Region = cmp.Or(options.Region, defaultRegion)
+	options.HTTPClient = newHTTPClient(cfg, s.Patience/stallsPerPatience)
+	if s.S3 != nil && s.S3.Client != nil {
+		options.HTTPClient = s.S3.Client
+	}
+	options.Credentials = &s.credentials
+	options.Logger = logging.Nop{}
+	// The SDK's retries cover neither bodies nor a restart of the server, so s.retry does them all.
+	options.Retryer = aws.NopRetryer{}
+	// Many servers refuse the SDK's own checksums. Uploads carry Content-MD5, which all of them take.
+	options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	options.APIOptions = append(options.APIOptions, omitAcceptEncoding)
+	if s.RequesterPays {
+		options.APIOptions = append(options.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
+	}
+	if options.BaseEndpoint != nil {
+		options.UsePathStyle = true
+		*options.BaseEndpoint, err = withoutSecrets(*options.BaseEndpoint)
+	}
+	return options, err
+}
+
+// omitAcceptEncoding keeps that header out of the signature, because Google's front end rewrites it.
+// The SDK sends it only to stop net/http from asking for gzip, and newHTTPClient does that in another way.
+func omitAcceptEncoding(stack *middleware.Stack) error {
+	_, _ = stack.Finalize.Remove("DisableAcceptEncodingGzip") // It fails if the operation has no such step.
+	return nil
 }
 
 func (s *s3Store) loadConfig() (aws.Config, error) {
@@ -77,6 +93,7 @@ func (s *s3Store) loadConfig() (aws.Config, error) {
 		}, nil
 	}
 	return config.LoadDefaultConfig(context.Background(), config.WithDefaultRegion(defaultRegion),
+		config.WithCredentialsCacheOptions(renewEarly),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(s.Patience/stallsPerPatience)))
 }
 
@@ -97,6 +114,7 @@ func newHTTPClient(cfg aws.Config, stall time.Duration) *http.Client {
 	}
 	transport := base.GetTransport()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
+	transport.DisableCompression = true
 	transport.IdleConnTimeout = stall / 2
 	// With one request to a connection, a silent connection is a stalled request.
 	transport.Protocols = new(http.Protocols)
@@ -136,30 +154,4 @@ func (c watchedConn) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return c.Conn.Write(p)
-}
-
-// explainedCredentials tells missing credentials from a token service that is out of reach.
-type explainedCredentials struct {
-	source aws.CredentialsProvider
-	worked atomic.Bool
-}
-
-func (c *explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	keys, err := c.source.Retrieve(ctx)
-	if err == nil {
-		c.worked.Store(true)
-		return keys, nil
-	}
-	// The instance's role is where the SDK looks when nothing is configured.
-	if aws.IsCredentialsProvider(c.source, (*ec2rolecreds.Provider)(nil)) && !c.worked.Load() {
-		return keys, fault.Usage.Errorf("no AWS credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
-	}
-	// This error quotes the program's output, which may hold the keys.
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
-		return keys, fault.Usage.Errorf("the AWS profile's credential_process failed, or printed no valid credentials")
-	}
-	if transient(err) || c.worked.Load() {
-		return keys, brokenError{fmt.Errorf("cannot get AWS credentials: %s", reason(err))}
-	}
-	return keys, fault.Usage.Errorf("cannot get AWS credentials: %s", reason(err))
 }

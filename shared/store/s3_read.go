@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,35 +17,6 @@ import (
 // ETags are quoted on the wire and bare in an Object.
 func bare(etag *string) string   { return strings.Trim(aws.ToString(etag), `"`) }
 func quoted(etag string) *string { return new(`"` + etag + `"`) }
-
-func (s *s3Store) Stat(ctx context.Context, location string) (Object, error) {
-	var object Object
-	err := s.retry(ctx, location, func(c *s3.Client, at address) error {
-		if *at.key == "" || strings.HasSuffix(*at.key, "/") {
-			return notFound(location)
-		}
-		head, err := c.HeadObject(ctx, &s3.HeadObjectInput{Bucket: at.bucket, Key: at.key})
-		if err == nil {
-			object = Object{location, aws.ToInt64(head.ContentLength), bare(head.ETag)}
-		} else if statusOf(err) == http.StatusNotFound && s.lacksBucket(ctx, c, at) {
-			return noBucket(location)
-		}
-		return err
-	})
-	return object, err
-}
-
-// lacksBucket is needed because the reply to a HEAD has no body to say what was not found.
-func (s *s3Store) lacksBucket(ctx context.Context, c *s3.Client, at address) bool {
-	if _, known := s.buckets.Load(*at.bucket); known {
-		return false
-	}
-	_, err := c.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: at.bucket})
-	if err == nil {
-		s.buckets.Store(*at.bucket, true)
-	}
-	return statusOf(err) == http.StatusNotFound
-}
 
 func (s *s3Store) List(ctx context.Context, folder string) ([]Object, error) {
 	var objects []Object
@@ -60,7 +30,9 @@ func (s *s3Store) List(ctx context.Context, folder string) ([]Object, error) {
 			for _, entry := range page.Contents {
 				// A key that ends in a slash marks a folder.
 				if key := aws.ToString(entry.Key); !strings.HasSuffix(key, "/") {
-					objects = append(objects, Object{s3Scheme + *at.bucket + "/" + key, aws.ToInt64(entry.Size), bare(entry.ETag)})
+					objects = append(objects, Object{
+						Location: s3Scheme + *at.bucket + "/" + key, Size: aws.ToInt64(entry.Size), ETag: bare(entry.ETag),
+					})
 				}
 			}
 			token, more = page.NextContinuationToken, aws.ToBool(page.IsTruncated)
@@ -99,7 +71,7 @@ func getOnce(ctx context.Context, c *s3.Client, location string, at address) ([]
 	if err != nil {
 		return nil, Object{}, brokenError{err}
 	}
-	return data.Bytes(), Object{location, size, bare(reply.ETag)}, nil
+	return data.Bytes(), Object{Location: location, Size: size, ETag: bare(reply.ETag)}, nil
 }
 
 // Open sends no request: every read checks the version.

@@ -22,14 +22,14 @@ const (
 	maxRetryDelay   = 2 * time.Second
 	// Retries are routine, and become worth a warning when they have gone on for this long.
 	warnAfter = time.Second
+	// Credentials that have never worked are a wrong setting, so new ones are not awaited for long.
+	expiredAtStartWait = time.Second
 )
 
 // address is a location as the SDK takes it.
-type address struct{ bucket, key *string }
-
-func addressOf(location string) address {
-	bucket, key := splitS3(location)
-	return address{&bucket, &key}
+type address struct {
+	bucket, key *string
+	state       *bucket
 }
 
 // brokenError is a failure that is worth another attempt although it is not the SDK's, such as a cut body.
@@ -37,19 +37,22 @@ type brokenError struct{ error }
 
 // retry runs attempt until it succeeds, fails for good, or has failed for as long as the patience allows.
 func (s *s3Store) retry(ctx context.Context, location string, attempt func(*s3.Client, address) error) error {
-	if _, err := Absolute(location); err != nil {
-		return err
-	}
-	client, err := s.client()
+	b, err := s.bucket(location)
 	if err != nil {
 		return err
 	}
+	name, key := splitS3(location)
+	at := address{&name, &key, b}
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.MaxInterval = firstRetryDelay, min(maxRetryDelay, s.Patience/stallsPerPatience)
 	started, warned := time.Now(), false
 	_, err = backoff.Retry(ctx, func() (struct{}, error) {
-		err := attempt(client, addressOf(location))
-		if err != nil && !transient(err) {
+		err := s.send(b, func(c *s3.Client) error { return attempt(c, at) })
+		if isExpired(err) {
+			s.credentials.reload()
+		}
+		expiredFromTheStart := isExpired(err) && !s.everAccepted.Load() && time.Since(started) > expiredAtStartWait
+		if err != nil && !transient(err) || expiredFromTheStart {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
@@ -63,9 +66,15 @@ func (s *s3Store) retry(ctx context.Context, location string, attempt func(*s3.C
 	err = backoff.LastError(err)
 	switch {
 	case err == nil:
+		s.everAccepted.Store(true)
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case isExpired(err) && !s.everAccepted.Load():
+		return fault.Usage.Errorf("%s: the AWS credentials have expired (%s): renew them", location, reason(err))
+	case isExpired(err):
+		return fault.Unavailable.Errorf("%s: the AWS credentials have expired (%s), and no new ones came within %s",
+			location, reason(err), s.Patience)
 	case transient(err):
 		return fault.Unavailable.Errorf("%s: S3 was out of reach for %s: %s", location, s.Patience, reason(err))
 	default:
@@ -80,7 +89,10 @@ func transient(err error) bool {
 		return false
 	}
 	switch code(err) {
-	case "RequestTimeout", "IncompleteBody", "OperationAborted", "ConditionalRequestConflict", "Throttling":
+	case "RequestTimeout", "IncompleteBody", "OperationAborted", "ConditionalRequestConflict", "Throttling", "BadDigest":
+		return true
+	}
+	if isExpired(err) {
 		return true
 	}
 	switch status := statusOf(err); {
@@ -115,18 +127,13 @@ func refusal(location string, err error) error {
 		return notFound(location)
 	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable:
 		return changed(location)
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case isDenied(err):
 		return fault.Usage.Errorf("%s: access denied (%s): check the AWS credentials and their rights to bucket %q", location, reason(err), bucket)
 	case status == http.StatusMovedPermanently, code(err) == "AuthorizationHeaderMalformed":
 		return fault.Usage.Errorf("%s: bucket %q is in another region (%s): set AWS_REGION", location, bucket, reason(err))
 	default:
 		return fault.Usage.Errorf("%s: %s", location, reason(err))
 	}
-}
-
-func noBucket(location string) error {
-	bucket, _ := splitS3(location)
-	return fault.Usage.Errorf("%s: bucket %q does not exist", location, bucket)
 }
 
 // reason is the cause of err without the SDK's wrapping, which is long and quotes URLs.

@@ -29,10 +29,9 @@ func TestS3SurvivesCutsAndBusyReplies(t *testing.T) {
 	st, ctx, etag := proxy.Store(), t.Context(), ""
 	for round, size := range []int{1, 1000, 9 << 20, 100_000, 9 << 20, 5} {
 		data := noise(size)
-		object, err := st.Move(ctx, put(t, st, proxy.URL+"/staged", data), proxy.URL+"/file")
-		require.NoError(t, err)
+		object := move(t, st, put(t, st, proxy.URL+"/staged", data), proxy.URL+"/file")
 		got := make([]byte, size)
-		_, err = open(t, st, object).ReadAt(got, 0)
+		_, err := open(t, st, object).ReadAt(got, 0)
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(data, got))
 
@@ -115,13 +114,12 @@ func TestS3MovesAnObjectTooLargeForOneCopy(t *testing.T) {
 		return err
 	})
 	require.NoError(t, err)
-	moved, err := st.Move(t.Context(), staged, bucket.URL+"/file")
+	moved := move(t, st, staged, bucket.URL+"/file")
+	checksum, err := store.ReadChecksum(t.Context(), st, moved)
 	require.NoError(t, err)
+	require.Equal(t, staged.Checksum, checksum)
+	moved.Checksum = ""
 	require.Equal(t, []store.Object{moved}, list(t, st, bucket.URL))
-	tail := make([]byte, len(block))
-	_, err = open(t, st, moved).ReadAt(tail, moved.Size-int64(len(tail)))
-	require.NoError(t, err)
-	require.True(t, bytes.Equal(block, tail))
 }
 
 func TestS3MissingBucket(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/md5" //nolint:gosec // see contentMD5
 	"crypto/rand"
+	"encoding/base64"
 	"io"
 	"net/http"
 	"strings"
@@ -51,7 +53,17 @@ func (s *s3Store) Put(ctx context.Context, location string, write func(io.Writer
 	if err != nil {
 		return Object{}, err
 	}
-	return Object{location, u.size, etag}, nil
+	return Object{Location: location, Size: u.size, ETag: etag}, nil
+}
+
+func (s *s3Store) PutTemporary(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
+	return s.Put(ctx, location, write)
+}
+
+// contentMD5 lets the server refuse a body that was damaged on the way. A bucket with Object Lock requires it.
+func contentMD5(body []byte) *string {
+	sum := md5.Sum(body) //nolint:gosec // S3 prescribes MD5, which guards against accidents here
+	return new(base64.StdEncoding.EncodeToString(sum[:]))
 }
 
 func recycle(buffer *bytes.Buffer) {
@@ -103,7 +115,7 @@ func (u *upload) sendFilled() error {
 func (u *upload) send(part []byte) error {
 	return u.add(u.ctx, func(c *s3.Client, at address, number *int32) (*string, error) {
 		reply, err := c.UploadPart(u.ctx, &s3.UploadPartInput{
-			Bucket: at.bucket, Key: at.key, UploadId: u.id, PartNumber: number, Body: bytes.NewReader(part),
+			Bucket: at.bucket, Key: at.key, UploadId: u.id, PartNumber: number, Body: bytes.NewReader(part), ContentMD5: contentMD5(part),
 		}, unsignedPayload)
 		if err != nil {
 			return nil, err
@@ -120,7 +132,8 @@ func (u *upload) finish() (etag string, err error) {
 		return u.complete(u.ctx)
 	}
 	err = u.store.retry(u.ctx, u.location, func(c *s3.Client, at address) error {
-		input := &s3.PutObjectInput{Bucket: at.bucket, Key: at.key, Body: bytes.NewReader(u.filling.Bytes())}
+		body := u.filling.Bytes()
+		input := &s3.PutObjectInput{Bucket: at.bucket, Key: at.key, Body: bytes.NewReader(body), ContentMD5: contentMD5(body)}
 		if strings.HasSuffix(u.location, ".html") {
 			input.ContentType = new("text/html; charset=utf-8") // so that a browser shows it
 		}
@@ -174,7 +187,7 @@ func (m *multipart) complete(ctx context.Context) (etag string, err error) {
 		if err != nil && code(err) != "NoSuchUpload" {
 			return err
 		}
-		head, headErr := c.HeadObject(ctx, &s3.HeadObjectInput{Bucket: at.bucket, Key: at.key})
+		head, headErr := headObject(ctx, c, at)
 		switch {
 		case headErr != nil && statusOf(headErr) != http.StatusNotFound:
 			return headErr

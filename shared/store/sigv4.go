@@ -18,7 +18,7 @@ func SignRequest(request *http.Request, service string) error {
 	if err != nil {
 		return fault.Usage.Errorf("the AWS settings cannot be used: %w", err)
 	}
-	keys, err := (&explainedCredentials{source: cfg.Credentials}).Retrieve(request.Context())
+	keys, err := (&credentialSource{provider: cfg.Credentials}).Retrieve(request.Context())
 	if transient(err) {
 		return fault.Unavailable.Errorf("%w", err)
 	}

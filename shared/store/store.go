@@ -34,6 +34,13 @@ type Object struct {
 	Size     int64  `json:"size"`
 	// ETag changes when the contents do. For a local file it is made from the size and modification time.
 	ETag string `json:"etag"`
+	// Checksum is the CRC-32 of the contents, in hexadecimal. Put sets it, and a listing or Stat does not.
+	Checksum string `json:"crc32,omitempty"`
+}
+
+// SameVersion reports whether o and other name the same version of the same file.
+func (o Object) SameVersion(other Object) bool {
+	return o.Location == other.Location && o.Size == other.Size && o.ETag == other.ETag
 }
 
 // File reads one version of an object, and fails with ErrChanged once that version is gone.
@@ -60,14 +67,23 @@ type Store interface {
 	Reader
 	// Put stores what write writes. It calls write once, and stores nothing if that fails.
 	Put(ctx context.Context, location string, write func(io.Writer) error) (Object, error)
+	// PutTemporary is Put for an object that will never be synced. A local one reaches the disk only if it
+	// lives long or memory is short. It has no Checksum.
+	PutTemporary(ctx context.Context, location string, write func(io.Writer) error) (Object, error)
 	// Swap stores data only if the object's ETag is still etag, or, with an empty etag, only if the object
-	// is absent. Otherwise it fails with ErrConflict. What it stores outlasts a power cut.
+	// is absent. Otherwise it fails with ErrConflict. A power cut leaves the old contents or the new.
 	Swap(ctx context.Context, location string, data []byte, etag string) (Object, error)
-	// Move renames an object within one folder tree or bucket, replacing what is at the destination.
-	// It fails with ErrChanged if that version of the object is gone.
-	Move(ctx context.Context, from Object, to string) (Object, error)
-	// Delete removes an object. An absent one is no error.
-	Delete(ctx context.Context, location string) error
+	// SwapIsAtomic reports whether the store checks the condition of a Swap as it writes. If it does not, two
+	// Swaps at the same moment can both succeed. Scratch is an existing object, which may be emptied.
+	SwapIsAtomic(ctx context.Context, scratch string) (bool, error)
+	// Place puts an object at another location in its folder tree or bucket, replacing what is there. A local
+	// file is renamed. An S3 object is copied, so the caller deletes the source. Place fails with ErrChanged if
+	// that version of the object is gone. The result has from's Checksum if it is known to have its contents.
+	Place(ctx context.Context, from Object, to string) (Object, error)
+	// Sync returns once the files, and the entries of the folders, would outlast a power cut. In S3 they already do.
+	Sync(ctx context.Context, locations ...string) error
+	// Delete removes objects, in few requests. An absent one is no error.
+	Delete(ctx context.Context, locations ...string) error
 	// Prune removes the folders at and below folder that hold no file. S3 has none.
 	Prune(ctx context.Context, folder string) error
 	// Lock takes a lock that ends with unlock or with this process, or fails at once with ErrConflict.

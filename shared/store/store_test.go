@@ -42,7 +42,17 @@ func put(t testing.TB, st store.Store, location string, data []byte) store.Objec
 	t.Helper()
 	object, err := st.Put(t.Context(), location, writing(data))
 	require.NoError(t, err)
+	require.Equal(t, store.Checksum(data), object.Checksum)
+	object.Checksum = "" // as a listing has it
 	return object
+}
+
+func move(t *testing.T, st store.Store, from store.Object, to string) store.Object {
+	t.Helper()
+	placed, err := st.Place(t.Context(), from, to)
+	require.NoError(t, err)
+	require.NoError(t, st.Delete(t.Context(), from.Location))
+	return placed
 }
 
 func requireHolds(t *testing.T, st store.Store, object store.Object, want []byte) {
@@ -127,8 +137,7 @@ func TestNamesAreLiteral(t *testing.T) {
 		var want []store.Object
 		for _, name := range []string{"a b+c", "a#b?c=d", "a%2Fb%", "a.b", "a/b", "é&<"} {
 			source := put(t, st, store.Join(root, "data2", name), []byte(name))
-			moved, err := st.Move(t.Context(), source, store.Join(root, "data", name))
-			require.NoError(t, err, name)
+			moved := move(t, st, source, store.Join(root, "data", name))
 			requireHolds(t, st, moved, []byte(name))
 			want = append(want, moved)
 		}
@@ -169,7 +178,7 @@ func TestAVersionThatIsGone(t *testing.T) {
 		require.NoError(t, st.Delete(t.Context(), object.Location))
 		_, err = file.ReadAt(make([]byte, 2), 1)
 		require.ErrorIs(t, err, store.ErrChanged)
-		_, err = st.Move(t.Context(), object, store.Join(root, "other"))
+		_, err = st.Place(t.Context(), object, store.Join(root, "other"))
 		require.ErrorIs(t, err, store.ErrChanged)
 		require.Empty(t, list(t, st, root))
 	})

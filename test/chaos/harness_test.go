@@ -188,9 +188,11 @@ func (s *site) published() bool {
 	files, err := s.store.List(s.t.Context(), s.out)
 	require.NoError(s.t, err)
 	files = slices.DeleteFunc(files, func(file store.Object) bool {
-		return store.Within(store.Join(s.out, "_kmeans"), file.Location) || file.Location == store.Join(s.out, result.ModelName)
+		isProbe := filepath.Base(file.Location) == ".kmeans-probe" // A killed run may leave it.
+		return isProbe || store.Within(store.Join(s.out, "_kmeans"), file.Location) || file.Location == store.Join(s.out, result.ModelName)
 	})
 	for i := range model.Files {
+		model.Files[i].Checksum = "" // A listing has none.
 		model.Files[i].Location = store.Join(s.out, model.Files[i].Location)
 	}
 	require.Equal(s.t, model.Files, files)
