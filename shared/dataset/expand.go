@@ -82,7 +82,9 @@ func (e *expansion) argument(ctx context.Context, input string) error {
 		return fault.Usage.Errorf("an INPUT is empty")
 	}
 	if name, inCatalog := strings.CutPrefix(input, catalogPrefix); inCatalog {
-		load := func(ctx context.Context) (*iceberg.Table, error) { return e.tables.Catalog.Load(ctx, name) }
+		load := func(ctx context.Context) (*iceberg.Table, error) {
+			return e.tables.Catalog.Load(ctx, name, e.tables.Patience)
+		}
 		return e.addTable(ctx, input, icebergTable(e.st, load))
 	}
 	// A shell's data/* names the markers too.

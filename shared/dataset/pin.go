@@ -24,6 +24,8 @@ type TableOptions struct {
 	// Where holds conditions on partition values, such as day>=today-30d.
 	Where   []string
 	Catalog Catalog
+	// Patience is how long the catalog may be out of reach.
+	Patience time.Duration
 	// Pinned, if it is not nil, gives what an earlier run of the job settled. It is called only if the input has a
 	// table or a relative date.
 	Pinned func() (Pin, error)

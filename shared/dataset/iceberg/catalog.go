@@ -33,28 +33,29 @@ type Catalog struct {
 	Token string
 	// Credential is an OAuth client's id and secret, joined by a colon. It is exchanged for a token with this Scope at
 	// TokenURL, which by default is the catalog's own.
-	Credential, Scope, TokenURL string
+	Credential, TokenURL, Scope string
 	// SigV4 is the AWS service for which to sign requests, such as glue or s3tables.
 	SigV4 string
-	// Patience is how long the catalog may be out of reach.
-	Patience time.Duration
 }
 
 // session is one conversation with a catalog.
 type session struct {
 	Catalog
 	client *http.Client
+	// patience is how long the catalog may be out of reach.
+	patience time.Duration
 	// secrets are removed from whatever a server says, in case it quotes a request.
 	secrets []string
 }
 
-// Load fetches the current metadata of the table called NAMESPACE.TABLE.
-func (c Catalog) Load(ctx context.Context, name string) (*Table, error) {
+// Load fetches the current metadata of the table called NAMESPACE.TABLE. It waits for the catalog as long as
+// patience allows.
+func (c Catalog) Load(ctx context.Context, name string, patience time.Duration) (*Table, error) {
 	levels := strings.Split(name, ".")
 	if len(levels) < 2 || slices.Contains(levels, "") {
 		return nil, fault.Usage.Errorf("a table in a catalog is named iceberg:NAMESPACE.TABLE")
 	}
-	s, err := c.connect(ctx)
+	s, err := c.connect(ctx, cmp.Or(patience, store.DefaultPatience))
 	if err != nil {
 		return nil, err
 	}
@@ -93,11 +94,11 @@ func (c Catalog) Load(ctx context.Context, name string) (*Table, error) {
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // connect checks the settings, and gets a token if that takes a request.
-func (c Catalog) connect(ctx context.Context) (*session, error) {
+func (c Catalog) connect(ctx context.Context, patience time.Duration) (*session, error) {
 	if c.URL == "" {
 		return nil, fault.Usage.Errorf("a table in a catalog needs --catalog URL")
 	}
-	c.URL, c.Patience = strings.TrimSuffix(c.URL, "/"), cmp.Or(c.Patience, store.DefaultPatience)
+	c.URL = strings.TrimSuffix(c.URL, "/")
 	c.TokenURL = cmp.Or(c.TokenURL, c.URL+"/v1/oauth/tokens")
 	id, secret, hasID := strings.Cut(c.Credential, ":")
 	switch {
@@ -109,8 +110,8 @@ func (c Catalog) connect(ctx context.Context) (*session, error) {
 		return nil, fault.Usage.Errorf("--catalog-credential must have the form CLIENT_ID:SECRET")
 	}
 	c.Token = strings.TrimSpace(c.Token)
-	s := &session{Catalog: c, secrets: []string{c.Token, secret, url.QueryEscape(secret)}, client: &http.Client{
-		Timeout: c.Patience / 2,
+	s := &session{Catalog: c, patience: patience, secrets: []string{c.Token, secret, url.QueryEscape(secret)}, client: &http.Client{
+		Timeout: patience / 2,
 		// A redirect could lead the secrets to another server.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -207,7 +208,7 @@ func (s *session) retry(ctx context.Context, address string, attempt func() erro
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(s.Patience))
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(s.patience))
 	err = backoff.LastError(err)
 	switch {
 	case err == nil:
@@ -215,7 +216,7 @@ func (s *session) retry(ctx context.Context, address string, attempt func() erro
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case isTransient(err):
-		return fault.Unavailable.Errorf("%s was out of reach for %s: %s", address, s.Patience, s.redact(err))
+		return fault.Unavailable.Errorf("%s was out of reach for %s: %s", address, s.patience, s.redact(err))
 	}
 	return fault.Usage.Errorf("%s: %s", address, s.redact(err))
 }

@@ -50,6 +50,9 @@ func ScanParquet(
 	if err != nil {
 		return err
 	}
+	if len(request.Columns) == 0 {
+		return visit(nil, int(request.Rows))
+	}
 	for batch, err := range (parquetfile.Format{}).Records(ctx, request) {
 		if err != nil {
 			return err
