@@ -129,6 +129,50 @@ func TestATableReadsAsItsLiveRowsDo(t *testing.T) {
 	}
 }
 
+func TestKeptColumnsOfEveryTypeLoseTheirDeletedRows(t *testing.T) {
+	const rows = 3000
+	random := rand.New(rand.NewPCG(1, 0))
+	var kept []column
+	var fields []string
+	add := func(name string, kind arrow.DataType, choices ...string) {
+		values := make([]string, rows)
+		for row := range values {
+			values[row] = choices[random.IntN(len(choices))]
+			if row%1000 > 300 && random.IntN(5) == 0 {
+				values[row] = "null"
+			}
+		}
+		kept = append(kept, col(name, kind, "["+strings.Join(values, ",")+"]"))
+		// A stored column has the type that its file gives it, whatever the log says.
+		fields = append(fields, name+" string "+name)
+	}
+	numbers := strings.Fields("1 2 3 4 5 6 7")
+	add("x", f64, numbers...)
+	add("small", arrow.PrimitiveTypes.Int8, numbers...)
+	add("half", arrow.FixedWidthTypes.Float16, numbers...)
+	add("day", arrow.FixedWidthTypes.Date32, numbers...)
+	add("at", arrow.FixedWidthTypes.Timestamp_us, numbers...)
+	add("price", &arrow.Decimal128Type{Precision: 5, Scale: 1}, numbers...)
+	add("flag", arrow.FixedWidthTypes.Boolean, "true", "false")
+	add("name", text, `""`, `"a"`, `"bb"`, `"ccc"`)
+	add("tags", arrow.MapOf(text, i32), `[]`, `[{"key": "a", "value": 1}]`, `[{"key": "b", "value": 2}]`)
+	enter(t, files{"t/a.parquet": asRowGroups(t, 1300, kept...), commitName(0): ""})
+	options := choosing(dataset.Selection{Columns: []string{"x"}, Keep: []string{"*"}})
+
+	var deleted []int64
+	var want []string
+	for row, cells := range carried(t, open(t, local, options, "t/a.parquet")) {
+		if row%700 > 200 && random.IntN(3) == 0 {
+			deleted = append(deleted, int64(row))
+		} else {
+			want = append(want, cells)
+		}
+	}
+	commit := deltaProtocol("deletionVectors") + deltaSchema(fields...) + addDeleting(t, "a.parquet", deleted...)
+	require.NoError(t, os.WriteFile(commitName(0), []byte(commit), 0o600))
+	require.Equal(t, want, carried(t, open(t, local, options, "t")))
+}
+
 func TestADeletedVectorMayHaveAnyLength(t *testing.T) {
 	vectors := asParquet(t, col("v", arrow.ListOf(f32), "[[9], [1, 2], [9, 9, 9], [], [3, 4], [9], [5, 6], [9]]"))
 	start := deltaProtocol("deletionVectors") + deltaSchema("v array v")

@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/compute"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/kmeans/kmeans/shared/dataset/parquetfile"
@@ -97,7 +99,7 @@ func (l *LiveRows) Records(ctx context.Context, req table.Request) iter.Seq2[arr
 				yield(nil, err)
 				return
 			}
-			live, err := l.dropDeleted(stored, row)
+			live, err := l.dropDeleted(ctx, stored, row)
 			row += stored.NumRows()
 			if err != nil {
 				yield(nil, err)
@@ -111,7 +113,7 @@ func (l *LiveRows) Records(ctx context.Context, req table.Request) iter.Seq2[arr
 }
 
 // dropDeleted copies the live rows of a batch that begins at a stored row. It returns nil if there are none.
-func (l *LiveRows) dropDeleted(stored arrow.RecordBatch, row int64) (arrow.RecordBatch, error) {
+func (l *LiveRows) dropDeleted(ctx context.Context, stored arrow.RecordBatch, row int64) (arrow.RecordBatch, error) {
 	end := row + stored.NumRows()
 	liveRows := l.Deleted.LiveBefore(end) - l.Deleted.LiveBefore(row)
 	switch liveRows {
@@ -120,17 +122,38 @@ func (l *LiveRows) dropDeleted(stored arrow.RecordBatch, row int64) (arrow.Recor
 	case stored.NumRows():
 		return stored, nil
 	}
+	bits := make([]byte, bitutil.BytesForBits(stored.NumRows()))
+	for first, rows := range l.Deleted.LiveRuns(row, end) {
+		bitutil.SetBitsTo(bits, first-row, rows, true)
+	}
+	isLive := array.NewBoolean(int(stored.NumRows()), memory.NewBufferBytes(bits), nil, 0)
+
 	columns := make([]arrow.Array, stored.NumCols())
 	for i, column := range stored.Columns() {
-		var runs []arrow.Array
-		for first, rows := range l.Deleted.LiveRuns(row, end) {
-			runs = append(runs, array.NewSlice(column, first-row, first-row+rows))
-		}
 		var err error
-		columns[i], err = array.Concatenate(runs, memory.DefaultAllocator)
+		if canFilter(column.DataType().ID()) {
+			columns[i], err = compute.FilterArray(ctx, column, isLive, compute.FilterOptions{})
+		} else {
+			columns[i], err = l.joinLiveRuns(column, row)
+		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return array.NewRecordBatch(stored.Schema(), columns, liveRows), nil
+}
+
+// canFilter reports whether Arrow's filter serves for a type. It is much faster than joining runs where deletes are
+// scattered, but it refuses some nested types, and in arrow-go 18.9 it gives wrong booleans beside nulls.
+func canFilter(id arrow.Type) bool {
+	return arrow.IsPrimitive(id) && id != arrow.BOOL || arrow.IsBaseBinary(id)
+}
+
+// joinLiveRuns copies the live values of a column that begins at a stored row.
+func (l *LiveRows) joinLiveRuns(column arrow.Array, row int64) (arrow.Array, error) {
+	var runs []arrow.Array
+	for first, rows := range l.Deleted.LiveRuns(row, row+int64(column.Len())) {
+		runs = append(runs, array.NewSlice(column, first-row, first-row+rows))
+	}
+	return array.Concatenate(runs, memory.DefaultAllocator)
 }
