@@ -73,6 +73,9 @@ func Read(t testing.TB, st store.Reader, folder string) *Result {
 	return r
 }
 
+// Parts returns the files of the assignments, in order.
+func (r *Result) Parts() []arrow.Table { return r.parts }
+
 // Column returns one column of the assignments, with null in place of each null.
 func Column[T comparable](t testing.TB, r *Result, name string, null T) (values []T) {
 	t.Helper()

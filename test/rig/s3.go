@@ -166,8 +166,15 @@ var bucketCount atomic.Int64
 // newBucket waits for the server to start.
 func newBucket(t testing.TB, address string) Bucket {
 	t.Helper()
-	name := fmt.Sprintf("bucket-%d", bucketCount.Add(1))
-	bucket := Bucket{URL: "s3://" + name, MinIO: hasMinIO(t)}.at("http://" + address)
+	server := Bucket{MinIO: hasMinIO(t)}.at("http://" + address)
+	return server.Sibling(t, fmt.Sprintf("bucket-%d", bucketCount.Add(1)))
+}
+
+// Sibling makes another bucket on the same server, for data that must lie under a certain name.
+func (b Bucket) Sibling(t testing.TB, name string) Bucket {
+	t.Helper()
+	bucket := b
+	bucket.URL = "s3://" + name
 	client := s3.New(s3.Options{
 		BaseEndpoint: &bucket.Endpoint, Region: "us-east-1", UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
