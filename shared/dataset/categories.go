@@ -60,7 +60,7 @@ type categoryCursor struct {
 
 func newCategoryCursor(ctx context.Context, file *File, fields []Field, req table.Request, indexers []Indexer) *categoryCursor {
 	c := &categoryCursor{file: file, fields: fields, indexers: indexers, indices: make([][]int32, len(fields)), close: func() {}}
-	req.Columns = storedColumns(fields)
+	req.Columns, req.Coded = storedColumns(fields), true
 	if len(req.Columns) > 0 {
 		c.next, c.close = iter.Pull2(file.reader().Records(ctx, req))
 	}
@@ -127,18 +127,29 @@ func (c *categoryCursor) index(indices []int32, values arrow.Array, indexer Inde
 		}
 		return
 	}
-	entries := coded.Dictionary().Len()
-	c.byEntry = append(c.byEntry[:0], make([]int32, entries+1)...)
-	hasNulls := coded.NullN() > 0
-	for i := range indices {
-		entry := entries // stands for a null
-		if !hasNulls || coded.IsValid(c.used+i) {
-			entry = coded.GetValueIndex(c.used + i)
+	copyCodes(indices, coded, c.used)
+	c.byEntry = append(c.byEntry[:0], make([]int32, coded.Dictionary().Len()+1)...)
+	byEntry := c.byEntry
+	for i, entry := range indices {
+		if byEntry[entry] == 0 {
+			byEntry[entry] = 1 + int32(indexer(cellText(values, c.used+i)))
 		}
-		if c.byEntry[entry] == 0 {
-			c.byEntry[entry] = 1 + int32(indexer(cellText(values, c.used+i)))
+		indices[i] = byEntry[entry] - 1
+	}
+}
+
+// copyCodes fills dst with the places in the dictionary of the cells from first on. A null has the place after the last.
+func copyCodes(dst []int32, coded *array.Dictionary, first int) {
+	codes, isInt32 := coded.Indices().(*array.Int32)
+	if isInt32 && coded.NullN() == 0 {
+		copy(dst, codes.Int32Values()[first:])
+		return
+	}
+	for i := range dst {
+		dst[i] = int32(coded.Dictionary().Len())
+		if coded.IsValid(first + i) {
+			dst[i] = int32(coded.GetValueIndex(first + i))
 		}
-		indices[i] = c.byEntry[entry] - 1
 	}
 }
 

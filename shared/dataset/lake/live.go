@@ -92,6 +92,7 @@ func (l *LiveRows) Open(ctx context.Context, req table.Request) (table.Cursor, e
 
 // Records streams the live rows of columns of any type.
 func (l *LiveRows) Records(ctx context.Context, req table.Request) iter.Seq2[arrow.RecordBatch, error] {
+	req.Coded = false // To join runs of live rows would compare their dictionaries again and again.
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		row, end := l.storedRange(req)
 		for stored, err := range (parquetfile.Format{}).Records(ctx, l.storedRequest(req, row, end)) {

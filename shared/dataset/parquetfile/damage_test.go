@@ -39,8 +39,10 @@ func readEverything(t *testing.T, data []byte) []error {
 	for i, column := range s.Columns {
 		req := s.request(0, min(s.rows(), 3000))
 		req.Columns, req.Dims = s.Columns[i:i+1], max(column.Dims, 1)
-		for _, err := range (Format{}).Records(t.Context(), req) {
-			errs = append(errs, err)
+		for _, req.Coded = range []bool{true, false} {
+			for _, err := range (Format{}).Records(t.Context(), req) {
+				errs = append(errs, err)
+			}
 		}
 		if column.Kind != table.Other && column.Dims < 100 {
 			_, err := read[float64](req, 500)

@@ -104,6 +104,9 @@ func (r *records) next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 		}
 	}
 	r.row += rows
+	if r.req.Coded {
+		return array.NewRecordBatch(schemaOfArrays(r.schema, arrays), arrays, rows), nil
+	}
 	return array.NewRecordBatch(r.schema, arrays, rows), nil
 }
 
@@ -154,7 +157,11 @@ func (r *records) startColumn(ctx context.Context, pages *pager, i, maxBytes int
 	if text, ok := t.(arrow.BinaryDataType); ok && r.footer.isStreamedText(field, group) {
 		c := r.footer.chunk(group, r.footer.fields[field].leaves.from)
 		reader := newTextReader(pages, c, own.Column(0).MaxDefinitionLevel() > 0, text, maxBytes, dictionaryBytes)
-		r.readers = append(r.readers, reader)
+		if r.req.Coded {
+			r.readers = append(r.readers, &codedReader{textReader: reader})
+		} else {
+			r.readers = append(r.readers, reader)
+		}
 		return reader.skip(row)
 	}
 	reader := &libraryReader{dataType: t, maxBytes: uint64(maxBytes)}

@@ -74,7 +74,7 @@ func word(packed []byte, bit uint) uint64 {
 }
 
 // lookUp fills dst with the dictionary's entries at the next indices.
-func lookUp[F table.Float](dst, dictionary []F, r *runs) error {
+func lookUp[F table.Float | int32](dst, dictionary []F, r *runs) error {
 	for len(dst) > 0 {
 		if r.left == 0 {
 			if err := r.next(); err != nil {
@@ -102,7 +102,7 @@ func lookUp[F table.Float](dst, dictionary []F, r *runs) error {
 }
 
 // unpack is lookUp within one packed run. It takes as many indices from each word as the width allows.
-func unpack[F table.Float](dst, dictionary []F, packed []byte, bit, width uint) bool {
+func unpack[F table.Float | int32](dst, dictionary []F, packed []byte, bit, width uint) bool {
 	width &= 63 // This spares each shift a range check.
 	mask, size := uint64(1)<<width-1, uint64(len(dictionary))
 	i := 0

@@ -73,9 +73,11 @@ func (r *textReader) Next(rows int64) (arrow.Array, error) {
 			r.builder.Append(value)
 		}
 	}
-	// The builder gives strings their own type, but presents them as bytes.
-	return array.MakeFromData(r.builder.NewArray().Data()), nil
+	return r.takeBuilt(), nil
 }
+
+// takeBuilt empties the builder, which gives strings their own type, but presents them as bytes.
+func (r *textReader) takeBuilt() arrow.Array { return array.MakeFromData(r.builder.NewArray().Data()) }
 
 // skip passes over the first rows of the chunk.
 func (r *textReader) skip(rows int64) error {

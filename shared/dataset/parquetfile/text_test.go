@@ -60,6 +60,12 @@ func TestAnyRangeOfText(t *testing.T) {
 		got, err := cells(s.request(from, to-from))
 		require.NoError(t, err, round)
 		require.Equal(t, [][]string{columns[0][from:to], columns[1][from:to]}, got, round)
+
+		req := s.request(from, to-from)
+		req.Coded = true
+		coded, err := cells(req)
+		require.NoError(t, err, round)
+		require.Equal(t, got, coded, round)
 	}
 }
 

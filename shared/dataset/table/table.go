@@ -126,6 +126,8 @@ type Request struct {
 	Weights *Column
 	// Memory bounds the bytes that the reader keeps to save work: see Footprint.
 	Memory int64
+	// Coded lets Records give text as a dictionary array, in whichever batches that is cheaper.
+	Coded bool
 }
 
 // Float is a precision in which rows are held.
