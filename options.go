@@ -49,6 +49,7 @@ type FitOptions struct {
 	Groups int
 
 	TableOptions
+	LakeOptions
 	JobOptions
 }
 
@@ -62,6 +63,7 @@ type PredictOptions struct {
 	MaxDrift float64
 
 	TableOptions
+	LakeOptions
 	JobOptions
 }
 
@@ -159,11 +161,11 @@ func (o *FitOptions) job() coordinator.Job {
 	s.AsOf = o.AsOf
 	s.Groups = o.Groups
 	o.apply(&s)
-	return coordinator.Job{Inputs: o.Inputs, Out: o.Output, MaxDrift: o.MaxDrift, Settings: s}
+	return o.addTo(coordinator.Job{Inputs: o.Inputs, Out: o.Output, MaxDrift: o.MaxDrift, Settings: s})
 }
 
 func (o *PredictOptions) job() coordinator.Job {
-	return coordinator.Job{Inputs: o.Inputs, Out: o.Output, MaxDrift: o.MaxDrift}
+	return o.addTo(coordinator.Job{Inputs: o.Inputs, Out: o.Output, MaxDrift: o.MaxDrift})
 }
 
 // apply changes the settings for which an option was given.

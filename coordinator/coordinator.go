@@ -63,6 +63,8 @@ type Job struct {
 	// MaxDrift is --max-drift: 0 for the default, and +Inf for off. It is no part of the job's identity, so a job that
 	// was forced is finished for the same command without it.
 	MaxDrift float64 `json:"-"`
+	// Catalog holds secrets, so it is never encoded.
+	Catalog dataset.Catalog `json:"-"`
 }
 
 // run is one attempt at a job.
@@ -72,6 +74,7 @@ type run struct {
 	id      string
 	model   *result.Model
 	plan    *dataset.Plan
+	pin     pinning
 	dir     *outdir.Dir
 	fleet   *fleet.Fleet
 	workers atomic.Int64
@@ -146,14 +149,14 @@ func (r *run) enter(phase string) {
 }
 
 func (r *run) readOptions(selection dataset.Selection) dataset.Options {
-	options := dataset.Options{Selection: selection, Out: r.Out, CSV: csvOptions(&r.Settings), NA: r.Settings.NA}
+	options := dataset.Options{Selection: selection, Out: r.Out, CSV: csvOptions(&r.Settings), NA: r.Settings.NA, Tables: r.tableOptions()}
 	options.CSV.Missing = r.Settings.NA
 	return options
 }
 
 // open plans the input.
 func (r *run) open(ctx context.Context, selection dataset.Selection) error {
-	plan, err := dataset.Open(ctx, r.Store, r.Inputs, r.readOptions(selection))
+	plan, err := r.planPinned(ctx, selection)
 	if err != nil {
 		return err
 	}
@@ -181,9 +184,9 @@ func (r *run) usePlan(plan *dataset.Plan) {
 // claim takes OUT, and returns a context that ends if the claim is lost. Given identifies what the job has read
 // beside its input.
 func (r *run) claim(ctx context.Context, given uint64) (_ context.Context, err error) {
-	r.model.Fingerprint = r.fingerprints(r.model.Inputs, given)[0]
+	r.model.Fingerprint = r.fingerprints(r.model, given)[0]
 	r.dir, err = outdir.Claim(ctx, r.Store, r.Out, outdir.Options{
-		Fingerprint: r.model.Fingerprint, Overwrite: r.Overwrite, Log: r.Log,
+		Fingerprint: r.model.Fingerprint, Pin: r.pinToClaim(), Overwrite: r.Overwrite, Log: r.Log,
 		Lease: min(outdir.DefaultLease, r.Patience/4),
 	})
 	if err != nil {

@@ -34,6 +34,7 @@ func (c *Coordinator) Predict(ctx context.Context, location string, job Job, ove
 		if err != nil {
 			return err
 		}
+		r.model.FittedIn = folder
 		given := xxh3.HashString(fitted.Fingerprint + fitted.Checksum)
 		if err := r.checkFinished(ctx, func(*result.Model) (uint64, error) { return given, nil }); err != nil {
 			return err
@@ -63,6 +64,8 @@ func (r *run) openFor(ctx context.Context, fitted *result.Model, selection datas
 func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selection, error) {
 	s := fitted.Settings
 	override(&s)
+	// These two chose the fit's rows, and say nothing about new ones.
+	s.Snapshot, s.Where = r.Settings.Snapshot, r.Settings.Where
 	var given result.Settings
 	override(&given)
 	optional := []string{s.Weights}
@@ -88,7 +91,6 @@ func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selectio
 }
 
 func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
-	r.model.FittedIn = fitted.Folder
 	r.notePassedOver()
 	centroids := cluster.Matrix{Values: fitted.Centroids, Dims: fitted.Model.Dims}
 	scaled := toSpace(centroids, r.model.Preprocessing)

@@ -23,6 +23,8 @@ type Preview struct {
 	IDs     []string         `json:"id_columns"`
 	LeftOut []result.LeftOut `json:"left_out"`
 	Notes   []string         `json:"notes"`
+	// Tables holds the snapshots that a new job would read.
+	Tables []dataset.Table `json:"tables,omitempty"`
 	// WorkerBytes is the memory in which the workers together would hold every row. With less they use the disk.
 	WorkerBytes int64 `json:"worker_bytes"`
 	// CoordinatorBytes is the memory that the coordinator needs for its own work.
@@ -106,7 +108,7 @@ func (r *run) preview() *Preview {
 	m := r.model
 	// The lists are copied into empty ones, since JSON would show a nil list as null.
 	return &Preview{
-		Command: m.Command, Rows: m.Rows, Files: len(m.Inputs), Columns: m.Columns, Vector: m.Vector, Dims: m.Dims,
+		Command: m.Command, Rows: m.Rows, Files: len(m.Inputs), Columns: m.Columns, Vector: m.Vector, Dims: m.Dims, Tables: m.Tables,
 		IDs: append([]string{}, m.IDs...), LeftOut: append([]result.LeftOut{}, m.LeftOut...), Notes: append([]string{}, m.Notes...),
 	}
 }

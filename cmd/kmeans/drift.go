@@ -39,7 +39,7 @@ func (l *driftLimit) Set(text string) error {
 var (
 	secretFlag = regexp.MustCompile(`^--[\w-]*(token|secret|password|credential)s?(=|$)`)
 	// A NATS address needs no scheme before its user and password.
-	urlFlag      = regexp.MustCompile(`^--(nats|catalog)(=|$)`)
+	urlFlag      = regexp.MustCompile(`^--(nats|catalog|catalog-token-url)(=|$)`)
 	plainToShell = regexp.MustCompile(`^[\w%+,./:=@-]+$`)
 )
 

@@ -36,6 +36,7 @@ func describePreview(p *kmeans.Preview) string {
 		}
 	}
 	lines("Rows", humanize.Comma(p.Rows)+" in "+english.Plural(p.Files, "file", ""))
+	lines("Table", each(p.Tables, describeTable)...)
 	lines("Features", fmt.Sprintf("%s (%s)", list(p.Columns, itself), english.Plural(p.Dims, "dimension", "")))
 	lines("Left out", byReason(p.LeftOut)...)
 	lines("Memory", fmt.Sprintf("about %s on the workers together, and %s on the coordinator",

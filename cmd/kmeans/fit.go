@@ -23,7 +23,8 @@ func (a *app) fit() *cobra.Command {
 		Use:   "fit INPUT... -k K -o OUT",
 		Short: "Cluster the rows, label each, and publish the result",
 		Long: "Cluster the rows, label each, and publish the result.\n\n" +
-			"INPUT is a file, a folder or a glob, and like OUT is a local path or s3://bucket/prefix.\n" +
+			"INPUT is a file, a folder, a glob, or a Delta or Iceberg table.\n" +
+			"Like OUT, it is a local path or s3://bucket/prefix. With --catalog, it may be iceberg:NAMESPACE.TABLE.\n" +
 			"Running the same job again resumes it, or does nothing if it is finished.",
 		Example: "  kmeans fit customers.csv -k 2..10 --scale standard -o segments\n" +
 			"  kmeans fit s3://lake/vectors -k 1024 -o s3://lake/codebook --nats nats://nats:4222 --workers 8",
@@ -67,6 +68,7 @@ func (a *app) fit() *cobra.Command {
 	flags.Var((*driftLimit)(&o.MaxDrift), "max-drift", "with --previous, fail if the input has drifted past this `limit`, or off to accept anything (default: 10)")
 	flags.StringVar(&o.AsOf, "as-of", "", "the result's place in its series, as a date or `time` (default: the date in OUT's name, that of the result it replaces, or now)")
 	flags.IntVar(&o.Groups, "groups", 0, "merge the clusters into this many groups along their Ward tree")
+	lakeFlags(flags, &o.LakeOptions)
 	runner.runFlags(flags)
 	return command
 }
@@ -98,6 +100,7 @@ func (a *app) predict() *cobra.Command {
 	shared.VisitAll(func(flag *pflag.Flag) { flag.Usage += " (default: as for the fit)" })
 	flags.AddFlagSet(shared)
 	flags.Var((*driftLimit)(&o.MaxDrift), "max-drift", "fail if the rows have drifted from the model's past this `limit` (default: off)")
+	lakeFlags(flags, &o.LakeOptions)
 	runner.runFlags(flags)
 	return command
 }

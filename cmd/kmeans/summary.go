@@ -44,6 +44,9 @@ func summarize(w io.Writer, m *result.Model, out string) error {
 		fmt.Fprintf(&text, "%-10s %s\n", name, strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " "))
 	}
 	line("Rows", "%s in %s", humanize.Comma(m.Rows), english.Plural(len(m.Inputs), "file", ""))
+	for _, table := range m.Tables {
+		line("Table", "%s", describeTable(table))
+	}
 	if len(m.Missing) > 0 {
 		line("Missing", "%s; %s skipped", list(m.Missing, func(c result.ColumnCount) string {
 			return c.Column + " " + humanize.Comma(c.Rows)

@@ -38,7 +38,9 @@ type Options struct {
 	Lease     time.Duration
 	// Previous is what --previous resolves to now. See Dir.Previous.
 	Previous string
-	Log      hclog.Logger
+	// Pin may be nil. ReadPin gives it to the job's later runs.
+	Pin *Pin
+	Log hclog.Logger
 }
 
 // Claim makes this process the only one that writes to out, waiting while another coordinator lives there.
@@ -182,7 +184,7 @@ func (c *claimant) isDead(ctx context.Context, epoch uint64) bool {
 func (c *claimant) take(ctx context.Context, old version, ours []string) (*Dir, error) {
 	host, _ := os.Hostname() // only a hint for people
 	mine := record{
-		State: running, Fingerprint: c.Fingerprint, Previous: c.Previous, Lease: c.Lease, Files: ours,
+		State: running, Fingerprint: c.Fingerprint, Pin: c.Pin, Previous: c.Previous, Lease: c.Lease, Files: ours,
 		ModelChecksum: old.ModelChecksum,
 		Owner:         fmt.Sprintf("%s/%d/%.8s", host, os.Getpid(), rand.Text()),
 		// The clock keeps an epoch from being used again after a claim was deleted.

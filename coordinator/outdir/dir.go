@@ -144,10 +144,7 @@ func (d *Dir) confirmIfOverdue(ctx context.Context) error {
 // It reserves OUT for the rerun, except after bad data or usage, when the corrected command may be another job.
 // Release may be called again, and after Publish.
 func (d *Dir) Release(cause error) {
-	kind := fault.KindOf(cause)
-	d.leave(func(ctx context.Context) (bool, error) {
-		return d.giveUp(ctx, kind == fault.Usage || kind == fault.Data)
-	})
+	d.leave(func(ctx context.Context) (bool, error) { return d.giveUp(ctx, fault.KindOf(cause)) })
 	d.cancel(nil)
 }
 
@@ -176,7 +173,8 @@ func (d *Dir) leave(settle func(context.Context) (keepCheckpoints bool, err erro
 }
 
 // giveUp settles the claim of a job that was not published.
-func (d *Dir) giveUp(ctx context.Context, freeForOthers bool) (keepCheckpoints bool, err error) {
+func (d *Dir) giveUp(ctx context.Context, cause fault.Kind) (keepCheckpoints bool, err error) {
+	freeForOthers := cause == fault.Usage || cause == fault.Data
 	files, err := d.workFiles(ctx, d.Epoch())
 	if err != nil {
 		return true, err
@@ -188,10 +186,13 @@ func (d *Dir) giveUp(ctx context.Context, freeForOthers bool) (keepCheckpoints b
 		return true, err // A successor may want them.
 	case hasCheckpoint && !freeForOthers:
 		return true, d.update(ctx, func(r *record) { r.State = stopped })
-	case hasCheckpoint:
+	case hasCheckpoint && cause == fault.Data:
+		// The rerun must see any commit that mends the data.
+		return true, d.update(ctx, func(r *record) { r.State, r.Pin = closed, nil })
+	case hasCheckpoint, current.Pin != nil && !freeForOthers:
 		return true, d.update(ctx, func(r *record) { r.State = closed })
 	case len(current.Files) > 0:
-		return false, d.update(ctx, func(r *record) { r.State, r.Fingerprint, r.Previous = closed, "", "" })
+		return false, d.update(ctx, func(r *record) { r.State, r.Fingerprint, r.Previous, r.Pin = closed, "", "", nil })
 	default:
 		return false, d.st.Delete(ctx, d.at(workFolder, claimName))
 	}

@@ -1,5 +1,5 @@
 // Package outdir guards a job's output folder, OUT: the claim on it, the job's checkpoints, and publishing.
-// It may import result, store and fault.
+// It may import dataset, result, store and fault.
 //
 // Whatever dies or pauses, OUT holds a whole result or no model.json, with one exception. No store can make a
 // delete conditional, and a request to S3 may land late, so a coordinator that was taken for dead can damage its

@@ -55,7 +55,7 @@ func (d *Dir) Publish(ctx context.Context, model *result.Model, staged []store.O
 	}
 
 	d.leave(func(ctx context.Context) (bool, error) {
-		return false, d.update(ctx, func(r *record) { r.State, r.Files = closed, fresh })
+		return false, d.update(ctx, func(r *record) { r.State, r.Files, r.Pin = closed, fresh, nil })
 	})
 	return nil
 }

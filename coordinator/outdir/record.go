@@ -31,6 +31,8 @@ type record struct {
 	// Beat makes each write differ from the last, since on S3 equal contents have equal ETags.
 	Beat  uint64        `json:"beat"`
 	Lease time.Duration `json:"lease_ns"`
+	// Pin is nil unless the job is unfinished, and reads a table or a relative date.
+	Pin *Pin `json:"pin,omitempty"`
 	// Files names all that kmeans may have put in OUT. It is how they are known while there is no model.json.
 	Files []string `json:"files"`
 	// ModelChecksum is that of the model.json in OUT, which cannot hold its own. It is empty if it is not known.

@@ -5,6 +5,7 @@ package result
 import (
 	"time"
 
+	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/store"
 )
@@ -80,6 +81,9 @@ type Model struct {
 	Warnings []string       `json:"warnings,omitempty"`
 	Phases   []Phase        `json:"phases"`
 	Inputs   []store.Object `json:"inputs"`
+	// Tables records the snapshots that were read, and Today the date from which --where counted.
+	Tables []dataset.Table `json:"tables,omitempty"`
+	Today  string          `json:"today,omitempty"`
 	// Files lists the result's other files, with locations relative to its folder.
 	Files []store.Object `json:"files"`
 
@@ -143,6 +147,10 @@ type Settings struct {
 
 	// NA lists more values that count as missing.
 	NA []string `json:"na,omitempty"`
+
+	// Snapshot and Where choose a part of the input.
+	Snapshot string   `json:"snapshot,omitempty"`
+	Where    []string `json:"where,omitempty"`
 
 	// The dialect of CSV input.
 	Header    string `json:"header,omitempty"`
