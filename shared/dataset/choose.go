@@ -40,7 +40,7 @@ func choose(c *catalog, selection Selection) (*choice, error) {
 		var reason string
 		switch {
 		case col == flags.weights:
-			reason, role = "the weights", measurement
+			reason, role = flags.weightsRole, measurement
 		case flags.namedIDs.has(col):
 			reason = string(idRole)
 		case role == idRole:

@@ -170,10 +170,15 @@ func (p *Plan) fileAt(position int64) *File {
 	return &p.Files[sort.Search(len(p.Files), func(i int) bool { return p.Files[i].First > position })-1]
 }
 
+// ShardOf returns the number of the shard that has a position.
+func (p *Plan) ShardOf(position int64) int {
+	return sort.Search(len(p.Shards), func(i int) bool { return p.Shards[i].First > position }) - 1
+}
+
 // Place names a position in a message: its file and row, and its line in a text file where that is known.
 func (p *Plan) Place(position int64) string {
 	name, row := p.Locate(position)
-	shard := p.Shards[sort.Search(len(p.Shards), func(i int) bool { return p.Shards[i].First > position })-1]
+	shard := p.Shards[p.ShardOf(position)]
 	var line int64
 	for _, piece := range shard.Pieces {
 		for _, segment := range piece.Segments {

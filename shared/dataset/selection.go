@@ -18,6 +18,8 @@ type Selection struct {
 	Weights                     string
 	// Categories stands in for Categorical once the values of those columns are known.
 	Categories []feature.Categorical
+	// Prefers says that the column in Weights is that of --prefer, which is read in the same way.
+	Prefers bool
 	// Empty names columns that the caller found wholly empty by reading. An automatic choice leaves them out.
 	Empty []string
 	// SeriesFeatures and SeriesLeftOut are the columns of the previous result of a series. An automatic choice treats
@@ -40,6 +42,8 @@ type flagged struct {
 	knownValues map[*column][]string
 	logNames    []string
 	weights     *column
+	// weightsRole is what messages call that column.
+	weightsRole string
 	// automatic is set unless --columns or a model names the features.
 	automatic bool
 	// blame is the kind of error for a named feature that is absent or not numeric.
@@ -66,9 +70,13 @@ func resolveFlags(c *catalog, s Selection) (*flagged, error) {
 		return nil, err
 	}
 	if s.Weights != "" {
-		f.weights = c.find(s.Weights)
+		flag := "--weights"
+		f.weights, f.weightsRole = c.find(s.Weights), "the weights"
+		if s.Prefers {
+			flag, f.weightsRole = "--prefer", "the preference"
+		}
 		if f.weights == nil && !slices.Contains(s.Optional, s.Weights) {
-			return nil, c.noSuchColumn(fault.Usage, "--weights", s.Weights)
+			return nil, c.noSuchColumn(fault.Usage, flag, s.Weights)
 		}
 	}
 	if s.FromModel {
@@ -86,7 +94,7 @@ func resolveFlags(c *catalog, s Selection) (*flagged, error) {
 		case col == nil && s.FromModel:
 			return nil, c.noSuchColumn(fault.Data, "the model's features", name)
 		case col != nil && col == f.weights:
-			return nil, fault.Usage.Errorf("column %q cannot be both a feature and the weights", col.name)
+			return nil, fault.Usage.Errorf("column %q cannot be both a feature and %s", col.name, f.weightsRole)
 		case f.namedIDs.has(col):
 			return nil, fault.Usage.Errorf("column %q cannot be both a feature and an id", col.name)
 		}

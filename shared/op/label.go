@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/bulk"
+	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -29,6 +31,11 @@ type Label struct {
 	Fuzziness float64
 	// NearestCount, if not zero, lists so many nearest clusters for each row.
 	NearestCount int
+	// MarksDuplicates adds the columns of dedup, from the Marks that CompareGroups sent.
+	MarksDuplicates bool
+	Marks           []exchange.Object
+	// ByCluster writes no parts, and sends the rows through the exchange for Arrange.
+	ByCluster bool
 	// Fetch returns some rows on the way, with their clusters.
 	Fetch Fetch
 	// Summarize describes the clusters on the way.
@@ -41,9 +48,10 @@ type Labelled struct {
 	Fetched   Fetched
 	Summaries Summaries
 	// Nearest and Farthest have a row of each cluster.
-	Nearest, Farthest []Extreme
-	Flagged           int64
-	Parts             []store.Object
+	Nearest, Farthest   []Extreme
+	Flagged, Duplicates int64
+	Parts               []store.Object
+	Sent                []exchange.Object
 }
 
 // Extreme is a row and its published distance. Position is -1 for a cluster with no rows.
@@ -74,7 +82,7 @@ func (l *Label) Valid(job *pass.Job) bool {
 	k := l.Centroids.K
 	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && l.Summarize.valid(job) &&
 		len(l.IDs) == k && pass.AbsentOr(k, len(l.Groups), len(l.Radii)) &&
-		0 <= l.NearestCount && l.NearestCount <= min(k, exec.MaxNearest)
+		0 <= l.NearestCount && l.NearestCount <= min(k, exec.MaxNearest) && exchange.Valid(l.Marks)
 }
 
 func (l *Label) Memory(job *pass.Job) pass.Memory {
@@ -90,8 +98,12 @@ func (l *Label) Memory(job *pass.Job) pass.Memory {
 		memory.PerThread += membershipsBytes(job) * 3 / 2
 	}
 	memory.PerThread += columns.Bytes(job.Plan) + extremesBytes*int64(job.K) + exec.NearestNBytes(job, l.NearestCount)
-	if store.IsS3(l.Folder) {
-		memory.PerThread += store.PutBytes
+	memory.PerThread += putBytes(job)
+	if l.ByCluster {
+		memory.PerThread += senderBytes(exchange.SendBytes)
+	}
+	if l.MarksDuplicates {
+		memory.PerThread += exchange.SortBytes
 	}
 	return memory
 }
@@ -109,13 +121,18 @@ func (l *Label) Execute(ctx context.Context, run *exec.Run) (*Labelled, error) {
 			Farthest: slices.Repeat([]Extreme{{Position: -1, Distance: -1}}, search.K),
 		}}
 	}
+	senders := slices.Repeat([]exchange.Sender{{Exchange: run.Exchange, Limit: exchange.SendBytes}}, run.Threads)
 	err = run.EachShard(ctx, func(ctx context.Context, t *exec.Thread, s *rows.Shard) error {
+		if l.ByCluster {
+			return labellers[t.Number].sendRows(ctx, t, s, &senders[t.Number])
+		}
 		return labellers[t.Number].writePart(ctx, t, s)
 	})
 	if err != nil {
 		return nil, err
 	}
 	total := &Labelled{Measured: *drainMeasurers(measurers), Summaries: summarizer.finish()}
+	total.Sent, err = exchange.Finish(ctx, senders)
 	for i := range labellers {
 		err = errors.Join(err, l.mergeRows(total, &labellers[i].found))
 	}
@@ -124,7 +141,7 @@ func (l *Label) Execute(ctx context.Context, run *exec.Run) (*Labelled, error) {
 
 func (l *Label) Merge(total, part *Labelled) error {
 	k := l.Centroids.K
-	if len(part.Nearest) != k || len(part.Farthest) != k || !inClusters(part.Fetched.Rows, k) {
+	if len(part.Nearest) != k || len(part.Farthest) != k || !inClusters(part.Fetched.Rows, k) || !exchange.Valid(part.Sent) {
 		return pass.ErrShape
 	}
 	return errors.Join(total.add(&part.Measured, k), l.Summarize.merge(&total.Summaries, &part.Summaries, k), l.mergeRows(total, part))
@@ -133,6 +150,8 @@ func (l *Label) Merge(total, part *Labelled) error {
 // mergeRows merges all but the measurements and the summaries.
 func (l *Label) mergeRows(total, part *Labelled) error {
 	total.Flagged += part.Flagged
+	total.Duplicates += part.Duplicates
+	total.Sent = append(total.Sent, part.Sent...)
 	total.Parts = append(total.Parts, part.Parts...)
 	return errors.Join(
 		l.Fetch.Merge(&total.Fetched, &part.Fetched),
@@ -143,6 +162,7 @@ func (l *Label) mergeRows(total, part *Labelled) error {
 
 func (l *Label) partColumns() result.PartColumns {
 	columns := result.PartColumns{Format: l.Format, Outliers: len(l.Radii) > 0, Groups: len(l.Groups) > 0, Nearest: l.NearestCount}
+	columns.Duplicates, columns.InFolders = l.MarksDuplicates, l.ByCluster && len(l.IDs) <= result.MostFolders
 	if l.Fuzziness != 0 {
 		columns.Memberships = l.Centroids.K
 	}
@@ -158,7 +178,8 @@ type labeller struct {
 	summarizer *summarizer
 	found      Labelled
 
-	part *result.Part
+	part  *result.Part
+	marks *exchange.Stream
 	// labels holds the columns of one block, of whose rows so many have been written. A row has a membership in
 	// every cluster, so those are held only for the next window of rows.
 	written, window int
@@ -175,16 +196,20 @@ func (l *labeller) writePart(ctx context.Context, t *exec.Thread, s *rows.Shard)
 		if err != nil {
 			return err
 		}
-		l.part = part
-		l.summarizer.observe(t, part)
-		err = l.run.VisitShard(ctx, t, s, func(b *rows.Block) error { return l.labelBlock(t, b) })
-		if closeErr := part.Close(); err == nil {
-			err = closeErr
-		}
-		return err
+		return l.fillPart(ctx, t, s, part)
 	})
 	l.found.Parts = append(l.found.Parts, object)
 	return err
+}
+
+// fillPart labels a shard into a part, and closes that.
+func (l *labeller) fillPart(ctx context.Context, t *exec.Thread, s *rows.Shard, part *result.Part) error {
+	l.part = part
+	l.summarizer.observe(t, part)
+	err := l.withMarks(ctx, s, func() error {
+		return l.run.VisitShard(ctx, t, s, func(b *rows.Block) error { return l.labelBlock(t, b) })
+	})
+	return cmp.Or(err, part.Close())
 }
 
 // labelBlock labels a block and adds it to the part.
@@ -192,6 +217,7 @@ func (l *labeller) labelBlock(t *exec.Thread, b *rows.Block) error {
 	l.measurer.census.Add(b.Census)
 	l.resetLabels(b)
 	l.addNearest(t, b)
+	l.addDuplicates(b)
 	err := t.Measure(l.search, b, func(batch exec.Batch) error {
 		if err := l.measurer.add(b, batch); err != nil {
 			return err

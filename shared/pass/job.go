@@ -13,6 +13,8 @@ type Job struct {
 	// Cosine gives every row unit length, and treats a row of zeros as missing.
 	Cosine  bool
 	Missing Missing
+	// Prefers says that the plan's weights are no weights, but the rows' preferences for dedup.
+	Prefers bool
 	// OnePass says that no row will be needed twice, so that none is worth caching.
 	OnePass bool
 	// Sampled says that most passes will see only a sample, so that the other rows need no bounds.

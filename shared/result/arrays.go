@@ -32,7 +32,7 @@ func view(of arrow.DataType, n int, valid *memory.Buffer, values []byte, childre
 	return array.MakeFromData(array.NewData(of, n, []*memory.Buffer{valid, memory.NewBufferBytes(values)}, children, nulls, 0))
 }
 
-func numbers[T int32 | float64](values []T, valid *memory.Buffer) arrow.Array {
+func numbers[T int32 | int64 | float64](values []T, valid *memory.Buffer) arrow.Array {
 	return view(arrow.GetDataType[T](), len(values), valid, arrow.GetBytes(values))
 }
 

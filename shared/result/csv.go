@@ -42,9 +42,16 @@ func startCSV(w io.Writer, names []string) (*csv.Writer, error) {
 	return out, out.Write(header)
 }
 
+// recordWriter is the part of a csv.Writer that a csvPart uses.
+type recordWriter interface {
+	Write(record []string) error
+	Flush()
+	Error() error
+}
+
 // csvPart writes assignments as CSV, where a null is an empty cell.
 type csvPart struct {
-	out     *csv.Writer
+	out     recordWriter
 	origin  *origin
 	columns PartColumns
 	record  []string
@@ -73,6 +80,9 @@ func (p *csvPart) write(labels Labels) (int, error) {
 			if labels.Cluster[i] >= 0 {
 				p.label(&labels, i)
 			}
+			if p.columns.Duplicates {
+				setDuplicateCells(p.record, labels.Duplicates[i])
+			}
 			if err := p.out.Write(p.record); err != nil {
 				return 0, err
 			}
@@ -82,7 +92,7 @@ func (p *csvPart) write(labels Labels) (int, error) {
 	return carried.rows, nil
 }
 
-// label fills in the cells that a skipped row leaves empty.
+// label fills in the cells that a skipped row leaves empty. Its appends write into p.record.
 func (p *csvPart) label(labels *Labels, i int) {
 	record := appendFloats(append(p.record[:0], strconv.Itoa(int(labels.Cluster[i]))), labels.Distance[i])
 	record = record[:len(standardFields)+len(p.origin.fields)]
@@ -97,7 +107,7 @@ func (p *csvPart) label(labels *Labels, i int) {
 	for _, cluster := range labels.NearestClusters[i*n:][:n] {
 		record = append(record, strconv.Itoa(int(cluster)))
 	}
-	p.record = appendFloats(record, labels.NearestDistances[i*n:][:n]...)
+	appendFloats(record, labels.NearestDistances[i*n:][:n]...)
 }
 
 func carriedCell(column arrow.Array, i int) string {

@@ -61,11 +61,22 @@ func newOrigin(ctx context.Context, st store.Reader, plan *dataset.Plan, shard i
 		o.ranges = append(o.ranges, fileRange{&plan.Files[piece.File], piece.Row, int(piece.Rows)})
 	}
 	if len(plan.Carried) > 0 {
-		o.fields = plan.CarriedSchema().Fields()[:len(plan.Carried)-plan.Uncopied]
+		o.fields = copiedFields(plan)
 		o.next, o.close = iter.Pull2(plan.ReadCarried(ctx, st, shard))
 	}
 	return o
 }
+
+// copiedFields describes the columns of the input that the assignments have.
+func copiedFields(plan *dataset.Plan) []arrow.Field {
+	if len(plan.Carried) == 0 {
+		return nil
+	}
+	return plan.CarriedSchema().Fields()[:len(plan.Carried)-plan.Uncopied]
+}
+
+// fileCell is a file's name as a cell. A path may hold any bytes, but readers refuse a string that is not UTF-8.
+func fileCell(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 // places takes the places of the next rows.
 func (o *origin) places(rows int) []run {
@@ -74,9 +85,7 @@ func (o *origin) places(rows int) []run {
 		head := &o.ranges[0]
 		n := min(rows, head.rows)
 		if n > 0 {
-			// A path may hold any bytes, but readers refuse a string column that is not UTF-8.
-			name := strings.ToValidUTF8(head.file.Name, "\uFFFD")
-			taken = append(taken, run{name, head.file.SourceRow(head.first), n, head.file.SourceRows(head.first, n)})
+			taken = append(taken, run{fileCell(head.file.Name), head.file.SourceRow(head.first), n, head.file.SourceRows(head.first, n)})
 		}
 		head.first, head.rows, rows = head.first+int64(n), head.rows-n, rows-n
 		if head.rows == 0 {

@@ -109,11 +109,7 @@ func (p *parquetPart) encodeOthers(labels Labels) (*metadata.FileMetaData, error
 		if err != nil {
 			return nil, err
 		}
-		var columns []arrow.Array
-		for i, column := range carried.columns {
-			columns = append(columns, stored(column, p.others.Field(i).Type))
-		}
-		columns = append(columns, p.optionalColumns(p.columns.Slice(labels, done, done+carried.rows))...)
+		columns := p.columns.otherColumns(p.others.Fields(), carried, p.columns.Slice(labels, done, done+carried.rows))
 		if err := out.WriteBuffered(array.NewRecordBatch(p.others, columns, int64(carried.rows))); err != nil {
 			return nil, err
 		}
@@ -125,20 +121,27 @@ func (p *parquetPart) encodeOthers(labels Labels) (*metadata.FileMetaData, error
 	return out.FileMetadata()
 }
 
-func (p *parquetPart) optionalColumns(labels Labels) (columns []arrow.Array) {
+// otherColumns returns the columns after the standard ones, whose fields are given.
+func (c PartColumns) otherColumns(fields []arrow.Field, carried cells, labels Labels) (columns []arrow.Array) {
+	for i, column := range carried.columns {
+		columns = append(columns, stored(column, fields[i].Type))
+	}
 	rows, valid := len(labels.Cluster), labelled(labels.Cluster)
-	if p.columns.Outliers {
+	if c.Outliers {
 		flags := bitmap(rows, func(i int) bool { return labels.Outlier[i] })
 		columns = append(columns, numbers(labels.Score, valid), view(arrow.FixedWidthTypes.Boolean, rows, valid, flags.Bytes()))
 	}
-	if p.columns.Groups {
+	if c.Groups {
 		columns = append(columns, numbers(labels.Group, valid))
 	}
-	if p.columns.Memberships > 0 {
-		columns = append(columns, lists(labels.Memberships, p.columns.Memberships, valid))
+	if c.Memberships > 0 {
+		columns = append(columns, lists(labels.Memberships, c.Memberships, valid))
 	}
-	if n := p.columns.Nearest; n > 0 {
+	if n := c.Nearest; n > 0 {
 		columns = append(columns, lists(labels.NearestClusters, n, valid), lists(labels.NearestDistances, n, valid))
+	}
+	if c.Duplicates {
+		columns = append(columns, duplicateColumns(labels.Duplicates)...)
 	}
 	return columns
 }

@@ -28,10 +28,20 @@ type PartColumns struct {
 	Memberships int
 	// Nearest is the number of nearest clusters that are listed for a row, or 0 for none.
 	Nearest int
+	// Duplicates adds the columns of dedup.
+	Duplicates bool
+	// InFolders says that each cluster's rows lie in a folder whose name gives the cluster.
+	InFolders bool
 }
 
-// listValues is the number of values that a row has in all the optional lists.
-func (c PartColumns) listValues() int { return c.Memberships + 2*c.Nearest }
+// listValues is the number of values that a row has in all the optional lists, and in the columns of dedup.
+func (c PartColumns) listValues() int {
+	values := c.Memberships + 2*c.Nearest
+	if c.Duplicates {
+		values += duplicateValues
+	}
+	return values
+}
 
 // Bytes is about the most memory that a Part holds, beside what reads the carried columns.
 func (c PartColumns) Bytes(plan *dataset.Plan) int64 {
@@ -64,6 +74,7 @@ type Labels struct {
 	Distance, Score []float64
 	Outlier         []bool
 	Group           []int32
+	Duplicates      []Duplicate
 	// The lists are row-major.
 	Memberships      []float64
 	NearestClusters  []int32
@@ -79,6 +90,9 @@ func (c PartColumns) Slice(l Labels, from, to int) Labels {
 	if c.Groups {
 		rows.Group = l.Group[from:to]
 	}
+	if c.Duplicates {
+		rows.Duplicates = l.Duplicates[from:to]
+	}
 	rows.Memberships = l.Memberships[from*c.Memberships : to*c.Memberships]
 	rows.NearestClusters = l.NearestClusters[from*c.Nearest : to*c.Nearest]
 	rows.NearestDistances = l.NearestDistances[from*c.Nearest : to*c.Nearest]
@@ -91,6 +105,7 @@ func (l *Labels) add(rows Labels) {
 	l.Score = append(l.Score, rows.Score...)
 	l.Outlier = append(l.Outlier, rows.Outlier...)
 	l.Group = append(l.Group, rows.Group...)
+	l.Duplicates = append(l.Duplicates, rows.Duplicates...)
 	l.Memberships = append(l.Memberships, rows.Memberships...)
 	l.NearestClusters = append(l.NearestClusters, rows.NearestClusters...)
 	l.NearestDistances = append(l.NearestDistances, rows.NearestDistances...)
@@ -100,6 +115,7 @@ func (l *Labels) reset() {
 	*l = Labels{
 		Cluster: l.Cluster[:0], Distance: l.Distance[:0], Score: l.Score[:0], Outlier: l.Outlier[:0], Group: l.Group[:0],
 		Memberships: l.Memberships[:0], NearestClusters: l.NearestClusters[:0], NearestDistances: l.NearestDistances[:0],
+		Duplicates: l.Duplicates[:0],
 	}
 }
 
@@ -137,6 +153,9 @@ func (c PartColumns) fields(carried []arrow.Field) []arrow.Field {
 	addList(arrow.PrimitiveTypes.Float64, membershipsColumn, membershipStem, c.Memberships)
 	addList(arrow.PrimitiveTypes.Int32, nearestClustersColumn, nearestClusterStem, c.Nearest)
 	addList(arrow.PrimitiveTypes.Float64, nearestDistancesColumn, nearestDistanceStem, c.Nearest)
+	if c.Duplicates {
+		optional = append(optional, duplicateFields...)
+	}
 	fields := slices.Clone(standardFields)
 	for i, name := range dataset.InputNames(fieldNames(carried), fieldNames(slices.Concat(standardFields, optional))) {
 		field := arrow.Field{Name: name, Type: carried[i].Type, Nullable: true}
@@ -186,7 +205,8 @@ func NewPart(ctx context.Context, st store.Reader, w io.Writer, plan *dataset.Pl
 	return newPart(w, newOrigin(ctx, st, plan, shard), plan.Shards[shard].Rows, columns)
 }
 
-func newPart(w io.Writer, from *origin, rows int64, columns PartColumns) (*Part, error) {
+// startPart returns a part that has no encoder yet.
+func startPart(from *origin, rows int64, columns PartColumns) *Part {
 	p := &Part{
 		columns: columns,
 		origin:  from,
@@ -197,6 +217,11 @@ func newPart(w io.Writer, from *origin, rows int64, columns PartColumns) (*Part,
 	// Growing by appends would copy the buffers several times over.
 	pending, capacity := &p.buffers.pending, int(min(rows, int64(p.batch)))
 	pending.Cluster, pending.Distance = slices.Grow(pending.Cluster, capacity), slices.Grow(pending.Distance, capacity)
+	return p
+}
+
+func newPart(w io.Writer, from *origin, rows int64, columns PartColumns) (*Part, error) {
+	p := startPart(from, rows, columns)
 	var err error
 	if columns.Format == CSV {
 		p.encoder, err = newCSVPart(w, from, columns)

@@ -114,7 +114,7 @@ func (s *Series) readEntry(ctx context.Context, folder string) (e entry, found b
 	}
 	e = entry{folder: folder, nextID: h.NextID, place: Place{AsOf: TimeInName(s.Folder, folder)}}
 	if ours && !h.Finished.IsZero() && h.Command != "" {
-		e.isFit = h.Command != "predict"
+		e.isFit = h.Command != "predict" && h.Command != "dedup"
 		e.place = Place{firstSet(h.AsOf, e.place.AsOf, h.Finished), firstSet(h.FirstFinished, h.Finished)}
 		return e, true, nil
 	}

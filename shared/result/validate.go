@@ -32,7 +32,7 @@ func amounts[T int32 | int64 | float64](c *checks, key string, values []T, want 
 // validate checks whatever later code indexes by, allocates by or switches on.
 func (m *Model) validate() error {
 	var c checks
-	c.oneOf("command", m.Command, "fit", "predict")
+	c.oneOf("command", m.Command, "fit", "predict", "dedup")
 	c.require(m.K >= 1, "k is %d", m.K)
 	c.require(m.Dims >= 1, "dims is %d", m.Dims)
 	c.require(m.Rows >= 0 && m.RowsSkipped >= 0, "rows or rows_skipped is negative")

@@ -18,6 +18,8 @@ type Block struct {
 	Census Census
 	// Values gives the rows in the space of the current pass.
 	Values kernel.Rows
+	// Preferences, if set, has a value for each row. A sample has none.
+	Preferences []float64
 	// State holds the labels and the bounds from the last search.
 	State *nearest.State
 

@@ -41,6 +41,9 @@ func (c *Census) Add(other Census) {
 // check takes the census of a block that has just been decoded, and refuses values that cannot be clustered.
 func (b *Block) check(job *pass.Job) error {
 	b.Census.Rows = int64(b.Rows)
+	if job.Prefers {
+		b.Preferences, b.Weights = b.Weights, nil
+	}
 	err := checkValues(job, b, b.F32)
 	if err == nil {
 		err = checkValues(job, b, b.F64)

@@ -78,6 +78,9 @@ func (r *Reader) sampleOf(s *Shard, b *Block, strata *chance.Strata) *Block {
 		b.sample = sample
 	}
 	sample.positions, sample.Census.Rows = positions, int64(len(positions))
+	if b.Weights == nil {
+		sample.Weights = nil
+	}
 	rowBytes := dims * valueBytes(layout.wide)
 	for i, position := range positions {
 		row := int(position - b.First)
