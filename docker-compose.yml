@@ -27,10 +27,13 @@ services:
     command: [--addr=0.0.0.0, --port=4222, "--auth=${NATS_TOKEN:-demo-token}"]
 
   minio:
-    image: ${MINIO_IMAGE:-quay.io/minio/minio:RELEASE.2025-09-07T16-13-09Z}
-    # A folder on MinIO's drive is a bucket.
+    image: ${MINIO_IMAGE:-pgsty/silo:RELEASE.2026-10-26T00-00-00Z}
+    # Silo is a fork of MinIO, and the program has either name. A folder on its drive is a bucket.
     entrypoint: [sh, -c]
-    command: ["mkdir -p /var/lib/minio/kmeans && exec minio server --address 0.0.0.0:9000 /var/lib/minio"]
+    command:
+      - >-
+        mkdir -p /var/lib/minio/kmeans &&
+        exec "$$(command -v silo || command -v minio)" server --address 0.0.0.0:9000 /var/lib/minio
     environment:
       MINIO_ROOT_USER: *user
       MINIO_ROOT_PASSWORD: *password

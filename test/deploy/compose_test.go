@@ -38,7 +38,8 @@ func TestCompose(t *testing.T) {
 
 	nats, minio := rig.FreeAddress(t), rig.FreeAddress(t)
 	m := newMachine(t, "nats:4222", nats, "4222", port(nats), "minio:9000", minio, "0.0.0.0:9000", minio,
-		"/var/lib/minio", t.TempDir(), "exec minio server", "exec minio server --certs-dir "+t.TempDir())
+		"/var/lib/minio", t.TempDir(), " server ", " server --certs-dir "+t.TempDir()+" ",
+		"$$", "$") // Compose undoes this escape when it starts a container.
 	start := func(name string) *rig.Process {
 		service := file.Services[name]
 		if service.Entrypoint == nil {
