@@ -49,7 +49,13 @@ func PreviewPredict(ctx context.Context, options PredictOptions) (*Preview, erro
 
 // Load opens the result at location, or the latest one if location is the folder of a series.
 func Load(ctx context.Context, location string) (*Model, error) {
-	model, centroids, folder, err := result.Load(ctx, store.New(store.Options{}), location)
+	return LoadWith(ctx, location, S3Access{})
+}
+
+// LoadWith is [Load] for a result in a public or a requester-pays bucket.
+func LoadWith(ctx context.Context, location string, access S3Access) (*Model, error) {
+	st := store.New(Resources{S3Access: access}.storeOptions())
+	model, centroids, folder, err := result.Load(ctx, st, location)
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,7 @@ type Resources struct {
 	CacheSize *int64
 
 	NATS NATS
+	S3Access
 	// Patience is how long NATS, the store or the workers may stay away.
 	Patience time.Duration
 
@@ -47,6 +48,14 @@ type Resources struct {
 	MetricsAddr string
 	// Logger receives the log. With nil there is none.
 	Logger hclog.Logger
+}
+
+// S3Access is for buckets that need more than the AWS_* settings. Each worker has its own.
+type S3Access struct {
+	// NoSignRequest reaches public buckets without credentials. A bucket that denies this is sent them all the same.
+	NoSignRequest bool
+	// RequesterPays accepts the charges of buckets that bill their readers.
+	RequesterPays bool
 }
 
 // NATS is the server where coordinators and workers meet. A job with no URL runs inside this process.
@@ -77,7 +86,7 @@ func (f *forwarder) Accept(_ string, level hclog.Level, message string, args ...
 }
 
 func (r Resources) storeOptions() store.Options {
-	return store.Options{Log: r.Logger, Patience: r.Patience}
+	return store.Options{Log: r.Logger, Patience: r.Patience, NoSignRequest: r.NoSignRequest, RequesterPays: r.RequesterPays}
 }
 
 func (r Resources) wireOptions() wire.Options {

@@ -49,8 +49,14 @@ func resourceFlags(flags *pflag.FlagSet, r *kmeans.Resources) {
 	flags.StringVar(&r.NATS.CAFile, "nats-ca", "", "the `file` of certificate authorities to trust for NATS")
 	flags.StringVar(&r.NATS.CertFile, "nats-cert", "", "the client certificate `file` for NATS")
 	flags.StringVar(&r.NATS.KeyFile, "nats-key", "", "the key `file` of --nats-cert")
+	s3Flags(flags, &r.NoSignRequest, &r.RequesterPays)
 	flags.DurationVar(&r.Patience, "patience", wire.DefaultPatience, "exit 75 once NATS, the store or the workers have been away this long")
 	flags.StringVar(&r.MetricsAddr, "metrics-addr", "", "serve /metrics and /healthz on this `address`, such as 127.0.0.1:9090")
+}
+
+func s3Flags(flags *pflag.FlagSet, noSignRequest, requesterPays *bool) {
+	flags.BoolVar(noSignRequest, "no-sign-request", false, "reach public S3 buckets without credentials; private ones still get them")
+	flags.BoolVar(requesterPays, "requester-pays", false, "accept the charges of S3 buckets that bill their readers")
 }
 
 // refuseZeros refuses a 0 for the flags that have no use for one, since the package would take it for the default.

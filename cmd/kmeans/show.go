@@ -39,6 +39,7 @@ func (a *app) show() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print model.json, with the result's path, in place of the summary")
+	s3Flags(command.Flags(), &options.NoSignRequest, &options.RequesterPays)
 	command.Flags().DurationVar(&options.Patience, "patience", store.DefaultPatience, "exit 75 once the store has been away this long")
 	return command
 }

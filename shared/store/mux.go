@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
+	"net"
 	"slices"
 	"time"
 
@@ -34,8 +34,8 @@ type Options struct {
 // Endpoint is an S3 server and the keys to it.
 type Endpoint struct {
 	URL, AccessKey, SecretKey string
-	// Client carries the requests, if it is set. The caller then sees to timeouts.
-	Client *http.Client
+	// Dial opens the connections, if it is set.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Mux is a Store that sends each location to the local file system or to S3.

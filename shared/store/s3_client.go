@@ -56,10 +56,7 @@ func (s *s3Store) readSettings() (s3.Options, error) {
 	// Only this call knows how the configuration becomes a client's options. The clients are made for each bucket.
 	s3.NewFromConfig(cfg, func(o *s3.Options) { options = o.Copy() })
 	options.Region = cmp.Or(options.Region, defaultRegion)
-	options.HTTPClient = newHTTPClient(cfg, s.Patience/stallsPerPatience)
-	if s.S3 != nil && s.S3.Client != nil {
-		options.HTTPClient = s.S3.Client
-	}
+	options.HTTPClient = s.newHTTPClient(cfg)
 	options.Credentials = &s.credentials
 	options.Logger = logging.Nop{}
 	// The SDK's retries cover neither bodies nor a restart of the server, so s.retry does them all.
@@ -107,7 +104,8 @@ func withoutSecrets(endpoint string) (string, error) {
 }
 
 // newHTTPClient keeps the proxy and certificate settings of cfg's client.
-func newHTTPClient(cfg aws.Config, stall time.Duration) *http.Client {
+func (s *s3Store) newHTTPClient(cfg aws.Config) *http.Client {
+	stall := s.Patience / stallsPerPatience
 	base, ok := cfg.HTTPClient.(*awshttp.BuildableClient)
 	if !ok {
 		base = awshttp.NewBuildableClient()
@@ -122,9 +120,12 @@ func newHTTPClient(cfg aws.Config, stall time.Duration) *http.Client {
 	if transport.TLSClientConfig != nil {
 		transport.TLSClientConfig.NextProtos = nil
 	}
-	dialer := net.Dialer{Timeout: stall}
+	dial := (&net.Dialer{Timeout: stall}).DialContext
+	if s.S3 != nil && s.S3.Dial != nil {
+		dial = s.S3.Dial
+	}
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dialer.DialContext(ctx, network, address)
+		conn, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}

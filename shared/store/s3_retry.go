@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -128,7 +129,8 @@ func refusal(location string, err error) error {
 	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable:
 		return changed(location)
 	case isDenied(err):
-		return fault.Usage.Errorf("%s: access denied (%s): check the AWS credentials and their rights to bucket %q", location, reason(err), bucket)
+		return fault.Usage.Errorf("%s: access denied (%s): check the AWS credentials and their rights to bucket %q; "+
+			"some buckets need --requester-pays or --no-sign-request", location, reason(err), bucket)
 	case status == http.StatusMovedPermanently, code(err) == "AuthorizationHeaderMalformed":
 		return fault.Usage.Errorf("%s: bucket %q is in another region (%s): set AWS_REGION", location, bucket, reason(err))
 	default:
@@ -139,7 +141,7 @@ func refusal(location string, err error) error {
 // reason is the cause of err without the SDK's wrapping, which is long and quotes URLs.
 func reason(err error) string {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		if api.ErrorMessage() == "" || api.ErrorMessage() == api.ErrorCode() {
+		if slices.Contains([]string{"", "UnknownError", api.ErrorCode()}, api.ErrorMessage()) {
 			return api.ErrorCode()
 		}
 		return fmt.Sprintf("%s: %s", api.ErrorCode(), api.ErrorMessage())

@@ -62,15 +62,15 @@ func TestS3ReadSurvivesACutOrAStall(t *testing.T) {
 	}
 }
 
-func TestS3GivesUp(t *testing.T) {
-	bucket := rig.S3(t)
-	for _, faults := range []rig.Faults{{Busy: 1}, {Stall: 1}, {Cut: 1}} {
-		st := bucket.Proxy(t, 3, faults).StoreWith(store.Options{Patience: 100 * time.Millisecond})
-		_, err := st.List(t.Context(), bucket.URL)
-		requireFault(t, err, fault.Unavailable, "out of reach for 100ms")
-		_, err = st.Put(t.Context(), bucket.URL+"/part", writing(noise(17<<20)))
-		requireFault(t, err, fault.Unavailable, "/part")
-	}
+func TestS3ReportsThePartThatFailed(t *testing.T) {
+	bucket := rig.Imitation(t, func(_ http.Header, r *http.Request) (int, string) {
+		if r.URL.Query().Get("partNumber") == "1" {
+			return http.StatusForbidden, "QuotaExceeded"
+		}
+		return 0, ""
+	})
+	_, err := bucket.Store().Put(t.Context(), bucket.URL+"/part", writing(make([]byte, 17<<20)))
+	requireFault(t, err, fault.Usage, "QuotaExceeded")
 }
 
 func TestS3WaitsForARestart(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,12 +24,15 @@ type Faults struct {
 }
 
 // FaultCounts gives the number of requests that met each fault.
-type FaultCounts struct{ Busy, Cut, Stall int }
+type FaultCounts struct{ Busy, Cut, Stall, Expired int }
 
 // Proxy is a bucket behind an unreliable network.
 type Proxy struct {
 	Bucket
 	forward *httputil.ReverseProxy
+	// keyFile is a credentials file with a temporary key, and validKey is the number of the only such key that is accepted.
+	keyFile  string
+	validKey atomic.Int64
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -46,6 +50,8 @@ func (b Bucket) Proxy(t testing.TB, seed uint64, faults Faults) *Proxy {
 	// This proxy keeps the Host header, which is signed.
 	p.forward = httputil.NewSingleHostReverseProxy(server)
 	p.forward.ErrorLog = log.New(io.Discard, "", 0)
+	p.keyFile = File(t, nil)
+	p.RenewKeys(t)
 	t.Cleanup(serve(t, address, http.HandlerFunc(p.handle)))
 	return p
 }
@@ -64,7 +70,16 @@ func (p *Proxy) Counts() FaultCounts {
 	return p.counts
 }
 
-func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) { p.draw().ServeHTTP(w, r) }
+func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
+	if p.acceptKey(r) {
+		p.draw().ServeHTTP(w, r)
+		return
+	}
+	p.mu.Lock()
+	p.counts.Expired++
+	p.mu.Unlock()
+	refuse(w, http.StatusBadRequest, "ExpiredToken")
+}
 
 // draw picks the fate of one request.
 func (p *Proxy) draw() http.Handler {
@@ -75,7 +90,7 @@ func (p *Proxy) draw() http.Handler {
 	case lot < f.Busy:
 		p.counts.Busy++
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "<Error><Code>SlowDown</Code></Error>", http.StatusServiceUnavailable)
+			refuse(w, http.StatusServiceUnavailable, "SlowDown")
 		})
 	case lot < f.Busy+f.Cut:
 		p.counts.Cut++
