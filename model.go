@@ -26,6 +26,8 @@ type Model struct {
 	Inertia           float64
 	Iterations        int
 	Converged         bool
+	// Duplicates is nil unless the result is one of [Dedup].
+	Duplicates *Duplicates
 	// Notes are hints for the user, such as a feature that holds nearly all the variance.
 	Notes []string
 
@@ -39,7 +41,7 @@ func newModel(published *result.Snapshot) *Model {
 		Path: published.Folder, Columns: m.Columns, K: m.K, Dims: m.Dims,
 		Clusters: m.Clusters, Centroids: slices.Collect(slices.Chunk([]float64(published.Centroids), m.Dims)), Sizes: m.Sizes,
 		Rows: m.Rows, RowsSkipped: m.RowsSkipped, Inertia: m.Inertia, Iterations: m.Iterations, Converged: m.Converged,
-		Notes: m.Notes, record: m, assigner: sync.OnceValue(func() *assigner { return newAssigner(published) }),
+		Duplicates: m.Duplicates, Notes: m.Notes, record: m, assigner: sync.OnceValue(func() *assigner { return newAssigner(published) }),
 	}
 }
 

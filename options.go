@@ -75,6 +75,8 @@ type TableOptions struct {
 	Format   Format
 	// Nearest lists so many nearest clusters for each row, with their distances.
 	Nearest *int
+	// ByCluster sorts the assignments by cluster, nearest first. [Predict] does not take it from the fit.
+	ByCluster bool
 	// Describe names the columns that say what each cluster is about, in place of the id and kept columns.
 	Describe []string
 
@@ -134,8 +136,10 @@ const (
 )
 
 // job gives the options as the coordinator takes them. It is the coordinator that checks them.
-func (o *FitOptions) job() coordinator.Job {
-	s := coordinator.Defaults()
+func (o *FitOptions) job() coordinator.Job { return o.jobFrom(coordinator.Defaults()) }
+
+// jobFrom is job, given the default settings.
+func (o *FitOptions) jobFrom(s result.Settings) coordinator.Job {
 	if o.MaxK != 0 {
 		s.K = fmt.Sprintf("%d..%d", o.K, o.MaxK)
 	} else if o.K != 0 {
@@ -175,6 +179,7 @@ func (o *TableOptions) apply(s *result.Settings) {
 	setList(&s.Describe, o.Describe)
 	setWord(&s.Format, o.Format)
 	setNumber(&s.Nearest, o.Nearest)
+	s.ByCluster = o.ByCluster
 	setWord(&s.Missing, o.Missing)
 	setList(&s.NA, o.NA)
 	setNumber(&s.MaxSkipped, o.MaxSkipped)

@@ -78,6 +78,8 @@ type run struct {
 	dir     *outdir.Dir
 	fleet   *fleet.Fleet
 	workers atomic.Int64
+	// marks holds the matches that dedup found, for the last pass.
+	marks []exchange.Object
 	// published is the result, once there is one.
 	published *result.Snapshot
 
@@ -207,7 +209,8 @@ func (r *run) hire(ctx context.Context, job pass.Job, expected ...pass.Operation
 	}
 	job.Plan, job.Cosine, job.Missing = r.plan, r.Settings.Metric == Cosine, pass.Missing(r.Settings.Missing)
 	job.Exchange, job.OneProcess = r.exchange().Folder, r.Conn.Embedded()
-	job.Expect(append(expected, r.labelOperation())...)
+	job.Prefers = r.Settings.Prefer != ""
+	job.Expect(slices.Concat(expected, r.dedupOperations(), r.lastOperations())...)
 	r.fleet, err = fleet.Start(ctx, r.Conn, &job, fleet.Options{
 		JobID: r.id, Epoch: r.dir.Epoch(), Workers: r.Workers, Patience: r.Patience, Log: r.Log,
 		Progress: r.Watch.Advanced, Members: r.countWorkers,

@@ -36,6 +36,12 @@ func (f *fitting) finish(ctx context.Context, best outcome) error {
 			return err
 		}
 	}
+	if f.Settings.Similarity != 0 {
+		err = f.findDuplicates(ctx, scaled.InOrder(ranks))
+		if err != nil {
+			return err
+		}
+	}
 	labelled, err := f.label(ctx, f.all, scaled, ranks)
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ const (
 	seedOutliers
 	seedReport
 	seedMatch
+	seedRecall
 )
 
 func (r *run) seed(stream int) chance.Seed { return chance.Seed(r.Settings.Seed).Fork(stream) }

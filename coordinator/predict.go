@@ -63,6 +63,7 @@ func (r *run) openFor(ctx context.Context, fitted *result.Model, selection datas
 // new input has them.
 func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selection, error) {
 	s := fitted.Settings
+	s.ByCluster, s.Similarity, s.Prefer, s.Probes = false, 0, "", 0
 	override(&s)
 	// These two chose the fit's rows, and say nothing about new ones.
 	s.Snapshot, s.Where = r.Settings.Snapshot, r.Settings.Where

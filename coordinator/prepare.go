@@ -18,6 +18,9 @@ func (f *fitting) planInput(ctx context.Context) (dataset.Selection, error) {
 	s := f.Settings
 	selection := dataset.Selection{Columns: s.Columns, Exclude: s.Exclude, IDs: s.ID, Keep: s.Keep, Weights: s.Weights}
 	selection.Log, selection.Categorical, selection.Describe = s.Log, s.Categorical, s.Describe
+	if s.Prefer != "" {
+		selection.Weights, selection.Prefers = s.Prefer, true
+	}
 	series, err := f.readSeries(ctx)
 	if err != nil {
 		return selection, err
@@ -26,7 +29,11 @@ func (f *fitting) planInput(ctx context.Context) (dataset.Selection, error) {
 	if series.Latest != nil && len(s.Columns) == 0 {
 		followSeries(series.Latest.Model, &selection)
 	}
-	return selection, f.open(ctx, selection)
+	err = f.open(ctx, selection)
+	if err == nil && f.k.isAuto {
+		f.chooseK()
+	}
+	return selection, err
 }
 
 // followSeries makes an automatic choice of features go on as the series began.
@@ -94,6 +101,10 @@ func (f *fitting) prepare(ctx context.Context) error {
 	distinct, err := f.fitted.Distinct(ctx, f.k.high)
 	if err != nil {
 		return err
+	}
+	if f.k.isAuto {
+		f.k.low = max(distinct, f.k.fewest)
+		f.k.high = f.k.low
 	}
 	if distinct < f.k.low {
 		where := "input"

@@ -37,13 +37,17 @@ func (c *Coordinator) PreviewFit(ctx context.Context, job Job) (*Preview, error)
 	if err != nil {
 		return nil, err
 	}
+	return c.previewFit(ctx, "fit", job, k)
+}
+
+func (c *Coordinator) previewFit(ctx context.Context, command string, job Job, k span) (_ *Preview, err error) {
 	if job.Out != "" {
 		job.Out, err = store.Absolute(job.Out)
 		if err != nil {
 			return nil, err
 		}
 	}
-	f := &fitting{run: c.newRun("fit", job), k: k}
+	f := &fitting{run: c.newRun(command, job), k: k}
 	_, err = f.planInput(ctx)
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func (c *Coordinator) PreviewFit(ctx context.Context, job Job) (*Preview, error)
 		}
 	}
 	preview.CoordinatorBytes = f.memory()
-	shape := nearest.Shape{Dims: f.plan.Dims, K: int(min(int64(k.high), f.plan.Rows))}
+	shape := nearest.Shape{Dims: f.plan.Dims, K: int(min(int64(f.k.high), f.plan.Rows))}
 	for _, shard := range f.plan.Shards {
 		preview.WorkerBytes += shard.Rows*f.rowBytes(shard) + int64(shape.StateBytes(int(shard.Rows)))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/op"
+	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/store"
 )
@@ -24,7 +25,17 @@ func (r *run) labelOperation() *op.Label {
 	return &op.Label{
 		Folder: r.dir.Staging(), Format: m.Settings.Format, Fuzziness: m.Settings.Fuzziness, NearestCount: m.Settings.Nearest,
 		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows)), WithInputs: true}, Summarize: r.summarize(),
+		ByCluster: m.Settings.ByCluster, MarksDuplicates: m.Settings.Similarity != 0, Marks: r.marks,
 	}
+}
+
+// lastOperations lists the operations that write the assignments.
+func (r *run) lastOperations() []pass.Operation {
+	label := r.labelOperation()
+	if label.ByCluster {
+		return []pass.Operation{label, label.Arrange(nil)}
+	}
+	return []pass.Operation{label}
 }
 
 // label is the last pass of both fit and predict. It has the workers write the assignments by the model's rules,
@@ -50,7 +61,25 @@ func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Ma
 	if m.Baseline == nil {
 		r.measureBaseline(&labelled.Fetched)
 	}
-	return labelled, r.count(labelled.Census)
+	if m.Duplicates != nil {
+		m.Duplicates.Count = labelled.Duplicates
+	}
+	err = r.count(labelled.Census)
+	if err == nil && label.ByCluster {
+		labelled.Parts, err = r.arrange(ctx, data, label.Arrange(labelled.Sent))
+	}
+	return labelled, err
+}
+
+// arrange has the workers sort the rows that the last pass sent, and returns the files that they wrote.
+func (r *run) arrange(ctx context.Context, data cluster.Data, arrange *op.Arrange) ([]store.Object, error) {
+	r.enter("arrange")
+	arranged, err := data.Run(ctx, arrange)
+	if err != nil {
+		return nil, err
+	}
+	r.exchange().Delete(ctx, arrange.Sent)
+	return arranged.Parts, nil
 }
 
 // publish writes the centroids, which are in input units and in the model's order, the table of clusters and

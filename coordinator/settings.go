@@ -51,6 +51,9 @@ func Defaults() result.Settings {
 type span struct {
 	low, high int
 	isRange   bool
+	// isAuto says that dedup chooses k. It takes fewer clusters if there are few distinct rows, down to fewest.
+	isAuto bool
+	fewest int
 }
 
 // ParseK reads the value of -k. MaxK is 0 unless that is a range.
@@ -80,7 +83,7 @@ func parseK(text string) (span, error) {
 	case high-low >= maxCandidates:
 		return span{}, fault.Usage.Errorf("-k %s has more than the limit of %d values to try", text, maxCandidates)
 	}
-	return span{low, high, isRange}, nil
+	return span{low: low, high: high, isRange: isRange}, nil
 }
 
 func oneOf(flag string, value *string) error {

@@ -44,14 +44,21 @@ func (a *app) fit() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	defaults := coordinator.Defaults()
 	flags.StringVarP(&k, "k", "k", "", "the `number` of clusters, or a range such as 2..12 to choose from (required)")
 	runner.outputFlags(flags, &o.Output)
+	fitFlags(flags, &o, coordinator.Defaults())
+	runner.runFlags(flags)
+	return command
+}
+
+// fitFlags are those of fit that affect its result, but for -k. Dedup has most of them too.
+func fitFlags(flags *pflag.FlagSet, o *kmeans.FitOptions, defaults result.Settings) {
 	flags.StringSliceVar(&o.Columns, "columns", nil, "the feature `columns` (default: the one vector column, or else the numbers that are not named like keys, codes or labels)")
 	flags.StringSliceVar(&o.Exclude, "exclude", nil, "`columns` that are not features")
 	flags.StringSliceVar(&o.Categorical, "categorical", nil, "`columns` that become a 0/1 feature for each of their 100 most frequent values, and one for the others")
 	flags.StringSliceVar(&o.Log, "log", nil, "feature `columns` to cluster as sign(x) × log(1 + |x|)")
 	tableFlags(flags, &o.TableOptions, defaults)
+	byClusterFlag(flags, &o.TableOptions)
 	flags.StringVar(&o.Weights, "weights", "", "the `column` of row weights")
 	flags.StringVar((*string)(&o.Scale), "scale", defaults.Scale, "none, standard or minmax")
 	flags.StringVar((*string)(&o.Metric), "metric", defaults.Metric, "euclidean or cosine")
@@ -69,8 +76,6 @@ func (a *app) fit() *cobra.Command {
 	flags.StringVar(&o.AsOf, "as-of", "", "the result's place in its series, as a date or `time` (default: the date in OUT's name, that of the result it replaces, or now)")
 	flags.IntVar(&o.Groups, "groups", 0, "merge the clusters into this many groups along their Ward tree")
 	lakeFlags(flags, &o.LakeOptions)
-	runner.runFlags(flags)
-	return command
 }
 
 func (a *app) predict() *cobra.Command {
@@ -99,10 +104,16 @@ func (a *app) predict() *cobra.Command {
 	tableFlags(shared, &o.TableOptions, result.Settings{}) // No default is shown in place of the fit's.
 	shared.VisitAll(func(flag *pflag.Flag) { flag.Usage += " (default: as for the fit)" })
 	flags.AddFlagSet(shared)
+	byClusterFlag(flags, &o.TableOptions)
 	flags.Var((*driftLimit)(&o.MaxDrift), "max-drift", "fail if the rows have drifted from the model's past this `limit` (default: off)")
 	lakeFlags(flags, &o.LakeOptions)
 	runner.runFlags(flags)
 	return command
+}
+
+// byClusterFlag is apart from tableFlags, since predict does not take it from the fit.
+func byClusterFlag(flags *pflag.FlagSet, o *kmeans.TableOptions) {
+	flags.BoolVar(&o.ByCluster, "by-cluster", false, "write each cluster's assignments into a folder of their own, nearest first")
 }
 
 func atLeast(count int, names string) cobra.PositionalArgs {

@@ -47,7 +47,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&a.kernel, "kernel", "auto", "force the instruction set: generic, avx2, avx512 or neon; the result is the same")
 	flags.StringVar(&a.cpuProfile, "cpu-profile", "", "write a Go CPU profile to this `file`")
-	root.AddCommand(a.fit(), a.predict(), a.show(), a.worker(), a.generate(), &cobra.Command{
+	root.AddCommand(a.fit(), a.predict(), a.dedup(), a.show(), a.worker(), a.generate(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
 			_, err := fmt.Fprintf(a.stdout, "kmeans %s %s/%s, %s kernels\n", kmeans.Version(), runtime.GOOS, runtime.GOARCH, kernel.Name())

@@ -74,6 +74,9 @@ func summarize(w io.Writer, m *result.Model, out string) error {
 		line("Sizes", "%s to %s", humanize.Comma(slices.Min(m.Sizes)), humanize.Comma(slices.Max(m.Sizes)))
 	}
 	line("Inertia", "%.10g", m.Inertia)
+	if m.Duplicates != nil {
+		line("Duplicates", "%s", duplicates(m))
+	}
 	if m.Outliers != nil {
 		line("Outliers", "%s with a score above %.4g", rows(m.Outliers.Flagged), m.Outliers.Threshold)
 	}

@@ -20,7 +20,7 @@ const (
 // Model is the contents of model.json. Slices by cluster are in the order of the centroids.
 type Model struct {
 	FormatVersion int       `json:"format_version"`
-	Command       string    `json:"command"` // fit or predict
+	Command       string    `json:"command"` // fit, predict or dedup
 	Version       string    `json:"kmeans_version"`
 	Fingerprint   string    `json:"fingerprint"`
 	Finished      time.Time `json:"finished"`
@@ -65,6 +65,8 @@ type Model struct {
 	Outliers *Outliers `json:"outliers,omitempty"`
 	Drift    *Drift    `json:"drift,omitempty"`
 	Tree     *Tree     `json:"tree,omitempty"`
+
+	Duplicates *Duplicates `json:"duplicates,omitempty"`
 
 	// FittedIn is the folder of the result that predict applied.
 	FittedIn   string      `json:"model,omitempty"`
@@ -144,6 +146,13 @@ type Settings struct {
 	Nearest int `json:"nearest,omitempty"`
 	// Describe names the columns that describe the clusters, in place of the id and kept columns.
 	Describe []string `json:"describe,omitempty"`
+
+	ByCluster bool `json:"by_cluster,omitempty"`
+
+	// Only dedup has a Similarity.
+	Similarity float64 `json:"similarity,omitempty"`
+	Prefer     string  `json:"prefer,omitempty"`
+	Probes     int     `json:"probes,omitempty"`
 
 	// NA lists more values that count as missing.
 	NA []string `json:"na,omitempty"`
