@@ -25,14 +25,26 @@ type buffer struct {
 func (b *buffer) resize(size int) []byte {
 	if size+slack > b.size() {
 		b.release()
-		last := max(size+slack, 1024) - 1
-		shift := bits.Len(uint(last)) - 4
-		b.class = 8*shift + last>>shift&7
-		if b.memory, _ = pools[b.class].Get().(*[]byte); b.memory == nil {
-			b.memory = new(make([]byte, (last>>shift+1)<<shift))
-		}
+		b.take(size + slack)
 	}
 	return (*b.memory)[:size]
+}
+
+// take fills an empty buffer with at least size bytes. Memory that is a little too large serves, because the pages of
+// a file differ in size, and a set of buffers for each size would otherwise stay in the pools.
+func (b *buffer) take(size int) {
+	const largerClasses = 3
+	last := max(size, 1024) - 1
+	shift := bits.Len(uint(last)) - 4
+	least := 8*shift + last>>shift&7
+	for class := least; class <= least+largerClasses; class++ {
+		memory, ok := pools[class].Get().(*[]byte)
+		if ok {
+			*b = buffer{memory: memory, class: class}
+			return
+		}
+	}
+	*b = buffer{memory: new(make([]byte, (last>>shift+1)<<shift)), class: least}
 }
 
 func (b *buffer) size() int {

@@ -126,11 +126,17 @@ func (c *columns[F]) decodeStripe() error {
 	held := 0
 	for i, reader := range c.readers {
 		l := reader.leaves[0]
-		c.stripe[i] = memory[i*stride:][:rows]
-		if err := l.read(c.stripe[i]); err != nil {
-			return reader.damaged(err)
+		own := memory[i*stride:][:rows]
+		c.stripe[i] = l.borrow(rows)
+		if c.stripe[i] == nil {
+			c.stripe[i] = own
+			if err := l.read(own); err != nil {
+				return reader.damaged(err)
+			}
 		}
 		if i > 0 && held+l.heldBytes() > c.pageBudget {
+			copy(own, c.stripe[i])
+			c.stripe[i] = own
 			l.release()
 			c.stripeRows = c.longestStripe()
 		}

@@ -104,8 +104,9 @@ func (f *footer) footprint(field, group int, unknownPage int64) (sum table.Footp
 		c, s := f.chunk(group, leaf), f.sizesOf(group, leaf, unknownPage)
 		// A page is held both as it is stored and decompressed.
 		sum.Page += 2 * max(s.page, s.dictionary)
-		// A third of a cursor's memory for pages is kept for stripes: see columns.
-		sum.Cursor += (s.dictionary + s.page + columnOverhead) * 3 / 2
+		// A buffer is rounded up by as much as an eighth. A third of a cursor's memory for pages is kept for
+		// stripes: see columns.
+		sum.Cursor += ((s.dictionary+s.page)*9/8 + columnOverhead) * 3 / 2
 		if f.fetcher.src.Remote {
 			sum.Cursor += prefetchShare(c)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -194,6 +195,21 @@ func (l *leaf[F]) read(dst []F) error {
 	return nil
 }
 
+// borrow returns the next slots where they lie in the page, if it has them all as plain values that need no
+// conversion. Otherwise it returns nil and passes over none. They are valid until the leaf is next used.
+func (l *leaf[F]) borrow(slots int) []F {
+	plain, ok := l.values.(*plainValues[F])
+	if !ok || !l.number.asStored || l.owedValues > 0 || slots*plain.width > len(plain.data) {
+		return nil
+	}
+	if n, null := l.stretch(slots); null || n < slots {
+		return nil
+	}
+	values := arrow.GetData[F](plain.data)[:slots]
+	l.at, plain.data = l.at+slots, plain.data[slots*plain.width:]
+	return values
+}
+
 // skip passes over slots of the current page.
 func (l *leaf[F]) skip(slots int) {
 	for slots > 0 {
@@ -281,6 +297,11 @@ func (l *leaf[F]) loadDictionary() error {
 	p := &l.dictionaryPage
 	if p.slots == 0 || p.slots > p.size {
 		return errors.New("the column's dictionary is missing or damaged")
+	}
+	if l.number.asStored && p.size == p.slots*l.number.width {
+		data, err := l.pager.body(&l.chunk, p, &l.dictionaryBuffer)
+		l.dictionary.entries = arrow.GetData[F](data)
+		return err
 	}
 	var stored buffer
 	defer stored.release()

@@ -18,6 +18,8 @@ type number[F table.Float] struct {
 	width int
 	// convert fills dst from src, which holds exactly that many values, all of one size.
 	convert func(dst []F, src []byte)
+	// asStored is set if a plainly encoded value is an F already.
+	asStored bool
 }
 
 func numberOf[F table.Float](column *schema.Column) (number[F], error) {
@@ -53,11 +55,12 @@ func numberOf[F table.Float](column *schema.Column) (number[F], error) {
 
 // native reads values in the machine's own layout, which is little-endian on every supported platform.
 func native[F table.Float, T table.Real]() number[F] {
-	return number[F]{sizeOf[T](), func(dst []F, src []byte) { table.Convert(dst, arrow.GetData[T](src)) }}
+	_, asStored := any(T(0)).(F)
+	return number[F]{sizeOf[T](), func(dst []F, src []byte) { table.Convert(dst, arrow.GetData[T](src)) }, asStored}
 }
 
 func each[F table.Float](width int, value func([]byte) float64) number[F] {
-	return number[F]{width, func(dst []F, src []byte) {
+	return number[F]{width: width, convert: func(dst []F, src []byte) {
 		size := len(src) / len(dst)
 		for i := range dst {
 			dst[i] = F(value(src[i*size:][:size]))
