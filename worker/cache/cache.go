@@ -48,7 +48,10 @@ type Cache struct {
 func New(opts Options) *Cache {
 	opts.Log = cmp.Or(opts.Log, hclog.NewNullLogger())
 	c := &Cache{opts: opts, disk: newDisk(opts), reserved: baseBytes}
-	c.tuneCollector()
+	c.limitHeap()
+	if opts.TuneRuntime {
+		paceCollector()
+	}
 	return c
 }
 
@@ -81,7 +84,7 @@ func (c *Cache) SetAside(bytes int64) (release func(), err error) {
 
 func (c *Cache) setAside(bytes int64) (release func()) {
 	c.reserved += bytes
-	c.tuneCollector()
+	c.limitHeap()
 	return sync.OnceFunc(func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -97,7 +100,7 @@ func (c *Cache) charge(bytes int64) bool {
 		return false
 	}
 	c.cached += bytes
-	c.tuneCollector()
+	c.limitHeap()
 	return true
 }
 

@@ -3,27 +3,46 @@ package cache
 import (
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync"
 )
 
 // This file holds all that the package changes in the process as a whole. None of it happens without TuneRuntime.
 
 const (
 	// programBytes is the part of baseBytes that the runtime does not count: the pages of the executable.
-	programBytes = 40 << 20
-	// doublesUpTo is the working memory up to which the heap may double between collections.
-	doublesUpTo = 1 << 30
+	programBytes = 48 << 20
+	// leastSlack is the garbage that may always gather between collections, unless that would double the heap.
+	leastSlack = 24 << 20
 	// mostHugeHeap bounds the part of the heap that is given huge pages.
 	mostHugeHeap = 512 << 20
 )
 
-// tuneCollector tells the garbage collector what the cached rows leave for the heap. The caller holds c.mu.
-func (c *Cache) tuneCollector() {
+// limitHeap tells the garbage collector what the cached rows leave for the heap. The caller holds c.mu.
+func (c *Cache) limitHeap() {
 	if !c.opts.TuneRuntime {
 		return
 	}
 	debug.SetMemoryLimit(max(c.opts.Memory-c.cached, c.reserved) - programBytes)
-	// A large heap is a few long slices, which cost nothing to collect. Letting it double costs the page faults.
-	debug.SetGCPercent(int(min(max(100*doublesUpTo/c.reserved, 20), 100)))
+}
+
+// paceCollector makes the collector's pace follow the heap, for as long as the process lives.
+var paceCollector = sync.OnceFunc(func() { setPace(0) })
+
+// setPace sets how far the heap may grow before the next collection, and runs again after that collection.
+//
+// By default the heap doubles, because the cost of a collection is taken to grow with the heap. In fact it grows
+// with the part that holds pointers, and a large heap here is mostly long slices of numbers.
+func setPace(oldPercent int) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live, withPointers := max(samples[0].Value.Uint64(), 1), samples[1].Value.Uint64()
+	slack := max(leastSlack, live/10, 2*withPointers)
+	percent := int(min(100*slack/live, 100))
+	if percent != oldPercent {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*byte), setPace, percent)
 }
 
 // preferHugeHeap extends huge pages to the Go heap, where sums, messages and decoding buffers live. The runtime has
