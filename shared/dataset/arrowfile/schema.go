@@ -7,6 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/kmeans/kmeans/shared/dataset/table"
 )
 
 // schema is a file's columns, and how a record batch lays them out.
@@ -23,6 +25,21 @@ type field struct {
 	// values describes the dictionary with this id, if the field has one.
 	values *field
 	id     int64
+}
+
+// DecodeSchema decodes the message with which a stream begins.
+func DecodeSchema(stream []byte) (_ *arrow.Schema, err error) {
+	defer table.Recover(&err)
+	m, err := readMessage(bytes.NewReader(stream), 0, int64(len(stream)))
+	if err != nil {
+		return nil, err
+	}
+	must(m.kind == schemaMessage)
+	s, err := decodeSchema(m.header)
+	if err != nil {
+		return nil, err
+	}
+	return s.Schema, nil
 }
 
 // decodeSchema has arrow-go decode a Schema table, and adds what it does not export: the dictionaries' ids.

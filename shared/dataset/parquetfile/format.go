@@ -1,4 +1,4 @@
-// Package parquetfile reads Parquet files. It may import table, store and fault.
+// Package parquetfile reads Parquet files. It may import table, arrowfile and fault.
 //
 // Features go from pages straight to the caller's rows. Levels are kept as the few slots that are null or start
 // a row, so a regular page costs nothing per value. Plain and dictionary values are decoded here and every other
