@@ -10,6 +10,7 @@ import asyncio
 import os
 import re
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,10 +30,13 @@ class Traffic:
     requests: Counter[str] = field(default_factory=Counter)
     uploaded: int = 0
     downloaded: int = 0
+    # The time during which at least one request was being delayed. It counts requests side by side only once.
+    delayed_seconds: float = 0
 
     def reset(self) -> None:
         self.requests.clear()
         self.uploaded = self.downloaded = 0
+        self.delayed_seconds = 0
 
 
 @dataclass
@@ -40,6 +44,13 @@ class Proxy:
     server_port: int
     delay_seconds: float
     traffic: Traffic = field(default_factory=Traffic)
+    delayed_until: float = 0
+
+    async def delay(self) -> None:
+        until = time.monotonic() + self.delay_seconds
+        self.traffic.delayed_seconds += min(self.delay_seconds, until - self.delayed_until)
+        self.delayed_until = until
+        await asyncio.sleep(self.delay_seconds)
 
     async def relay(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
         from_server, to_server = await asyncio.open_connection("127.0.0.1", self.server_port, limit=CHUNK_BYTES)
@@ -50,7 +61,7 @@ class Proxy:
             while chunk := await source.read(CHUNK_BYTES):
                 if request := REQUEST_LINE.match(chunk):
                     self.traffic.requests[request[1].decode()] += 1
-                    await asyncio.sleep(self.delay_seconds)
+                    await self.delay()
                 self.traffic.uploaded += len(chunk)
                 target.write(chunk)
                 await target.drain()
