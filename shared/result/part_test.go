@@ -17,13 +17,25 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-	"github.com/kmeans/kmeans/test/rig"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
-func originOf(runs []run, batches ...arrow.RecordBatch) *origin {
-	o := &origin{runs: slices.Clone(runs), close: func() {}}
+// fileRows is consecutive rows of an input file.
+type fileRows struct {
+	file  string
+	first int64
+	rows  int
+}
+
+func originOf(runs []fileRows, batches ...arrow.RecordBatch) *origin {
+	o := &origin{close: func() {}}
+	for _, run := range runs {
+		o.ranges = append(o.ranges, fileRange{&dataset.File{Name: run.file}, run.first, run.rows})
+	}
 	if len(batches) > 0 {
 		o.fields = batches[0].Schema().Fields()
 	}
@@ -87,7 +99,7 @@ func readPart(t *testing.T, data []byte) (columns []arrow.Array, names []string)
 }
 
 type partCase struct {
-	runs    []run
+	runs    []fileRows
 	k, skip int
 }
 
@@ -101,17 +113,17 @@ func (c partCase) labels(memberships int) Labels {
 
 // partCases reach each encoding of the clusters, each kind of levels, and the edges of runs, blocks and row groups.
 func partCases() []partCase {
-	var many []run
+	var many []fileRows
 	for i := range 300 {
-		many = append(many, run{fmt.Sprintf("é/%d", i), int64(i), 1 + i})
+		many = append(many, fileRows{fmt.Sprintf("é/%d", i), int64(i), 1 + i})
 	}
 	return []partCase{
-		{[]run{{"one", 0, 1}}, 1, 0},
-		{[]run{{"skipped", 0, 9}}, 3, 1},
-		{[]run{{"a", 0, 1003}}, 1, 0},
-		{[]run{{"a", 1 << 40, groupRows + 129}, {"b", 0, 130}}, 256, 0},
+		{[]fileRows{{"one", 0, 1}}, 1, 0},
+		{[]fileRows{{"skipped", 0, 9}}, 3, 1},
+		{[]fileRows{{"a", 0, 1003}}, 1, 0},
+		{[]fileRows{{"a", 1 << 40, groupRows + 129}, {"b", 0, 130}}, 256, 0},
 		{many, 257, 7},
-		{[]run{{"a", 5, 1001}}, 1 << 30, 100},
+		{[]fileRows{{"a", 5, 1001}}, 1 << 30, 100},
 	}
 }
 
@@ -172,7 +184,7 @@ func TestCarriedTypes(t *testing.T) {
 	} {
 		t.Run(c.of.String(), func(t *testing.T) {
 			batch := batchOf(t, fmt.Sprintf(`[{"v":%s},{"v":%[1]s},{"v":null},{"v":%s}]`, c.a, c.b), arrow.Field{Name: "v", Type: c.of})
-			from := originOf([]run{{"a", 0, 7}}, batch, batch.NewSlice(1, 4))
+			from := originOf([]fileRows{{"a", 0, 7}}, batch, batch.NewSlice(1, 4))
 			columns, _ := readPart(t, partBytes(t, from, PartColumns{Format: Parquet}, randomLabels(7, 2, 0, 0), 2))
 			got, err := columns[4].MarshalJSON()
 			require.NoError(t, err)
@@ -184,7 +196,7 @@ func TestCarriedTypes(t *testing.T) {
 func TestWideCarriedColumnsEndRowGroups(t *testing.T) {
 	batch := batchOf(t, fmt.Sprintf(`[{"v":%q}]`, strings.Repeat("x", groupBytes/4)), arrow.Field{Name: "v", Type: arrow.BinaryTypes.String})
 	labels := randomLabels(10, 2, 3, 0)
-	from := originOf([]run{{"a", 0, 10}}, slices.Repeat([]arrow.RecordBatch{batch}, 10)...)
+	from := originOf([]fileRows{{"a", 0, 10}}, slices.Repeat([]arrow.RecordBatch{batch}, 10)...)
 	data := partBytes(t, from, PartColumns{Format: Parquet}, labels, 10)
 	reader, err := file.NewParquetReader(bytes.NewReader(data))
 	require.NoError(t, err)
@@ -201,7 +213,7 @@ func TestCSVPart(t *testing.T) {
 		Cluster: []int32{1, -1, 0}, Distance: []float64{0.5, 9, 0}, Score: []float64{7, 9, 0}, Outlier: []bool{true, true, false},
 		Group: []int32{4, 9, 5}, Memberships: []float64{0.25, 0.75, 9, 9, 1, 0},
 	}
-	got := partBytes(t, originOf([]run{{"+a,b", 7, 2}, {"c", 0, 1}}, batch), PartColumns{CSV, true, true, 2}, labels, 2)
+	got := partBytes(t, originOf([]fileRows{{"+a,b", 7, 2}, {"c", 0, 1}}, batch), PartColumns{Format: CSV, Outliers: true, Groups: true, Memberships: 2}, labels, 2)
 	assert.Equal(t, `cluster,distance,source_file,source_row,input_Group,'@n,outlier_score,outlier,group,membership_0,membership_1
 1,0.5,"'+a,b",7,'=1+1,-2,7,true,4,0.25,0.75
 ,,"'+a,b",8,-1.5,,,,,,
@@ -226,10 +238,10 @@ func TestPartReportsFailures(t *testing.T) {
 	for _, format := range []string{Parquet, CSV} {
 		columns := PartColumns{Format: format}
 		for _, rows := range []int{1, 20000} {
-			require.ErrorIs(t, writePart(fullDisk{}, originOf([]run{{"a", 0, rows}}), columns, randomLabels(rows, 2, 0, 0), 999), io.ErrClosedPipe)
+			require.ErrorIs(t, writePart(fullDisk{}, originOf([]fileRows{{"a", 0, rows}}), columns, randomLabels(rows, 2, 0, 0), 999), io.ErrClosedPipe)
 		}
 		for rows, want := range map[int]string{1: "no label", 3: "too many"} {
-			part, err := newPart(io.Discard, originOf([]run{{"a", 0, 2}}), 2, columns)
+			part, err := newPart(io.Discard, originOf([]fileRows{{"a", 0, 2}}), 2, columns)
 			require.NoError(t, err)
 			require.ErrorContains(t, errors.Join(part.Write(randomLabels(rows, 2, 0, 0)), part.Close()), want)
 		}
@@ -245,7 +257,7 @@ func TestOtherProgramsReadTheParts(t *testing.T) {
 		ids := numbers(labels.Score, nil)
 		batch := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "Distance", Type: ids.DataType()}}, nil), []arrow.Array{ids}, -1)
 		for _, format := range []string{Parquet, CSV} {
-			data := partBytes(t, originOf(c.runs, batch), PartColumns{format, true, true, 2}, labels, 4096)
+			data := partBytes(t, originOf(c.runs, batch), PartColumns{Format: format, Outliers: true, Groups: true, Memberships: 2}, labels, 4096)
 			save(t, filepath.Join(folder, format, PartName(shard, format)), data)
 		}
 	}
@@ -263,14 +275,14 @@ func BenchmarkPart(b *testing.B) {
 		{"parquet", PartColumns{Format: Parquet}, 100, 0},
 		{"parquet/k=1024", PartColumns{Format: Parquet}, 1024, 0},
 		{"parquet/skipped", PartColumns{Format: Parquet}, 100, 100},
-		{"parquet/optional", PartColumns{Parquet, true, true, 4}, 4, 0},
+		{"parquet/optional", PartColumns{Format: Parquet, Outliers: true, Groups: true, Memberships: 4}, 4, 0},
 		{"csv", PartColumns{Format: CSV}, 100, 0},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			labels := randomLabels(rows, c.k, c.skip, c.columns.Memberships)
 			b.ReportAllocs()
 			for b.Loop() {
-				require.NoError(b, writePart(io.Discard, originOf([]run{{"data/part-00000.parquet", 0, rows}}), c.columns, labels, 4096))
+				require.NoError(b, writePart(io.Discard, originOf([]fileRows{{"data/part-00000.parquet", 0, rows}}), c.columns, labels, 4096))
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/rows, "ns/row")
 		})

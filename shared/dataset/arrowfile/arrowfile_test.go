@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -106,7 +107,7 @@ func encode(t testing.TB, asFile bool, batch arrow.RecordBatch, times int, optio
 }
 
 // variants gives a table of many types as a file and as a stream, in each codec.
-func variants(t *testing.T) map[string][]byte {
+func variants(t testing.TB) map[string][]byte {
 	i32, text := arrow.PrimitiveTypes.Int32, arrow.BinaryTypes.String
 	var fields []arrow.Field
 	var cells []string
@@ -173,28 +174,45 @@ func TestOtherWriters(t *testing.T) {
 	requireFolderSameAsLibrary(t, folder)
 }
 
-func TestDamageIsAnErrorOrHarmless(t *testing.T) {
-	read := func(data []byte) (err error) {
-		defer table.Recover(&err)
-		info, err := format.Inspect(t.Context(), source(data))
-		if err != nil || len(info.Segments) == 0 {
+// readAll returns the first error from reading a file's rows.
+func readAll(t *testing.T, data []byte) (err error) {
+	defer table.Recover(&err)
+	info, err := format.Inspect(t.Context(), source(data))
+	if err != nil || len(info.Segments) == 0 {
+		return err
+	}
+	last := info.Segments[len(info.Segments)-1]
+	for _, err := range format.Records(t.Context(), request(source(data), info, 0, min(last.Row+last.Rows, 10_000))) {
+		if err != nil {
 			return err
 		}
-		last := info.Segments[len(info.Segments)-1]
-		for _, err := range format.Records(t.Context(), request(source(data), info, 0, last.Row+last.Rows)) {
-			if err != nil {
-				return err
-			}
-		}
-		return nil
 	}
+	return nil
+}
+
+// FuzzRead holds that any bytes are either read or refused, in memory that is bounded by what they can expand to.
+func FuzzRead(f *testing.F) {
+	for _, data := range variants(f) {
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(samples)
+		before := samples[0].Value.Uint64()
+		_ = readAll(t, data)
+		metrics.Read(samples)
+		require.Less(t, samples[0].Value.Uint64()-before, uint64(64<<20+len(data)<<15))
+	})
+}
+
+func TestDamageIsAnErrorOrHarmless(t *testing.T) {
 	for name, data := range variants(t) {
-		require.Error(t, read(data[:len(data)-20]), name)
+		require.Error(t, readAll(t, data[:len(data)-20]), name)
 		random, refused := rand.New(rand.NewPCG(3, 4)), 0
 		for range 500 {
 			damaged := bytes.Clone(data)
 			damaged[random.IntN(len(data))] = byte(random.Uint32())
-			if read(damaged) != nil {
+			if readAll(t, damaged) != nil {
 				refused++
 			}
 		}

@@ -2,21 +2,17 @@ package parquetfile
 
 import (
 	"bytes"
-	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kmeans/kmeans/shared/dataset/table"
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
@@ -205,37 +201,4 @@ func TestStoreErrorsKeepTheirKind(t *testing.T) {
 	require.Equal(t, fault.Unavailable, fault.KindOf(err))
 	_, err = cells(req)
 	require.Equal(t, fault.Unavailable, fault.KindOf(err))
-}
-
-func BenchmarkRead(b *testing.B) {
-	const dims, rows, blockRows = 32, 1 << 19, 4096
-	for _, shape := range []string{"columns", "list"} {
-		for _, nulls := range []float64{0, 0.01} {
-			for _, dictionary := range []bool{false, true} {
-				b.Run(fmt.Sprintf("%s/nulls=%v/dictionary=%v", shape, nulls, dictionary), func(b *testing.B) {
-					x := random(rows*dims, nulls)
-					for i := 0; dictionary && i < len(x); i++ {
-						x[i] = math.Floor(256 * x[i])
-					}
-					s := mustInspect(b, encode(b, x, dims, shape == "list", rows/2,
-						parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(dictionary)))
-					benchmarkRead(b, s.request(0, rows), blockRows)
-				})
-			}
-		}
-	}
-}
-
-func benchmarkRead(b *testing.B, req table.Request, blockRows int) {
-	block := make([]float32, blockRows*req.Dims)
-	b.SetBytes(req.Rows * int64(req.Dims) * 4)
-	b.ReportAllocs()
-	for b.Loop() {
-		c, err := Format{}.Open(b.Context(), req)
-		require.NoError(b, err)
-		for range int(req.Rows) / blockRows {
-			require.NoError(b, c.Read32(block, nil))
-		}
-		c.Close()
-	}
 }
