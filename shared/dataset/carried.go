@@ -33,6 +33,10 @@ func carriedSchema(columns []*column) *arrow.Schema {
 				t = unify(t, plain(field.Type))
 			}
 		}
+		// A table's column keeps its type even if none of the chosen files has it.
+		if t.ID() == arrow.NULL && col.field().TableType != nil {
+			t = col.field().TableType
+		}
 		fields[i] = arrow.Field{Name: col.name, Type: t, Nullable: true}
 	}
 	return arrow.NewSchema(fields, nil)

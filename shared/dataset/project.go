@@ -73,16 +73,20 @@ func (f *File) project(stored []table.Column) (*schema, error) {
 		case column.Default != nil:
 			s.fields[i] = f.addConstant(column, *column.Default, Constant)
 		default:
-			s.fields[i] = Field{table.Column{Name: column.Name, Type: arrow.Null, Empty: true}, Absent}
+			s.fields[i] = absentField(column)
 		}
 	}
 	return s, nil
 }
 
+func absentField(column *lake.Column) Field {
+	return Field{table.Column{Name: column.Name, Type: arrow.Null, TableType: column.Type, Empty: true}, Absent}
+}
+
 // addConstant records the value that a column has in all of the file's rows, and returns the field that refers to it.
 func (f *File) addConstant(column *lake.Column, value lake.Value, origin Origin) Field {
 	if column.Type == nil {
-		return Field{table.Column{Name: column.Name, Type: arrow.Null, Empty: true}, Absent}
+		return absentField(column)
 	}
 	described := table.Describe(arrow.NewSchema([]arrow.Field{{Name: column.Name, Type: column.Type}}, nil))[0]
 	described.Index, described.Empty = len(f.Partition), value.Null

@@ -106,22 +106,28 @@ func (p *planner) dataFile(e *entry) (*lake.File, error) {
 
 // detectCopy finds out whether the table's folder was copied or moved. Iceberg's paths are absolute, so they then
 // still lead to the original, which may be gone or may have changed.
-func (p *planner) detectCopy(ctx context.Context, s *snapshot) error {
-	first := s.ManifestList
-	if first == "" && len(s.Manifests) > 0 {
-		first = s.Manifests[0]
-	}
-	inner, isInside := p.below(first)
+func (p *planner) detectCopy(ctx context.Context, chosen *snapshot) error {
 	recorded, _ := lake.Locate("", p.Location)
-	if !isInside || recorded == p.root {
+	if recorded == p.root {
 		return nil
 	}
-	_, err := p.st.Stat(ctx, store.Join(p.root, inner))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
+	// The last snapshot shows a copy even if the files of the chosen one have been removed from it.
+	for _, s := range []*snapshot{chosen, &p.Snapshots[len(p.Snapshots)-1]} {
+		first := s.ManifestList
+		if first == "" && len(s.Manifests) > 0 {
+			first = s.Manifests[0]
+		}
+		inner, isInside := p.below(first)
+		if !isInside {
+			continue
+		}
+		_, err := p.st.Stat(ctx, store.Join(p.root, inner))
+		if !errors.Is(err, store.ErrNotFound) {
+			p.isCopy = true
+			return err
+		}
 	}
-	p.isCopy = true
-	return err
+	return nil
 }
 
 // below gives a path relative to the location that the metadata records.

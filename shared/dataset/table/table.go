@@ -65,7 +65,9 @@ type Column struct {
 	FieldID int32 `cbor:"-" json:"-"`
 	// Type is the type that Records gives. It does not travel in the plan: never use it from a Request.
 	Type arrow.DataType `cbor:"-" json:"-"`
-	Kind Kind
+	// TableType is set for a column that a Delta or Iceberg table has and the file lacks, unless it is nested.
+	TableType arrow.DataType `cbor:"-" json:"-"`
+	Kind      Kind
 	// Unit, if not 0, is what one of the stored integers is worth: 1 for a boolean, and nanoseconds for a date, time
 	// or duration, so that files with other units agree. A Cursor gives the stored integers.
 	Unit float64
