@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/store"
 )
@@ -65,8 +63,8 @@ func ReadSeries(ctx context.Context, st store.Reader, location, out string) (*Se
 		return nil, err
 	}
 	s.entries = make([]entry, len(folders))
-	err = forEach(ctx, len(folders), parallelHeadings, func(ctx context.Context, i int) (err error) {
-		s.entries[i], _, err = s.readEntry(ctx, folders[i])
+	err = store.InParallel(ctx, parallelHeadings, folders, func(ctx context.Context, i int, folder string) (err error) {
+		s.entries[i], _, err = s.readEntry(ctx, folder)
 		return err
 	})
 	if err != nil {
@@ -92,8 +90,8 @@ func (s *Series) folders(ctx context.Context, out string) ([]string, error) {
 	folders := []string{s.Folder}
 	for range depth {
 		below := make([][]string, len(folders))
-		err := forEach(ctx, len(folders), parallelHeadings, func(ctx context.Context, i int) (err error) {
-			below[i], err = subfolders(ctx, s.store, folders[i])
+		err := store.InParallel(ctx, parallelHeadings, folders, func(ctx context.Context, i int, folder string) (err error) {
+			below[i], err = s.store.Folders(ctx, folder)
 			return err
 		})
 		if err != nil {
@@ -128,11 +126,11 @@ func (s *Series) readEntry(ctx context.Context, folder string) (e entry, found b
 // readHeading reads only the start of model.json, unless some other program has laid the file out anew.
 func readHeading(ctx context.Context, st store.Reader, folder string) (h heading, ours bool, err error) {
 	location := store.Join(folder, ModelName)
-	data, _, err := st.Get(ctx, location)
+	data, err := st.GetStart(ctx, location, headingBytes)
 	if err != nil {
 		return h, false, err
 	}
-	start, _, _ := bytes.Cut(data[:min(len(data), headingBytes)], []byte(",\n  \"k\":"))
+	start, _, _ := bytes.Cut(data, []byte(",\n  \"k\":"))
 	h, ours = decodeHeading(slices.Concat(start, []byte("}")))
 	if ours {
 		return h, true, nil
@@ -252,8 +250,8 @@ func (m *Model) UnusedID() int32 {
 // visitModels reads the entries' models, and calls visit for one at a time. It passes over those that are unusable.
 func (s *Series) visitModels(ctx context.Context, entries []entry, visit func(entry, *Model)) error {
 	var mu sync.Mutex
-	return forEach(ctx, len(entries), parallelModels, func(ctx context.Context, i int) error {
-		model, err := ReadModel(ctx, s.store, entries[i].folder)
+	return store.InParallel(ctx, parallelModels, entries, func(ctx context.Context, _ int, e entry) error {
+		model, err := ReadModel(ctx, s.store, e.folder)
 		for _, unusable := range []error{ErrDamaged, ErrForeign, ErrNewer, store.ErrNotFound} {
 			if errors.Is(err, unusable) {
 				return nil
@@ -264,27 +262,7 @@ func (s *Series) visitModels(ctx context.Context, entries []entry, visit func(en
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		visit(entries[i], model)
+		visit(e, model)
 		return nil
 	})
-}
-
-// forEach calls do for the numbers below count, with at most limit calls under way.
-func forEach(ctx context.Context, count, limit int, do func(context.Context, int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for i := range count {
-		group.Go(func() error { return do(ctx, i) })
-	}
-	return group.Wait()
-}
-
-func subfolders(ctx context.Context, st store.Reader, folder string) (folders []string, err error) {
-	objects, err := st.List(ctx, folder)
-	for _, object := range objects {
-		if name, _, isBelow := strings.Cut(store.Below(folder, object.Location), "/"); isBelow {
-			folders = append(folders, store.Join(folder, name))
-		}
-	}
-	return slices.Compact(folders), err
 }

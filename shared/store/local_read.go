@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,6 +86,16 @@ func (l *local) Stat(ctx context.Context, location string) (Object, error) {
 }
 
 func (l *local) Get(ctx context.Context, location string) ([]byte, Object, error) {
+	return l.read(ctx, location, math.MaxInt64)
+}
+
+func (l *local) GetStart(ctx context.Context, location string, bytes int) ([]byte, error) {
+	data, _, err := l.read(ctx, location, int64(bytes))
+	return data, err
+}
+
+// read reads at most limit bytes from the start of a file.
+func (l *local) read(ctx context.Context, location string, limit int64) ([]byte, Object, error) {
 	file, info, err := l.open(ctx, location)
 	if err != nil {
 		return nil, Object{}, err
@@ -93,7 +104,7 @@ func (l *local) Get(ctx context.Context, location string) ([]byte, Object, error
 	if err := requireFile(location, info); err != nil {
 		return nil, Object{}, err
 	}
-	data := make([]byte, info.Size())
+	data := make([]byte, min(info.Size(), limit))
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, Object{}, localError(location, err)
 	}
@@ -104,6 +115,28 @@ func (l *local) List(ctx context.Context, folder string) ([]Object, error) {
 	objects, err := l.walk(ctx, folder, nil, nil)
 	sortByLocation(objects)
 	return objects, err
+}
+
+func (l *local) Folders(ctx context.Context, folder string) (folders []string, err error) {
+	_, entries, err := l.readFolder(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		location, isFolder := filepath.Join(folder, entry.Name()), entry.IsDir()
+		if entry.Type() == fs.ModeSymlink {
+			info, err := l.info(ctx, location)
+			if err != nil && !errors.Is(err, ErrNotFound) {
+				return nil, err
+			}
+			isFolder = err == nil && info.IsDir()
+		}
+		if isFolder {
+			folders = append(folders, location)
+		}
+	}
+	slices.Sort(folders)
+	return folders, nil
 }
 
 // walk appends the files below folder to objects. It does not follow a link back to one of the folders above.

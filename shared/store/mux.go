@@ -69,6 +69,11 @@ func (m *Mux) List(ctx context.Context, folder string) ([]Object, error) {
 	return m.backend(folder).List(ctx, folder)
 }
 
+// Folders implements Reader.
+func (m *Mux) Folders(ctx context.Context, folder string) ([]string, error) {
+	return m.backend(folder).Folders(ctx, folder)
+}
+
 // Open implements Reader.
 func (m *Mux) Open(ctx context.Context, object Object) (File, error) {
 	return m.backend(object.Location).Open(ctx, object)
@@ -77,6 +82,11 @@ func (m *Mux) Open(ctx context.Context, object Object) (File, error) {
 // Get implements Reader.
 func (m *Mux) Get(ctx context.Context, location string) ([]byte, Object, error) {
 	return m.backend(location).Get(ctx, location)
+}
+
+// GetStart implements Reader.
+func (m *Mux) GetStart(ctx context.Context, location string, bytes int) ([]byte, error) {
+	return m.backend(location).GetStart(ctx, location, bytes)
 }
 
 // Put implements Store.

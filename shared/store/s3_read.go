@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -20,21 +22,45 @@ func quoted(etag string) *string { return new(`"` + etag + `"`) }
 
 func (s *s3Store) List(ctx context.Context, folder string) ([]Object, error) {
 	var objects []Object
+	err := s.eachPage(ctx, folder, nil, func(bucket string, page *s3.ListObjectsV2Output) {
+		for _, entry := range page.Contents {
+			// A key that ends in a slash marks a folder.
+			key := aws.ToString(entry.Key)
+			if !strings.HasSuffix(key, "/") {
+				objects = append(objects, Object{Location: bucket + key, Size: aws.ToInt64(entry.Size), ETag: bare(entry.ETag)})
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	sortByLocation(objects)
+	return objects, nil
+}
+
+func (s *s3Store) Folders(ctx context.Context, folder string) ([]string, error) {
+	var folders []string
+	err := s.eachPage(ctx, folder, new("/"), func(bucket string, page *s3.ListObjectsV2Output) {
+		for _, entry := range page.CommonPrefixes {
+			folders = append(folders, bucket+strings.TrimSuffix(aws.ToString(entry.Prefix), "/"))
+		}
+	})
+	slices.Sort(folders)
+	return slices.Compact(folders), err
+}
+
+// eachPage lists a folder. Visit also gets the location of the bucket, which ends in a slash.
+func (s *s3Store) eachPage(ctx context.Context, folder string, delimiter *string, visit func(string, *s3.ListObjectsV2Output)) error {
 	var token *string
 	for more := true; more; {
 		err := s.retry(ctx, strings.TrimSuffix(folder, "/")+"/", func(c *s3.Client, at address) error {
-			page, err := c.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: at.bucket, Prefix: at.key, ContinuationToken: token})
+			page, err := c.ListObjectsV2(ctx, &s3.ListObjectsV2Input{
+				Bucket: at.bucket, Prefix: at.key, Delimiter: delimiter, ContinuationToken: token,
+			})
 			if err != nil {
 				return err
 			}
-			for _, entry := range page.Contents {
-				// A key that ends in a slash marks a folder.
-				if key := aws.ToString(entry.Key); !strings.HasSuffix(key, "/") {
-					objects = append(objects, Object{
-						Location: s3Scheme + *at.bucket + "/" + key, Size: aws.ToInt64(entry.Size), ETag: bare(entry.ETag),
-					})
-				}
-			}
+			visit(s3Scheme+*at.bucket+"/", page)
 			token, more = page.NextContinuationToken, aws.ToBool(page.IsTruncated)
 			if more && aws.ToString(token) == "" {
 				return fault.Usage.Errorf("%s: the server cut the listing short and gave no way to continue it", folder)
@@ -42,26 +68,37 @@ func (s *s3Store) List(ctx context.Context, folder string) ([]Object, error) {
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	sortByLocation(objects)
-	return objects, nil
+	return nil
+}
+
+func (s *s3Store) GetStart(ctx context.Context, location string, bytes int) (data []byte, err error) {
+	err = s.retry(ctx, location, func(c *s3.Client, at address) (err error) {
+		data, _, err = getOnce(ctx, c, location, at, new(fmt.Sprintf("bytes=0-%d", bytes-1)))
+		if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
+			return nil // The object is empty.
+		}
+		return err
+	})
+	return data[:min(len(data), bytes)], err // Some servers ignore the range.
 }
 
 func (s *s3Store) Get(ctx context.Context, location string) (data []byte, object Object, err error) {
 	err = s.retry(ctx, location, func(c *s3.Client, at address) (err error) {
-		data, object, err = getOnce(ctx, c, location, at)
+		data, object, err = getOnce(ctx, c, location, at, nil)
 		return err
 	})
 	return data, object, err
 }
 
-func getOnce(ctx context.Context, c *s3.Client, location string, at address) ([]byte, Object, error) {
+// getOnce reads a range of an object, or with nil all of it.
+func getOnce(ctx context.Context, c *s3.Client, location string, at address, byteRange *string) ([]byte, Object, error) {
 	if *at.key == "" {
 		return nil, Object{}, notFound(location)
 	}
-	reply, err := c.GetObject(ctx, &s3.GetObjectInput{Bucket: at.bucket, Key: at.key})
+	reply, err := c.GetObject(ctx, &s3.GetObjectInput{Bucket: at.bucket, Key: at.key, Range: byteRange})
 	if err != nil {
 		return nil, Object{}, err
 	}

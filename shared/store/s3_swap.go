@@ -94,7 +94,7 @@ func (w *conditionalWrite) attempt(ctx context.Context, c *s3.Client, at address
 
 // compare reports whether an earlier attempt stored the data, and fails with ErrConflict if another writer came first.
 func (w *conditionalWrite) compare(ctx context.Context, c *s3.Client, at address) (landed bool, err error) {
-	data, current, err := getOnce(ctx, c, w.location, at)
+	data, current, err := getOnce(ctx, c, w.location, at, nil)
 	switch {
 	case err != nil && code(err) != "NoSuchKey":
 		return false, err

@@ -56,10 +56,14 @@ type Reader interface {
 	Stat(ctx context.Context, location string) (Object, error)
 	// List returns every object below a folder, at any depth, sorted by location. An absent folder is empty.
 	List(ctx context.Context, folder string) ([]Object, error)
+	// Folders returns the folders directly in a folder, sorted, without listing what they hold.
+	Folders(ctx context.Context, folder string) ([]string, error)
 	// Open gives ranged access to the version that object names.
 	Open(ctx context.Context, object Object) (File, error)
 	// Get reads a small object whole.
 	Get(ctx context.Context, location string) ([]byte, Object, error)
+	// GetStart reads the first bytes of an object, or all of a shorter one, in one request.
+	GetStart(ctx context.Context, location string, bytes int) ([]byte, error)
 }
 
 // Store is a Reader that can also write. Writes create missing folders, and appear whole or not at all.

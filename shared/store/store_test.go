@@ -116,6 +116,27 @@ func TestFailedPutKeepsTheOldVersion(t *testing.T) {
 	})
 }
 
+func TestFoldersAndTheStartsOfObjects(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, st store.Store, root string) {
+		for name, text := range map[string]string{"a/deep/file": "abcdef", "a/short": "ab", "a b/empty": "", "file": "x"} {
+			location := put(t, st, store.Join(root, "top", name), []byte(text)).Location
+			start, err := st.GetStart(t.Context(), location, 4)
+			require.NoError(t, err)
+			require.Equal(t, text[:min(len(text), 4)], string(start))
+		}
+		_, err := st.GetStart(t.Context(), store.Join(root, "top", "a"), 4)
+		require.ErrorIs(t, err, store.ErrNotFound)
+
+		for folder, want := range map[string][]string{
+			"top": {store.Join(root, "top", "a"), store.Join(root, "top", "a b")}, "top/a b": nil, "top/file": nil, "to": nil,
+		} {
+			folders, err := st.Folders(t.Context(), store.Join(root, folder))
+			require.NoError(t, err)
+			require.Equal(t, want, folders)
+		}
+	})
+}
+
 func TestAbsentObjects(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, st store.Store, root string) {
 		put(t, st, store.Join(root, "folder", "file"), []byte("x"))
