@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,6 +54,11 @@ func withEverySection(in Input, text string) Input {
 	m.Outliers = &result.Outliers{Threshold: 3.5, Flagged: 2, Radii: make([]float64, m.K)}
 	m.Drift = &result.Drift{Previous: text, Vanished: []result.Vanished{{Cluster: int32(m.K), Size: 40, Runs: 2}}}
 	m.Tree, m.Choice = &result.Tree{}, &result.Choice{Elbow: 2, SilhouetteRows: 100}
+	in.Descriptions = []result.Description{
+		{Column: text, Typical: slices.Repeat([][]string{{text, text + text, ""}}, m.K)},
+		{Column: text, Shares: slices.Repeat([][]result.Share{{{Value: shorten(text, 80), Share: 0.7}, {Share: 0.3}}}, m.K), Counted: make([]int64, m.K)},
+		{Column: text, Means: slices.Repeat([]float64{-123456789}, m.K)},
+	}
 	for c := range m.K {
 		in.Nearest[c].File = text
 		m.Drift.Changes = append(m.Drift.Changes, result.Change{Cluster: int32(c), Status: "kept", Moved: float64(c), SizeChange: 7})

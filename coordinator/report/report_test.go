@@ -65,7 +65,7 @@ func TestDegenerateValues(t *testing.T) {
 }
 
 func TestSectionsWithNothingToSayAreLeftOut(t *testing.T) {
-	assert.Equal(t, []string{"scatter", "sizes", "profiles", "groups", "choice", "order", "extremes", "drift", "outliers", "skipped", "columns", "convergence"},
+	assert.Equal(t, []string{"scatter", "sizes", "about", "profiles", "groups", "choice", "order", "extremes", "drift", "outliers", "skipped", "columns", "convergence"},
 		sections(render(t, withEverySection(blobs(100, 3, 4), "x"))))
 	assert.Equal(t, []string{"scatter", "sizes", "extremes", "columns", "convergence"}, sections(render(t, blobs(100, 3, 1))))
 }
