@@ -28,11 +28,7 @@ type campaign struct {
 func eachCampaign[K any](t *testing.T, kinds []K, name func(K) string, test func(*campaign, K)) {
 	t.Helper()
 	t.Parallel()
-	count := len(kinds)
-	if long() {
-		count = 100
-	}
-	for seed := range count {
+	for seed := range ifLong(100, len(kinds)) {
 		kind := kinds[seed%len(kinds)]
 		t.Run(fmt.Sprintf("%s/seed=%d", name(kind), seed), func(t *testing.T) {
 			t.Parallel()

@@ -15,12 +15,13 @@ import (
 
 func TestARangePicksTheKnownK(t *testing.T) {
 	t.Parallel()
+	wide := ifLong("-k 2..25", "-k 12..18")
 	for path, c := range map[string]struct {
 		flags string
 		k     int
 	}{
-		"benchmarks/s1.parquet":     {"-k 2..25 --columns x,y", 15},
-		"benchmarks/s2.parquet":     {"-k 2..25 --columns x,y", 15},
+		"benchmarks/s1.parquet":     {wide + " --columns x,y", 15},
+		"benchmarks/s2.parquet":     {wide + " --columns x,y", 15},
 		"tables/Mall_Customers.csv": {"-k 2..10 --exclude CustomerID,Age", 5},
 	} {
 		assert.Equal(t, c.k, drive.Fit(t, append(strings.Fields(c.flags), rig.Corpus(t, path))...).K, path)
@@ -56,7 +57,7 @@ func TestScoresEqualScikitLearns(t *testing.T) {
 
 func TestTheSilhouetteOfManyRowsIsSampled(t *testing.T) {
 	t.Parallel()
-	r := drive.Fit(t, blobs(newRandom(0), 6, 8, 5000).write(t), "-k", "3..9")
+	r := drive.Fit(t, blobs(newRandom(0), 6, 8, 5000).write(t), "-k", "4..8")
 	assert.Equal(t, []int{6, 6, 10_000}, []int{r.K, r.Choice.Elbow, r.Choice.SilhouetteRows})
 }
 

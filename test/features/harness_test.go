@@ -1,7 +1,7 @@
 // Package features checks, through the binary alone, what the clustering flags promise: the quality of the starts,
 // the choice of k, predict, series, outliers, fuzzy c-means and Ward's tree.
 //
-// KMEANS_TEST_LONG=1 runs the seeded tests on more seeds, and prints the comparison of the starts.
+// KMEANS_TEST_LONG=1 runs the seeded tests on more seeds and shapes, and prints the comparison of the starts.
 package features
 
 import (
@@ -23,14 +23,18 @@ import (
 
 func long() bool { return os.Getenv("KMEANS_TEST_LONG") == "1" }
 
+// ifLong chooses the size of a test.
+func ifLong[T any](inLongRun, usually T) T {
+	if long() {
+		return inLongRun
+	}
+	return usually
+}
+
 // eachSeed runs a test on a few seeds in parallel.
 func eachSeed(t *testing.T, name string, test func(t *testing.T, seed int)) {
 	t.Helper()
-	seeds := 1
-	if long() {
-		seeds = 5
-	}
-	for seed := range seeds {
+	for seed := range ifLong(5, 1) {
 		t.Run(name+"/seed="+strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			test(t, seed)

@@ -34,8 +34,8 @@ func (p *points) plant(seed, count int, stretch float64) {
 func TestPlantedOutliersAreFlagged(t *testing.T) {
 	t.Parallel()
 	const k, count = 10, 50
-	for _, dims := range []int{6, 32} {
-		for _, stretch := range []float64{3, 10, 30} {
+	for dims, usualStretch := range map[int]float64{6: 3, 32: 30} {
+		for _, stretch := range ifLong([]float64{3, 10, 30}, []float64{usualStretch}) {
 			eachSeed(t, fmt.Sprintf("dims=%d/stretch=%g", dims, stretch), func(t *testing.T, seed int) {
 				data := blobs(newRandom(seed), k, dims, 999*count/k)
 				data.plant(seed, count, stretch)

@@ -52,7 +52,8 @@ func TestPredictReproducesTheFit(t *testing.T) {
 		rig.Start(t, nil, rig.Binary(t), "worker", "--nats", nats.URL, "--allow", filepath.Dir(filepath.Dir(input)))
 	}
 	wider := drive.Fit(t, input, "-k", "30", "--columns", "a,b,c")
-	for _, flags := range []string{
+	places := [][]string{nil, {"--nats", nats.URL, "--workers", "2"}}
+	for i, flags := range []string{
 		"", "--scale standard", "--scale minmax", "--metric cosine", "--missing mean", "--weights w", "--sample 500",
 		"--outliers 0.01 --groups 2", "--method fuzzy --fuzziness 1.7 --keep w", "--format csv --id w",
 		"--scale standard --metric cosine --missing mean --weights w --method fuzzy --outliers 0.02 --groups 3 --format csv",
@@ -65,7 +66,7 @@ func TestPredictReproducesTheFit(t *testing.T) {
 		if want.Drift != nil {
 			require.Greater(t, slices.Max(want.Clusters), int32(5), "the ids have no gaps")
 		}
-		for _, where := range [][]string{nil, {"--nats", nats.URL, "--workers", "2"}} {
+		for _, where := range ifLong(places, [][]string{places[(i+1)%2]}) {
 			out := filepath.Join(t.TempDir(), "out")
 			drive.Run(t, 0, nil, append([]string{"predict", fitted, input, "-o", out}, where...)...)
 			got, err := result.ReadModel(t.Context(), store.New(store.Options{}), out)

@@ -40,10 +40,10 @@ func expectations(t *testing.T, benchmarks bool) (all []expectation) {
 	return all
 }
 
-// ratios fits a benchmark on seeds 0 to 9, and returns each inertia over the reference.
+// ratios fits a benchmark on 10 seeds, or usually on 2, and returns each inertia over the reference.
 func (e expectation) ratios(t *testing.T, start string) (ratios []float64) {
 	t.Helper()
-	for seed := range 10 {
+	for seed := range ifLong(10, 2) {
 		r := drive.Fit(t, slices.Concat(e.args, []string{"--init", start, "--seed", strconv.Itoa(seed)})...)
 		ratios = append(ratios, r.Inertia/e.inertia)
 	}
@@ -59,11 +59,11 @@ func TestOneDefaultRunFindsTheBenchmarksClusters(t *testing.T) {
 	var all []float64
 	for _, e := range expectations(t, true) {
 		ratios := e.ratios(t, "auto")
-		t.Logf("%s: %d of 10, at worst %.5f", e.path, closeRuns(ratios), slices.Max(ratios))
+		t.Logf("%s: %d of %d, at worst %.5f", e.path, closeRuns(ratios), len(ratios), slices.Max(ratios))
 		all = append(all, ratios...)
 	}
-	require.Len(t, all, 100)
-	assert.GreaterOrEqual(t, closeRuns(all), 95)
+	require.Len(t, all, ifLong(100, 20))
+	assert.GreaterOrEqual(t, closeRuns(all), 95*len(all)/100)
 }
 
 // TestCompareStarts prints the table of docs/clustering.md.
@@ -91,11 +91,7 @@ func TestRestartsReachTheBestKnownInertia(t *testing.T) {
 	for _, e := range expectations(t, false) {
 		t.Run(e.path, func(t *testing.T) {
 			args, limit := append(e.args, "--restarts", "10"), 1.001
-			switch filepath.Base(e.path) {
-			case "delta-simple_table":
-				drive.Run(t, 65, nil, append([]string{"fit", "-o", t.TempDir()}, args...)...)
-				return
-			case "embeddings.parquet":
+			if filepath.Base(e.path) == "embeddings.parquet" {
 				limit = 1.01
 			}
 			inertia := drive.Fit(t, args...).Inertia

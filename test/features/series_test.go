@@ -29,19 +29,24 @@ type series struct {
 	nights        int
 }
 
-func eachSeries(t *testing.T, test func(s *series)) {
+// seriesShape is the dimensions of a series' rows, and the value of --scale.
+type seriesShape struct {
+	dims  int
+	scale string
+}
+
+// eachSeries runs a test on its usual shape, or in a long run on four.
+func eachSeries(t *testing.T, usual seriesShape, test func(s *series)) {
 	t.Helper()
 	t.Parallel()
-	for _, dims := range []int{2, 64} {
-		for _, scale := range []string{"none", "standard"} {
-			eachSeed(t, fmt.Sprintf("dims=%d/scale=%s", dims, scale), func(t *testing.T, seed int) {
-				random := newRandom(seed)
-				test(&series{
-					T: t, random: random, centres: centres(random, groups, dims), folder: filepath.Join(t.TempDir(), "runs"),
-					input: filepath.Join(t.TempDir(), "tonight.parquet"), flags: []string{"--scale", scale, "--seed", strconv.Itoa(seed)},
-				})
+	for _, shape := range ifLong([]seriesShape{{2, "none"}, {2, "standard"}, {64, "none"}, {64, "standard"}}, []seriesShape{usual}) {
+		eachSeed(t, fmt.Sprintf("dims=%d/scale=%s", shape.dims, shape.scale), func(t *testing.T, seed int) {
+			random := newRandom(seed)
+			test(&series{
+				T: t, random: random, centres: centres(random, groups, shape.dims), folder: filepath.Join(t.TempDir(), "runs"),
+				input: filepath.Join(t.TempDir(), "tonight.parquet"), flags: []string{"--scale", shape.scale, "--seed", strconv.Itoa(seed)},
 			})
-		}
+		})
 	}
 }
 
@@ -85,7 +90,7 @@ func statuses(r *drive.Result) map[string]int {
 }
 
 func TestEachGroupKeepsItsID(t *testing.T) {
-	eachSeries(t, func(s *series) {
+	eachSeries(t, seriesShape{64, "none"}, func(s *series) {
 		want, before := s.ids(groups)
 		assert.Nil(s, before.Drift)
 		for range 4 {
@@ -103,7 +108,7 @@ func TestEachGroupKeepsItsID(t *testing.T) {
 }
 
 func TestAGroupThatWasAbsentGetsItsIDBack(t *testing.T) {
-	eachSeries(t, func(s *series) {
+	eachSeries(t, seriesShape{64, "standard"}, func(s *series) {
 		want, _ := s.ids(groups)
 		for _, nights := range []int{1, 2} {
 			absent := s.random.IntN(groups)
@@ -125,7 +130,7 @@ func TestAGroupThatWasAbsentGetsItsIDBack(t *testing.T) {
 }
 
 func TestIDsOutlastChangesOfK(t *testing.T) {
-	eachSeries(t, func(s *series) {
+	eachSeries(t, seriesShape{2, "standard"}, func(s *series) {
 		want, _ := s.ids(groups)
 		for _, ks := range [][]int{{groups + 3}, {groups - 2}, {2 * groups}, {2}, {1}, {4, 2, 2}, {2, 4}} {
 			_, changed := s.night(ks[0])
@@ -144,7 +149,7 @@ func TestIDsOutlastChangesOfK(t *testing.T) {
 }
 
 func TestASeriesInOneFolder(t *testing.T) {
-	eachSeries(t, func(s *series) {
+	eachSeries(t, seriesShape{2, "none"}, func(s *series) {
 		command := append(s.fit(groups), "--previous", s.folder, "--overwrite")
 		want := s.draw().ids(s.T, into(s.T, s.folder, command...))
 		s.draw(2)
