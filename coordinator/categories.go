@@ -37,6 +37,9 @@ func (f *fitting) chooseCategories(ctx context.Context) error {
 			categories[c].Values = append(categories[c].Values, counted.value)
 		}
 		slices.Sort(categories[c].Values)
+		if slices.Equal(categories[c].Values, []string{""}) {
+			return errAlwaysMissing(categories[c].Column)
+		}
 	}
 	plan, err := f.plan.WithCategories(categories)
 	if err != nil {

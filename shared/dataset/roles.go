@@ -22,6 +22,7 @@ const (
 	keyRole     role = "named like a key"
 	rowRole     role = "named like a row number"
 	codeRole    role = "named like a code"
+	dateRole    role = "named like a date"
 	labelRole   role = "named like a label from an earlier model"
 	idListRole  role = "named like a list of ids"
 )
@@ -59,6 +60,10 @@ var (
 	postcode = regexp.MustCompile(`(^| )((zip|post|postal|pin) ?code( prefix)?|zip( \d)?|plz|fips|sku|ean|upc|gtin|isbn|barcode)$`)
 	codeName = regexp.MustCompile(`(^| )(code|(` + entities + `|card|line|part|phone|serial) ?(number|no|nr|nbr))$`)
 
+	// Dates that are typed, or written as text, are no features. Nor should 20270104 or a spreadsheet's 46391 be.
+	dateName = regexp.MustCompile(`(^| )(date|datetime|timestamp)$|^(created|updated|modified) (at|on)$`)
+	notADate = regexp.MustCompile(`(^| )(to|until|from|before|after|past|on) `)
+
 	labelName = regexp.MustCompile(`(^| )(cluster|label|labels|kmeans)$|^(cluster|kmeans) (num|number|no|index|assignment|k \d+)$`)
 	className = regexp.MustCompile(`^(class|target|prediction|(customer |user )?segment)$`)
 
@@ -95,6 +100,8 @@ func roleOf(name string, field *Field) role {
 		return rowRole
 	case postcode.MatchString(words), mayBeInteger && codeName.MatchString(words):
 		return codeRole
+	case mayBeInteger && dateName.MatchString(words) && !notADate.MatchString(words):
+		return dateRole
 	case labelName.MatchString(words), mayBeInteger && className.MatchString(words):
 		return labelRole
 	}

@@ -19,9 +19,10 @@ func TestRolesOfIntegers(t *testing.T) {
 		keyRole:   "customer_key,ProductKey,l_orderkey,C_CUSTKEY,ss_item_sk,fk_store,bill_to_customer_key",
 		rowRole:   "index,idx,__index_level_0__,Unnamed: 0,Unnamed: 0.1,level_0,row_number,rownum,source_row",
 		codeRole:  "zip,ZIPCode,zip5,billing_postcode,Postal Code,customer_zip_code_prefix,StockCode,InvoiceNo,l_linenumber,county_fips,sku",
+		dateRole:  "date,Order Date,signup_date,InvoiceDate,timestamp,event_timestamp,created_at",
 		labelRole: "cluster,Cluster Labels,kmeans_cluster,cluster_k5,label,class,target,prediction,segment",
 		measurement: "key,song_key,key_presses,turkey,hotkey,uv_index,index_of_refraction,lines_of_code,code_3,GRID,humid,valid,paid," +
-			"id_count,zip_size,n_cluster,cluster_size,nodes_in_cluster,atomic_number,page_number,sales_target,passenger_class,level_1,x,",
+			"sales_to_date,days_since_order_date,update,candidate,year,time,id_count,zip_size,n_cluster,cluster_size,nodes_in_cluster,atomic_number,page_number,sales_target,passenger_class,level_1,x,",
 	} {
 		for name := range strings.SplitSeq(names, ",") {
 			assert.Equal(t, want, roleOf(name, numberField(arrow.PrimitiveTypes.Int64)), name)

@@ -152,6 +152,7 @@ func TestASeriesMatchesCategoriesByValue(t *testing.T) {
 	second := night("2", 0, flags, "free", "pro", "team", "pro", "pro", "pro", "team", "team", "free", "basic")
 	require.Equal(t, first.Labels[:3], second.Labels[:3])
 	night("3", 64, nil, "free", "pro", "team")
+	night("3", 65, flags, "")
 }
 
 func TestTheMostFrequentOfManyValuesAreExactOnAnyWorkers(t *testing.T) {

@@ -76,5 +76,9 @@ func (f Format) Inspect(ctx context.Context, src table.Source) (*table.Info, err
 	if err != nil {
 		return nil, err
 	}
-	return info, refuseTotals(ctx, src, info, h, v.last)
+	err = refuseTotals(ctx, src, info, h, v.last)
+	if err != nil {
+		return nil, err
+	}
+	return info, h.refuseSubtotals(shape.start.line)
 }

@@ -59,6 +59,41 @@ func refuseTotals(ctx context.Context, src table.Source, info *table.Info, h *he
 	return err
 }
 
+// subtotalLabel also matches the labels that spreadsheets give to groups, such as East Total.
+var subtotalLabel = regexp.MustCompile(`(?i)(^|\s)(sub-?)?(total|summe|zwischensumme)($|[\s:])`)
+
+// refuseSubtotals fails if a row of the head, from firstLine on, is labelled as a total, and most of its
+// numbers are the sums of the rows since the last such label.
+func (h *head) refuseSubtotals(firstLine int64) error {
+	sums, summedRows := map[int]float64{}, 0
+	for _, r := range h.rows {
+		if r.line < firstLine || r.numeric == 0 {
+			continue
+		}
+		labelled, matches := false, 0
+		for i, v := range r.values {
+			switch {
+			case v.spelling == word:
+				labelled = labelled || len(r.cells[i].text) <= longestDecorated && subtotalLabel.Match(r.cells[i].text)
+			case v.spelling.isNumber():
+				if isNear(v.number, sums[i], 1e-4) {
+					matches++
+				}
+				sums[i] += v.number
+			}
+		}
+		if labelled && summedRows >= 2 && 2*matches > r.numeric {
+			return fault.Data.Errorf("line %d: %s is a row of subtotals, not of data: delete all such rows", r.line, excerpt(r.text))
+		}
+		summedRows++
+		if labelled {
+			clear(sums)
+			summedRows = 0
+		}
+	}
+	return nil
+}
+
 func isNear(a, b, tolerance float64) bool { return math.Abs(a/b-1) <= tolerance }
 
 // couldSumTo reports whether a number is about as large as its column's sum, to judge by the head.
