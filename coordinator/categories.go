@@ -16,8 +16,8 @@ import (
 // The values of most columns fit the first pass, which takes little memory. Further passes take more, so that they are
 // few. If the first pass must halve its range more than mostHalvings times, they would still be more than 64.
 const (
-	firstCountBytes, laterCountBytes = 1 << 20, 32 << 20
-	mostHalvings                     = 11
+	firstCountBytes, laterCountBytes = 1 << 20, 16 << 20
+	mostHalvings                     = 10
 )
 
 // chooseCategories finds the most frequent values of the categorical columns, and gives the plan their indicators.

@@ -131,10 +131,11 @@ func checkFit(s *result.Settings) (span, error) {
 	if err != nil {
 		return k, err
 	}
-	if word := strings.Replace(strings.ToLower(s.Init), "k-means", "kmeans", 1); slices.Contains(cluster.Starts, word) {
+	word := strings.Replace(strings.ToLower(s.Init), "k-means", "kmeans", 1)
+	if slices.Contains(cluster.Starts, word) {
 		s.Init = word
 	}
-	table := !slices.Contains(cluster.Starts, s.Init)
+	startsFromTable := !slices.Contains(cluster.Starts, s.Init)
 	err = errors.Join(
 		checkLabelling(s),
 		checkNearest(s.Nearest, k.low),
@@ -152,8 +153,8 @@ func checkFit(s *result.Settings) (span, error) {
 		need(1 < s.Fuzziness && s.Fuzziness <= 100, "--fuzziness must be above 1, and at most 100"),
 		need(s.Method != Fuzzy || k.high <= maxFuzzyK, "--method fuzzy has a limit of "+strconv.Itoa(maxFuzzyK)+" clusters"),
 		need(s.Method == Fuzzy || s.Fuzziness == Defaults().Fuzziness, "--fuzziness needs --method fuzzy"),
-		need(!table || !k.isRange, "a table given to --init needs a single k, not a range"),
-		need(!table || s.Previous == "", "a table given to --init and --previous both number the clusters: give one"),
+		need(!startsFromTable || !k.isRange, "a table given to --init needs a single k, not a range"),
+		need(!startsFromTable || s.Previous == "", "a table given to --init and --previous both number the clusters: give one"),
 	)
 	if s.Method != Fuzzy {
 		s.Fuzziness = 0

@@ -32,13 +32,14 @@ type column struct {
 
 // add takes in a file's schema, and gives its number.
 func (c *catalog) add(s *schema, file string) int {
-	if number, known := c.numbers[s]; known {
+	number, known := c.numbers[s]
+	if known {
 		return number
 	}
 	if c.numbers == nil {
 		c.numbers, c.byFold = map[*schema]int{}, map[string][]*column{}
 	}
-	number := len(c.examples)
+	number = len(c.examples)
 	c.numbers[s], c.examples = number, append(c.examples, file)
 
 	spellings := map[string]int{}
@@ -118,10 +119,12 @@ func (col *column) first(test func(*Field) bool) int {
 // typical is the field that stands for the column: the first that could be a feature, else the first with
 // values, else the first. A column that is numeric in any file is thus never left out for another file's text.
 func (col *column) typical() int {
-	if schema := col.first(func(f *Field) bool { return f.hasValues() && f.Kind != table.Other }); schema >= 0 {
+	schema := col.first(func(f *Field) bool { return f.hasValues() && f.Kind != table.Other })
+	if schema >= 0 {
 		return schema
 	}
-	if schema := col.first((*Field).hasValues); schema >= 0 {
+	schema = col.first((*Field).hasValues)
+	if schema >= 0 {
 		return schema
 	}
 	return col.first(func(*Field) bool { return true })

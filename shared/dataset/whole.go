@@ -72,7 +72,8 @@ func readColumns(ctx context.Context, st store.Reader, location string, layout L
 	sink := tableSink{plan: p, values: make([]float64, int(p.Rows)*p.Dims)}
 	for i := range p.Shards {
 		p.Shards[i].Wide = true
-		if err := p.Read(ctx, st, i, int(p.Rows), sink); err != nil {
+		err = p.Read(ctx, st, i, int(p.Rows), sink)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -106,6 +106,7 @@ func TestDamageIsNamed(t *testing.T) {
 		"radii has a neg": func(m *Model) { m.Radii[1] = -1 },
 		"rising":          func(m *Model) { m.Clusters[1] = 0 },
 		"preprocessing":   func(m *Model) { m.Preprocessing.Fill = []float64{1} },
+		"not fit dims":    func(m *Model) { m.Preprocessing.Log = []int{m.Dims} },
 		"outside":         func(m *Model) { m.Files = []store.Object{{Location: "../data.parquet"}} },
 		"settings.format": func(m *Model) { m.Settings.Format = "xlsx" },
 		"fuzziness":       func(m *Model) { m.Settings.Method = "fuzzy" },

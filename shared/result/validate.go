@@ -42,6 +42,8 @@ func (m *Model) validate() error {
 	} else {
 		c.length("columns", len(m.Columns), m.Dims)
 	}
+	c.require(m.Preprocessing.Fits(m.Dims), "preprocessing.log or preprocessing.categories does not fit dims")
+	c.require(!m.Vector || len(m.Preprocessing.Categories) == 0, "a vector has preprocessing.categories")
 	amounts(&c, "clusters", m.Clusters, m.K)
 	for i := 1; i < len(m.Clusters); i++ {
 		c.require(m.Clusters[i-1] < m.Clusters[i], "clusters is not in rising order")

@@ -122,6 +122,9 @@ func TestUnseenValuesAreOtherForPredictAndAssignRow(t *testing.T) {
 		require.EqualValues(t, predicted.Labels[row], cluster)
 		require.Equal(t, predicted.Distances[row], distance)
 	}
+	_, distance, err := model.Assign([]float64{spend(1), 0, 0, 0, 1})
+	require.NoError(t, err)
+	require.Equal(t, predicted.Distances[1], distance)
 	require.Contains(t, refused(t, "predict", fitted.Folder, table(t, "csv", amount)), `no column "plan"`)
 }
 

@@ -80,7 +80,8 @@ func (s *scanner) next() (row, error) {
 			return row{}, fault.Data.Errorf("line %d is longer than the limit of %d MiB", s.line, maxRowBytes>>20)
 		case end+1 >= len(s.buf) && !s.eof:
 			// The byte after the end is needed too, to tell CR from CRLF.
-			if err := s.fill(); err != nil {
+			err = s.fill()
+			if err != nil {
 				return row{}, err
 			}
 			continue
