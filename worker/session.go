@@ -13,31 +13,31 @@ import (
 	"github.com/kmeans/kmeans/shared/wire"
 )
 
-// session is one coordinator's job on this worker. It computes in a goroutine of its own, one task at a time.
+// session is one coordinator's job on this worker. It computes in a goroutine of its own, one execution at a time.
 type session struct {
 	server      *server
 	coordinator string
 	notice      *wire.Notice
 	stop        context.CancelFunc
-	next        chan *task    // the task that is to run next, if any
-	closed      chan struct{} // closed once the table is
+	next        chan *execution // the execution that is to run next, if any
+	closed      chan struct{}   // closed once the table is
 
 	// Used by the server's goroutine:
-	quiet, cutOff time.Duration
+	silentFor, disconnectedFor time.Duration
 
 	// Used by the session's goroutine:
 	table  pass.Table
 	shards int
 
-	mu   sync.Mutex // guards task and all that changes in it, and keeps statuses in order
-	task *task
+	mu        sync.Mutex // guards execution and all that changes in it, and keeps statuses in order
+	execution *execution
 }
 
 func newSession(w *server, coordinator string, notice *wire.Notice) *session {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &session{
 		server: w, coordinator: coordinator, notice: notice, stop: stop,
-		next: make(chan *task, 1), closed: make(chan struct{}),
+		next: make(chan *execution, 1), closed: make(chan struct{}),
 	}
 	earlier := stillOpen(w.closing)
 	go func() {
@@ -79,42 +79,42 @@ func (s *session) close() {
 	s.stop()
 }
 
-// heartbeat answers a notice.
-func (s *session) heartbeat(settled uint64) {
+// answerNotice sends this worker's heartbeat.
+func (s *session) answerNotice(settled uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.task != nil && s.task.order.Pass <= settled {
+	if s.execution != nil && s.execution.order.Pass <= settled {
 		s.abandon()
 	}
 	s.report(false)
 }
 
-// take starts on an order, unless the same work is running or done.
-func (s *session) take(order *wire.Order) {
+// handleOrder starts on an order, unless the same work is running or done.
+func (s *session) handleOrder(order *wire.Order) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch t := s.task; {
-	case t != nil && order.Serial < t.serial: // overtaken
-	case t != nil && order.Pass == t.order.Pass && slices.Equal(order.Shards, t.order.Shards):
-		t.serial = order.Serial
+	switch e := s.execution; {
+	case e != nil && order.Serial < e.serial: // overtaken
+	case e != nil && order.Pass == e.order.Pass && slices.Equal(order.Shards, e.order.Shards):
+		e.serial = order.Serial
 		s.report(true)
 	default:
 		s.abandon()
-		s.task = newTask(s, order)
-		s.next <- s.task
+		s.execution = newExecution(s, order)
+		s.next <- s.execution
 	}
 }
 
-// abandon cancels and frees the current task, and leaves next empty.
+// abandon cancels and frees the current execution, and leaves next empty.
 func (s *session) abandon() {
-	if s.task == nil {
+	if s.execution == nil {
 		return
 	}
-	s.task.cancel()
-	if s.task.summary != nil {
-		s.server.conn.Withdraw(*s.task.summary)
+	s.execution.cancel()
+	if s.execution.result != nil {
+		s.server.conn.Withdraw(*s.execution.result)
 	}
-	s.task = nil
+	s.execution = nil
 	select {
 	case <-s.next:
 	default:
@@ -123,8 +123,8 @@ func (s *session) abandon() {
 
 func (s *session) report(withOutcome bool) {
 	status := &wire.Status{Name: s.server.name, Threads: s.server.threads}
-	if s.task != nil {
-		s.task.describe(status, withOutcome)
+	if s.execution != nil {
+		s.execution.describe(status, withOutcome)
 	}
 	s.server.endpoint.Send(s.coordinator, wire.Message{Status: status})
 }
@@ -132,81 +132,81 @@ func (s *session) report(withOutcome bool) {
 func (s *session) work(ctx context.Context) {
 	for {
 		select {
-		case t := <-s.next:
-			s.serve(t)
+		case e := <-s.next:
+			s.serve(e)
 		case <-ctx.Done():
 			if s.table != nil {
-				_ = s.guard(func() error { s.table.Close(); return nil }) // a panic is logged, and nobody else is waiting
+				_ = s.recoverPanic(func() error { s.table.Close(); return nil }) // a panic is logged, and nobody else is waiting
 			}
 			return
 		}
 	}
 }
 
-func (s *session) serve(t *task) {
+func (s *session) serve(e *execution) {
 	start := time.Now()
-	var summary wire.Parcel
-	err := s.guard(func() (err error) {
-		summary, err = s.answer(t)
+	var result wire.Payload
+	err := s.recoverPanic(func() (err error) {
+		result, err = s.answer(e)
 		return err
 	})
-	if t.ctx.Err() == nil {
+	if e.ctx.Err() == nil {
 		if err != nil {
-			s.server.log.Debug("a pass failed", "job", s.notice.JobID, "pass", t.order.Operation, "error", err)
+			s.server.log.Debug("a pass failed", "job", s.notice.JobID, "pass", e.order.Operation, "error", err)
 		}
 		if served := s.server.opts.Served; served != nil {
-			served(t.order.Operation, t.rows.Load(), time.Since(start), err)
+			served(e.order.Operation, e.rows.Load(), time.Since(start), err)
 		}
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.task != t:
-		s.server.conn.Withdraw(summary)
+	case s.execution != e:
+		s.server.conn.Withdraw(result)
 		return
 	case err != nil:
-		t.failure = wire.NewFailure(err)
+		e.failure = wire.NewFailure(err)
 	default:
-		t.summary = &summary
+		e.result = &result
 	}
 	s.report(true)
 }
 
-// answer fetches t's request, runs it, and offers the summary.
-func (s *session) answer(t *task) (wire.Parcel, error) {
-	if err := s.open(t); err != nil {
-		return wire.Parcel{}, err
+// answer fetches e's request, runs it, and offers the result.
+func (s *session) answer(e *execution) (wire.Payload, error) {
+	if err := s.open(e); err != nil {
+		return wire.Payload{}, err
 	}
-	request, err := pass.NewRequest(t.order.Operation)
+	request, err := pass.NewRequest(e.order.Operation)
 	if err != nil {
-		return wire.Parcel{}, err
+		return wire.Payload{}, err
 	}
-	if err := t.fetch(t.order.Request, request); err != nil {
-		return wire.Parcel{}, err
+	if err := e.fetch(e.order.Request, request); err != nil {
+		return wire.Payload{}, err
 	}
 	count := s.shards
 	if divided, ok := request.Operation.(pass.Divided); ok {
 		count = len(divided.Tasks())
 	}
-	shards, err := t.order.Shards.List(count)
+	shards, err := e.order.Shards.List(count)
 	if err != nil {
-		return wire.Parcel{}, err
+		return wire.Payload{}, err
 	}
-	summary, err := s.table.Run(t.ctx, request, shards, t)
+	result, err := s.table.Run(e.ctx, request, shards, e)
 	if err != nil {
-		return wire.Parcel{}, err
+		return wire.Payload{}, err
 	}
-	return s.server.conn.Offer(summary)
+	return s.server.conn.Offer(result)
 }
 
-// open opens the table for the first task that needs it, so that a failure is that task's and is tried again.
-func (s *session) open(t *task) error {
+// open opens the table for the first execution that needs it, so that a failure is that execution's and is tried again.
+func (s *session) open(e *execution) error {
 	if s.table != nil {
 		return nil
 	}
 	var job pass.Job
-	if err := t.fetch(s.notice.Job, &job); err != nil {
+	if err := e.fetch(s.notice.Job, &job); err != nil {
 		return err
 	}
 	if job.Plan == nil {
@@ -220,8 +220,8 @@ func (s *session) open(t *task) error {
 	return nil
 }
 
-// guard turns a panic into an error, so that one job cannot stop the others.
-func (s *session) guard(do func() error) (err error) {
+// recoverPanic turns a panic into an error, so that one job cannot stop the others.
+func (s *session) recoverPanic(do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.server.log.Error("a job panicked", "job", s.notice.JobID, "panic", cause, "stack", string(debug.Stack()))

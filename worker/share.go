@@ -47,13 +47,13 @@ func (h *sharedHost) makeRoom(t *sharedTable) {
 	var others []*sharedTable
 	for key := range h.tables.Range {
 		other := key.(*sharedTable)
-		other.shut()
+		other.release()
 		others = append(others, other)
 	}
 	t.open()
 	for _, other := range others {
 		if !other.open() && t.err == nil {
-			t.shut()
+			t.release()
 			t.err = fault.Unavailable.Errorf("--memory has no room for this job until another ends")
 			other.open()
 		}
@@ -68,7 +68,7 @@ func (t *sharedTable) open() bool {
 	return t.err == nil
 }
 
-func (t *sharedTable) shut() {
+func (t *sharedTable) release() {
 	if t.err == nil {
 		t.table.Close()
 	}
@@ -88,5 +88,5 @@ func (t *sharedTable) Close() {
 	t.host.inUse.RLock()
 	defer t.host.inUse.RUnlock()
 	t.host.tables.Delete(t)
-	t.shut()
+	t.release()
 }

@@ -50,7 +50,7 @@ type server struct {
 	sessions map[string]*session // by coordinator
 	closing  []*session          // dropped, and perhaps still holding a table
 	refused  string              // the last coordinator that was logged as of another version
-	once     *commitment         // nil until a worker with Once has heard of a job
+	once     *onceJob            // nil until a worker with Once has heard of a job
 }
 
 // Serve works for the coordinators of conn's pool until ctx ends or, with opts.Once, its job is over.
@@ -78,7 +78,7 @@ func Serve(ctx context.Context, conn *wire.Conn, host pass.Host, opts Options) e
 		}
 	}
 	endpoint.Broadcast(wire.Coordinators, wire.Message{})
-	endpoint.Serve(ctx, w.timing.Beat,
+	endpoint.Serve(ctx, w.timing.Heartbeat,
 		func(msg *wire.Message) { w.receive(msg); stopIfOver() },
 		func() { w.tick(); stopIfOver() })
 
@@ -96,12 +96,12 @@ func (w *server) receive(msg *wire.Message) {
 	case msg.Version != wire.Version:
 		w.refuse(msg)
 	case msg.Notice != nil:
-		w.heed(msg.From, msg.Notice)
+		w.handleNotice(msg.From, msg.Notice)
 	case msg.Order != nil:
 		// An order from a stranger will be repeated once its notice has come.
 		if s := w.sessions[msg.From]; s != nil {
-			s.quiet = 0
-			s.take(msg.Order)
+			s.silentFor = 0
+			s.handleOrder(msg.Order)
 		}
 	}
 }
@@ -115,10 +115,10 @@ func (w *server) refuse(msg *wire.Message) {
 	}
 }
 
-func (w *server) heed(coordinator string, notice *wire.Notice) {
+func (w *server) handleNotice(coordinator string, notice *wire.Notice) {
 	if w.opts.Once {
 		if w.once == nil && notice.Stage != wire.Closed {
-			w.once = &commitment{jobID: notice.JobID}
+			w.once = &onceJob{jobID: notice.JobID}
 		}
 		if w.once == nil || notice.JobID != w.once.jobID {
 			return
@@ -137,8 +137,8 @@ func (w *server) heed(coordinator string, notice *wire.Notice) {
 			return
 		}
 	}
-	s.quiet = 0
-	s.heartbeat(notice.Settled)
+	s.silentFor = 0
+	s.answerNotice(notice.Settled)
 }
 
 // join opens a session in place of any earlier attempt at the job. It returns nil if a later one is being served.
@@ -182,19 +182,19 @@ func (w *server) tick() {
 	connected := w.conn.Connected()
 	for _, s := range w.sessions {
 		if connected {
-			s.quiet, s.cutOff = s.quiet+w.timing.Beat, 0
+			s.silentFor, s.disconnectedFor = s.silentFor+w.timing.Heartbeat, 0
 		} else {
-			s.cutOff += w.timing.Beat
+			s.disconnectedFor += w.timing.Heartbeat
 		}
-		if s.quiet > coordinatorSilences*min(s.notice.Silence, wire.MaxSilence) || s.cutOff > 2*w.timing.Patience {
+		if s.silentFor > coordinatorSilences*min(s.notice.Silence, wire.MaxSilence) || s.disconnectedFor > 2*w.timing.Patience {
 			w.log.Warn("a coordinator went silent; freeing its job", "job", s.notice.JobID)
 			w.drop(s)
 		}
 	}
 }
 
-// commitment is what a worker with Once knows of its job.
-type commitment struct {
+// onceJob is what a worker with Once knows of its job.
+type onceJob struct {
 	jobID string
 	epoch uint64 // the highest heard of
 	over  bool
@@ -202,7 +202,7 @@ type commitment struct {
 
 // update believes the latest word on the job, but not that of an attempt that has been taken over.
 // A coordinator that made no attempt has epoch 0. Should it be wrong, the next heartbeat of the live one corrects it.
-func (c *commitment) update(notice *wire.Notice) {
+func (c *onceJob) update(notice *wire.Notice) {
 	if notice.Epoch == 0 || notice.Epoch >= c.epoch {
 		c.epoch, c.over = max(c.epoch, notice.Epoch), notice.Stage == wire.Over
 	}

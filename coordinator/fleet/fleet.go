@@ -1,4 +1,4 @@
-// Package fleet runs passes on workers over NATS: it keeps the members, deals them the shards, and deals again
+// Package fleet runs passes on workers over NATS: it keeps the members, assigns them the shards, and assigns those again
 // when one is lost. It may import shared packages, and never worker.
 package fleet
 
@@ -45,38 +45,38 @@ type Fleet struct {
 
 	running sync.Mutex // held by Run
 
-	mu       sync.Mutex
-	notice   wire.Notice
-	members  []*member // in order of arrival
-	byID     map[string]*member
-	alive    int
-	mustered bool
-	foreign  map[uint16]bool // other protocol versions that workers spoke
+	mu        sync.Mutex
+	notice    wire.Notice
+	members   []*member // in order of arrival
+	byID      map[string]*member
+	alive     int
+	hadQuorum bool
+	foreign   map[uint16]bool // other protocol versions that workers spoke
 	// The current pass runs on the input, or on the tasks of an operation, which are kept by its name.
 	*shardTable
-	input  *shardTable
-	tasks  map[string]*shardTable
-	serial uint64
-	round  *round // the pass under way, if any
+	input   *shardTable
+	tasks   map[string]*shardTable
+	serial  uint64
+	current *activePass // the pass under way, if any
 }
 
 // Start announces job to the pool, and waits for its workers.
 func Start(ctx context.Context, conn *wire.Conn, job *pass.Job, opts Options) (*Fleet, error) {
 	opts.Workers = max(opts.Workers, 1)
-	parcel, err := conn.Offer(job)
+	payload, err := conn.Offer(job)
 	if err != nil {
 		return nil, err
 	}
 	endpoint, err := conn.Listen(wire.Coordinators)
 	if err != nil {
-		conn.Withdraw(parcel)
+		conn.Withdraw(payload)
 		return nil, err
 	}
 	timing := wire.NewTiming(opts.Patience)
 	f := &Fleet{
 		conn: conn, endpoint: endpoint, job: job, opts: opts, timing: timing, log: wire.Logger(opts.Log),
 		quorum:  make(chan struct{}),
-		notice:  wire.Notice{Stage: wire.Open, JobID: opts.JobID, Epoch: opts.Epoch, Job: parcel, Silence: timing.Silence},
+		notice:  wire.Notice{Stage: wire.Open, JobID: opts.JobID, Epoch: opts.Epoch, Job: payload, Silence: timing.Silence},
 		byID:    map[string]*member{},
 		foreign: map[uint16]bool{},
 		input:   &shardTable{shards: make([]shard, len(job.Plan.Shards))},
@@ -91,7 +91,7 @@ func Start(ctx context.Context, conn *wire.Conn, job *pass.Job, opts Options) (*
 	// The heartbeat outlives ctx, which bounds only the wait.
 	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var server sync.WaitGroup
-	server.Go(func() { endpoint.Serve(serving, timing.Beat, f.receive, f.tick) })
+	server.Go(func() { endpoint.Serve(serving, timing.Heartbeat, f.receive, f.tick) })
 	f.stop = func() { cancel(); server.Wait() }
 
 	select {
@@ -109,11 +109,11 @@ func Start(ctx context.Context, conn *wire.Conn, job *pass.Job, opts Options) (*
 func (f *Fleet) tooFew() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return fault.Unavailable.Errorf("%d of %d workers came within %s%s", f.alive, f.opts.Workers, f.timing.Patience, f.absence())
+	return fault.Unavailable.Errorf("%d of %d workers came within %s%s", f.alive, f.opts.Workers, f.timing.Patience, f.reasonsForAbsence())
 }
 
-// absence gives the known reasons for a lack of workers, as the end of a sentence.
-func (f *Fleet) absence() string {
+// reasonsForAbsence gives the known reasons for a lack of workers, as the end of a sentence.
+func (f *Fleet) reasonsForAbsence() string {
 	var reasons string
 	if !f.conn.Connected() {
 		reasons = "; NATS is out of reach"
@@ -139,11 +139,11 @@ func (f *Fleet) end(stage wire.Stage) {
 	if f.notice.Stage != wire.Open {
 		return
 	}
-	if f.round != nil {
-		f.round.finish(errClosed)
+	if f.current != nil {
+		f.current.finish(errClosed)
 	}
 	f.conn.Withdraw(f.notice.Job)
-	f.notice.Stage, f.notice.Job = stage, wire.Parcel{}
+	f.notice.Stage, f.notice.Job = stage, wire.Payload{}
 	f.announce()
 	f.endpoint.Close()
 }
@@ -183,7 +183,7 @@ func (f *Fleet) receive(msg *wire.Message) {
 				"theirs", msg.Version, "ours", wire.Version)
 		}
 	case msg.Status != nil:
-		f.hear(msg.From, msg.Status)
+		f.handleStatus(msg.From, msg.Status)
 	default:
 		f.endpoint.Send(msg.From, wire.Message{Notice: &f.notice})
 	}

@@ -12,32 +12,32 @@ import (
 // beside it, so the shards that merely shared a worker with it are never blamed.
 const maxDeaths = 3
 
-// member is a worker that has been heard from. Its times are counted in beats with NATS in reach.
+// member is a worker that has been heard from. Its times are counted in heartbeats with NATS in reach.
 type member struct {
 	id, name string
 	threads  int
 	task     *task
 
-	quiet   time.Duration
-	lost    bool
-	accused []int // the shards that it was loading when it was lost
+	silentFor time.Duration
+	lost      bool
+	blamed    []int // the shards that it was loading when it was lost
 
 	// A worker that hung or could not reach the store would cost as much again at each pass,
 	// so it is passed over, for twice as long each time, unless there is no other.
 	faults   int
-	rest     time.Duration
-	failedIn *round
+	retryIn  time.Duration
+	failedIn *activePass
 }
 
-// hear takes in a worker's status.
-func (f *Fleet) hear(id string, status *wire.Status) {
+// handleStatus takes in a worker's status.
+func (f *Fleet) handleStatus(id string, status *wire.Status) {
 	m := f.byID[id]
 	if m == nil {
 		m = &member{id: id, name: status.Name, threads: max(int(status.Threads), 1), lost: true}
 		f.byID[id] = m
 		f.members = append(f.members, m)
 	}
-	m.quiet = 0
+	m.silentFor = 0
 	if status.Leaving {
 		if !m.lost {
 			f.log.Info("a worker left", "worker", m.name)
@@ -49,19 +49,19 @@ func (f *Fleet) hear(id string, status *wire.Status) {
 		f.admit(m)
 	}
 	if m.task != nil {
-		f.follow(m, status)
+		f.handleProgress(m, status)
 	}
 }
 
 func (f *Fleet) admit(m *member) {
 	f.log.Debug("a worker joined", "worker", m.name, "threads", m.threads)
-	for _, index := range m.accused { // it is alive after all
+	for _, index := range m.blamed { // it is alive after all
 		f.shards[index].deaths = max(f.shards[index].deaths-1, 0)
 	}
-	m.lost, m.accused = false, nil
+	m.lost, m.blamed = false, nil
 	f.count(+1)
-	if f.alive >= f.opts.Workers && !f.mustered {
-		f.mustered = true
+	if f.alive >= f.opts.Workers && !f.hadQuorum {
+		f.hadQuorum = true
 		close(f.quorum)
 	}
 	f.dispatch()
@@ -81,19 +81,19 @@ func (f *Fleet) count(change int) {
 	}
 }
 
-// ageMembers lets one beat pass, and gives up on the workers that have been silent too long.
+// ageMembers lets one heartbeat pass, and gives up on the workers that have been silent too long.
 func (f *Fleet) ageMembers() {
 	for _, m := range f.members {
-		m.quiet += f.timing.Beat
-		m.rest = max(m.rest-f.timing.Beat, 0)
-		if !m.lost && m.quiet > f.timing.Silence {
+		m.silentFor += f.timing.Heartbeat
+		m.retryIn = max(m.retryIn-f.timing.Heartbeat, 0)
+		if !m.lost && m.silentFor > f.timing.Silence {
 			f.log.Warn("lost a worker; others will take its shards", "worker", m.name, "silent", f.timing.Silence.String())
-			f.accuse(m)
+			f.blameLoadingShards(m)
 			f.lose(m)
 		}
 	}
 	f.members = slices.DeleteFunc(f.members, func(m *member) bool {
-		forgotten := m.lost && m.quiet > f.timing.Patience
+		forgotten := m.lost && m.silentFor > f.timing.Patience
 		if forgotten {
 			delete(f.byID, m.id)
 		}
@@ -101,8 +101,8 @@ func (f *Fleet) ageMembers() {
 	})
 }
 
-// accuse counts m's death against the shards that it was loading.
-func (f *Fleet) accuse(m *member) {
+// blameLoadingShards counts m's death against the shards that it was loading.
+func (f *Fleet) blameLoadingShards(m *member) {
 	if m.task == nil {
 		return
 	}
@@ -110,32 +110,32 @@ func (f *Fleet) accuse(m *member) {
 		if !slices.Contains(m.task.loading, index) {
 			continue
 		}
-		m.accused = append(m.accused, index)
+		m.blamed = append(m.blamed, index)
 		if f.shards[index].deaths++; f.shards[index].deaths >= maxDeaths {
-			f.round.finish(fault.Data.Errorf("%d workers died while reading %s; the data may be damaged, "+
+			f.current.finish(fault.Data.Errorf("%d workers died while reading %s; the data may be damaged, "+
 				"or the workers short of memory", maxDeaths, f.describe(index)))
 		}
 	}
 }
 
-// bench takes m out of the current pass.
-func (f *Fleet) bench(m *member, reason error) {
+// setAside takes m out of the current pass.
+func (f *Fleet) setAside(m *member, reason error) {
 	const maxDoublings = 6
 	f.log.Warn("a worker could not do its share", "worker", m.name, "error", reason)
-	m.rest = f.timing.Patience << min(m.faults, maxDoublings)
+	m.retryIn = f.timing.Patience << min(m.faults, maxDoublings)
 	m.faults++
-	m.failedIn, f.round.setback = f.round, reason
+	m.failedIn, f.current.lastFailure = f.current, reason
 	f.revoke(m)
 	f.dispatch()
 }
 
-// takers returns the members that should have shards now.
-func (f *Fleet) takers() []*member {
+// eligibleWorkers returns the members that should have shards now.
+func (f *Fleet) eligibleWorkers() []*member {
 	var fresh, resting []*member
 	for _, m := range f.members {
 		switch {
-		case m.lost || m.failedIn == f.round:
-		case m.rest > 0:
+		case m.lost || m.failedIn == f.current:
+		case m.retryIn > 0:
 			resting = append(resting, m)
 		default:
 			fresh = append(fresh, m)

@@ -44,9 +44,9 @@ type Conn struct {
 	// The client's own flag is behind a lock that it holds for seconds while it tries a frozen server.
 	disconnected atomic.Bool
 
-	mu         sync.RWMutex // held for reading while a chunk is sent, so that its buffer is not reused
-	offered    map[uint64]*bytes.Buffer
-	lastParcel uint64
+	mu          sync.RWMutex // held for reading while a chunk is sent, so that its buffer is not reused
+	offered     map[uint64]*bytes.Buffer
+	lastPayload uint64
 }
 
 // Logger returns log, or one that discards if log is nil.
@@ -94,7 +94,7 @@ func (c *Conn) connect(urls string, access ...nats.Option) error {
 	}
 	c.control, c.bulk = control, bulk
 	if _, err = bulk.Subscribe(c.prefix+"pull."+c.id, c.answerPull); err == nil {
-		// Parcels are announced on the other connection, so the server must know of this subscription first.
+		// Payloads are announced on the other connection, so the server must know of this subscription first.
 		err = bulk.Flush()
 	}
 	if err != nil {
@@ -110,8 +110,8 @@ func (c *Conn) natsOptions(role string) []nats.Option {
 		nats.CustomInboxPrefix(c.prefix + "inbox"),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(c.timing.Beat),
-		nats.ReconnectJitter(c.timing.Beat, c.timing.Beat),
+		nats.ReconnectWait(c.timing.Heartbeat),
+		nats.ReconnectJitter(c.timing.Heartbeat, c.timing.Heartbeat),
 		nats.ReconnectBufSize(-1), // a message held through an outage would be stale
 		nats.PingInterval(c.timing.Silence / 2),
 		nats.MaxPingsOutstanding(3),

@@ -49,7 +49,7 @@ func Dial(ctx context.Context, opts Options) (*Conn, error) {
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(c.timing.Beat / 4):
+		case <-time.After(c.timing.Heartbeat / 4):
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 // Embedded is a NATS server inside this process. It opens no socket and handles no signal.
 type Embedded struct {
 	server *server.Server
-	// values holds what the connections offer each other, by Parcel.ID.
+	// values holds what the connections offer each other, by Payload.ID.
 	values sync.Map
 	lastID atomic.Uint64
 }

@@ -46,10 +46,10 @@ func (c *Conn) Listen(group Group) (*Endpoint, error) {
 	return e, nil
 }
 
-// Serve calls receive for each well-formed message, and tick once a beat, one call at a time, until ctx ends.
-// Beats that pass while the process is paused are skipped, so time counted in beats never blames a peer for that.
-func (e *Endpoint) Serve(ctx context.Context, beat time.Duration, receive func(*Message), tick func()) {
-	ticker := time.NewTicker(beat)
+// Serve calls receive for each well-formed message, and tick once a heartbeat, one call at a time, until ctx ends.
+// Heartbeats that pass while the process is paused are skipped, so time counted in heartbeats never blames a peer for that.
+func (e *Endpoint) Serve(ctx context.Context, heartbeat time.Duration, receive func(*Message), tick func()) {
+	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		select {
@@ -89,7 +89,7 @@ func (e *Endpoint) publish(subject string, msg Message) {
 // Flush waits, briefly, until the server has all that was sent, so that it outlives this process.
 func (e *Endpoint) Flush() {
 	if e.conn.Connected() {
-		_ = e.conn.control.FlushTimeout(2 * e.conn.timing.Beat) // a failure is one more lost message
+		_ = e.conn.control.FlushTimeout(2 * e.conn.timing.Heartbeat) // a failure is one more lost message
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/kmeans/kmeans/shared/fault"
 )
 
-// Version changes whenever a message, job, request or summary changes its form or meaning.
+// Version changes whenever a message, job, request or result changes its form or meaning.
 const Version = 2
 
 const (
@@ -45,18 +45,18 @@ type Notice struct {
 	Stage   Stage
 	JobID   string        // the same for every attempt at a job
 	Epoch   uint64        // higher for a later attempt; 0 if the sender made no attempt
-	Job     Parcel        // what a worker needs to open the job
+	Job     Payload       // what a worker needs to open the job
 	Settled uint64        // no pass up to this one is wanted any more
 	Silence time.Duration // the sender's Timing.Silence
 }
 
-// Order asks a worker for one summary, and replaces any earlier order.
+// Order asks a worker for one result, and replaces any earlier order.
 type Order struct {
 	Serial    uint64 // rises with each order of a coordinator
 	Pass      uint64 // rises with each request
 	Operation string // its name, which says how to decode the request
 	Shards    Spans  // or the tasks, if the operation has those
-	Request   Parcel
+	Request   Payload
 }
 
 // Status is a worker's heartbeat, and its account of the last order that it received.
@@ -72,7 +72,7 @@ type Status struct {
 	Done    bool
 
 	// The outcome is sent when the work ends and when the order is repeated, but not with every heartbeat.
-	Summary *Parcel  `cbor:",omitempty"`
+	Result  *Payload `cbor:",omitempty"`
 	Failure *Failure `cbor:",omitempty"`
 }
 

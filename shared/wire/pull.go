@@ -15,21 +15,21 @@ import (
 )
 
 const (
-	maxChunk = 512 << 10
-	window   = 4 // chunks of one parcel in flight
+	maxChunk       = 512 << 10
+	chunksInFlight = 4 // chunks of one payload in flight
 
-	// A parcel's size is only a claim. Memory is given to it up to trusted, or growth times what has arrived.
-	trusted = 16 << 20
-	growth  = 16
+	// A payload's size is only a claim. Memory is given to it up to trustedBytes, or growthFactor times what has arrived.
+	trustedBytes = 16 << 20
+	growthFactor = 16
 )
 
-// ErrWithdrawn means that the holder has no such parcel.
+// ErrWithdrawn means that the holder has no such payload.
 var ErrWithdrawn = errors.New("the sender no longer holds the message")
 
-// chunk asks for a range of a parcel. The answer is those bytes, or none if there is no such range.
+// chunk asks for a range of a payload. The answer is those bytes, or none if there is no such range.
 type chunk struct {
 	ID             uint64
-	Size           int64 // of the whole parcel
+	Size           int64 // of the whole payload
 	Offset, Length int64
 }
 
@@ -43,34 +43,34 @@ func (c *Conn) answerPull(msg *nats.Msg) {
 	_ = msg.Respond(want.of(c.offered[want.ID])) // the receiver asks again
 }
 
-func (want chunk) of(parcel *bytes.Buffer) []byte {
-	if parcel == nil || want.Size != int64(parcel.Len()) ||
+func (want chunk) of(payload *bytes.Buffer) []byte {
+	if payload == nil || want.Size != int64(payload.Len()) ||
 		want.Offset < 0 || want.Length < 0 || want.Length > want.Size-want.Offset {
 		return nil
 	}
-	return parcel.Bytes()[want.Offset:][:want.Length]
+	return payload.Bytes()[want.Offset:][:want.Length]
 }
 
-// pull fills the empty buf with the parcel.
-func (c *Conn) pull(ctx context.Context, parcel Parcel, buf *bytes.Buffer) error {
-	if !isName(parcel.Holder) {
+// pull fills the empty buf with the payload.
+func (c *Conn) pull(ctx context.Context, payload Payload, buf *bytes.Buffer) error {
+	if !isName(payload.Holder) {
 		return errors.New("the holder of a message has no valid name")
 	}
-	step := min(maxChunk, max(c.bulk.MaxPayload(), 1))
-	for have := int64(0); have < parcel.Size; have = int64(buf.Len()) {
+	chunkBytes := min(maxChunk, max(c.bulk.MaxPayload(), 1))
+	for have := int64(0); have < payload.Size; have = int64(buf.Len()) {
 		// Dividing down from the full size keeps the earlier stages, which are copied, a small share of it.
-		goal := parcel.Size
-		for goal > max(trusted, int64(buf.Cap()), have*growth+growth) {
-			goal /= growth
+		goal := payload.Size
+		for goal > max(trustedBytes, int64(buf.Cap()), have*growthFactor+growthFactor) {
+			goal /= growthFactor
 		}
 		buf.Grow(int(goal - have))
 		space := buf.AvailableBuffer()[:goal-have]
 
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(window)
-		for offset := have; offset < goal; offset += step {
-			want := chunk{ID: parcel.ID, Size: parcel.Size, Offset: offset, Length: min(step, goal-offset)}
-			group.Go(func() error { return c.pullChunk(ctx, parcel.Holder, want, space[offset-have:]) })
+		group.SetLimit(chunksInFlight)
+		for offset := have; offset < goal; offset += chunkBytes {
+			want := chunk{ID: payload.ID, Size: payload.Size, Offset: offset, Length: min(chunkBytes, goal-offset)}
+			group.Go(func() error { return c.pullChunk(ctx, payload.Holder, want, space[offset-have:]) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
@@ -82,7 +82,7 @@ func (c *Conn) pull(ctx context.Context, parcel Parcel, buf *bytes.Buffer) error
 }
 
 func (c *Conn) pullChunk(ctx context.Context, holder string, want chunk, into []byte) error {
-	question, err := cbor.Marshal(want)
+	request, err := cbor.Marshal(want)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (c *Conn) pullChunk(ctx context.Context, holder string, want chunk, into []
 	wait := c.timing.Silence / 2
 	for ctx.Err() == nil {
 		attempt, cancel := context.WithTimeout(ctx, min(wait, time.Until(deadline)))
-		answer, err := c.bulk.RequestWithContext(attempt, c.prefix+"pull."+holder, question)
+		answer, err := c.bulk.RequestWithContext(attempt, c.prefix+"pull."+holder, request)
 		cancel()
 		switch {
 		case err == nil && len(answer.Data) == 0:
@@ -107,7 +107,7 @@ func (c *Conn) pullChunk(ctx context.Context, holder string, want chunk, into []
 		default: // one side is reconnecting
 			select {
 			case <-ctx.Done():
-			case <-time.After(c.timing.Beat):
+			case <-time.After(c.timing.Heartbeat):
 			}
 		}
 	}

@@ -8,15 +8,15 @@ const (
 	// MaxSilence is the silence limit for any patience of 40 seconds or more.
 	MaxSilence = 10 * time.Second
 
-	minSilence      = 10 * time.Millisecond
-	beatsPerSilence = 10
+	minSilence           = 10 * time.Millisecond
+	heartbeatsPerSilence = 10
 )
 
 // Timing holds the protocol's times, which all follow from one setting.
 type Timing struct {
-	Patience time.Duration // until something that stays away fails the run
-	Silence  time.Duration // until a worker that says nothing counts as lost
-	Beat     time.Duration // between heartbeats
+	Patience  time.Duration // until something that stays away fails the run
+	Silence   time.Duration // until a worker that says nothing counts as lost
+	Heartbeat time.Duration // between heartbeats
 }
 
 // NewTiming derives the times from patience, or from DefaultPatience if that is not positive.
@@ -25,5 +25,5 @@ func NewTiming(patience time.Duration) Timing {
 		patience = DefaultPatience
 	}
 	silence := min(max(patience/4, minSilence), MaxSilence)
-	return Timing{Patience: patience, Silence: silence, Beat: silence / beatsPerSilence}
+	return Timing{Patience: patience, Silence: silence, Heartbeat: silence / heartbeatsPerSilence}
 }

@@ -165,7 +165,7 @@ func TestNATSRestartsWithoutASecondRun(t *testing.T) {
 	f := p.start(4, fleet.Options{})
 	values := ramp(500_000)
 
-	wait := begin(t, f, 4, values) // its summary is lost
+	wait := begin(t, f, 4, values) // its result is lost
 	<-started
 	p.server.Kill()
 	close(proceed)

@@ -200,12 +200,12 @@ func begin(t testing.TB, f *fleet.Fleet, shards int, values pass.Floats) func() 
 		t.Helper()
 		running.Wait()
 		require.NoError(t, err)
-		summary := result.(*echoed)
-		require.Len(t, summary.Shards, shards)
-		for i, shard := range slices.Sorted(slices.Values(summary.Shards)) {
+		echo := result.(*echoed)
+		require.Len(t, echo.Shards, shards)
+		for i, shard := range slices.Sorted(slices.Values(echo.Shards)) {
 			require.Equal(t, i, shard)
 		}
-		return summary
+		return echo
 	}
 }
 

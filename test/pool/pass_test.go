@@ -45,9 +45,9 @@ func TestLargeMessagesReachManyWorkers(t *testing.T) {
 			p.hosts(size.workers)
 			f := p.start(64, fleet.Options{Workers: size.workers})
 			values := ramp(size.values)
-			summary := begin(t, f, 64, values)()
-			require.Len(t, summary.Values, size.workers*size.values)
-			for echo := range slices.Chunk(summary.Values, size.values) {
+			result := begin(t, f, 64, values)()
+			require.Len(t, result.Values, size.workers*size.values)
+			for echo := range slices.Chunk(result.Values, size.values) {
 				require.True(t, slices.Equal(values, echo))
 			}
 		})
@@ -210,7 +210,7 @@ func TestWorkerHooks(t *testing.T) {
 	require.Equal(t, []string{"echo 30 <nil>"}, passes)
 }
 
-// BenchmarkPass measures a pass that computes nothing, with a request and a summary of the given size.
+// BenchmarkPass measures a pass that computes nothing, with a request and a result of the given size.
 func BenchmarkPass(b *testing.B) {
 	for _, size := range []int{1 << 10, 10 << 20} {
 		b.Run(fmt.Sprintf("%dKiB", size>>10), func(b *testing.B) {

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// summaryBudget bounds the encoded summaries that are being pulled or merged. A larger one goes alone.
-	summaryBudget = 32 << 20
+	// resultBudget bounds the encoded results that are being pulled or merged. A larger one goes alone.
+	resultBudget = 32 << 20
 	// maxFailures is how many workers may find one shard unavailable before the pass does.
 	maxFailures = 3
 	// A worker that shows no progress for Patience loses its shards to an idle one.
@@ -22,7 +22,7 @@ const (
 	lastResortPatience = 3
 )
 
-// task is an order that a member has not yet answered with an accepted summary.
+// task is an order that a member has not yet answered with an accepted result.
 type task struct {
 	order  wire.Order
 	shards []int
@@ -33,7 +33,7 @@ type task struct {
 	rows    int64
 	loading []int
 
-	stopCollecting context.CancelFunc // set while its summary is being fetched
+	stopCollecting context.CancelFunc // set while its result is being fetched
 }
 
 func (f *Fleet) order(m *member, shards []int) {
@@ -43,7 +43,7 @@ func (f *Fleet) order(m *member, shards []int) {
 	f.serial++
 	m.task = &task{
 		order: wire.Order{
-			Serial: f.serial, Pass: f.round.number, Operation: f.round.operation.Name(), Shards: wire.NewSpans(shards), Request: f.round.request,
+			Serial: f.serial, Pass: f.current.number, Operation: f.current.operation.Name(), Shards: wire.NewSpans(shards), Request: f.current.request,
 		},
 		shards: shards,
 	}
@@ -69,20 +69,20 @@ func (f *Fleet) revoke(m *member) {
 	m.task = nil
 }
 
-// follow acts on what a member with an order says of it.
-func (f *Fleet) follow(m *member, status *wire.Status) {
-	t, r := m.task, f.round
+// handleProgress acts on what a member with an order says of it.
+func (f *Fleet) handleProgress(m *member, status *wire.Status) {
+	t, r := m.task, f.current
 	current := status.Serial == t.order.Serial
 	switch {
 	case !f.active() || t.stopCollecting != nil:
 	case current && status.Failure != nil:
 		f.fail(m, f.attribute(m, status.Failure.Err()))
-	case current && status.Summary != nil:
+	case current && status.Result != nil:
 		ctx, cancel := context.WithCancel(r.ctx)
 		t.loading, t.stopCollecting = nil, cancel
 		r.collectors.Go(func() {
 			defer cancel()
-			f.collect(ctx, r, m, t, *status.Summary)
+			f.collect(ctx, r, m, t, *status.Result)
 		})
 	case current && !status.Done:
 		if status.Steps != t.steps {
@@ -90,7 +90,7 @@ func (f *Fleet) follow(m *member, status *wire.Status) {
 		}
 		t.steps, t.rows, t.loading = status.Steps, status.Rows, status.Loading
 		f.reportProgress()
-	case t.age > 0: // the order or its outcome was lost; a status of the same beat may just have crossed it
+	case t.age > 0: // the order or its outcome was lost; a status of the same heartbeat may just have crossed it
 		f.send(m)
 	}
 }
@@ -100,12 +100,12 @@ func (f *Fleet) watchTask(m *member) {
 	if t.stopCollecting != nil { // pulling has a limit of its own
 		return
 	}
-	t.age += f.timing.Beat
-	if t.stalled += f.timing.Beat; t.stalled < f.timing.Patience {
+	t.age += f.timing.Heartbeat
+	if t.stalled += f.timing.Heartbeat; t.stalled < f.timing.Patience {
 		return
 	}
-	relief := slices.ContainsFunc(f.takers(), func(other *member) bool { return other.task == nil })
-	if relief || t.stalled >= lastResortPatience*f.timing.Patience {
+	anotherIsIdle := slices.ContainsFunc(f.eligibleWorkers(), func(other *member) bool { return other.task == nil })
+	if anotherIsIdle || t.stalled >= lastResortPatience*f.timing.Patience {
 		f.fail(m, fault.Unavailable.Errorf("worker %s made no progress for %s", m.name, t.stalled))
 	}
 }
@@ -127,31 +127,31 @@ func (f *Fleet) fail(m *member, err error) {
 	}
 	if hopeless {
 		f.log.Debug("a worker failed the pass", "worker", m.name, "error", err)
-		f.round.finish(err)
+		f.current.finish(err)
 		return
 	}
-	f.bench(m, err)
+	f.setAside(m, err)
 }
 
-// collect fetches the summary of t, and merges it if t still stands by then.
-func (f *Fleet) collect(ctx context.Context, r *round, m *member, t *task, parcel wire.Parcel) {
-	size := min(max(parcel.Size, 0), summaryBudget)
+// collect fetches the result of t, and merges it if t still stands by then.
+func (f *Fleet) collect(ctx context.Context, r *activePass, m *member, t *task, payload wire.Payload) {
+	size := min(max(payload.Size, 0), resultBudget)
 	if r.budget.Acquire(ctx, size) != nil {
 		return // revoked
 	}
 	defer r.budget.Release(size)
-	summary := pass.NewResult(r.operation)
-	if !f.accept(m, t, f.conn.Fetch(ctx, parcel, summary)) {
+	result := pass.NewResult(r.operation)
+	if !f.accept(m, t, f.conn.Fetch(ctx, payload, result)) {
 		return
 	}
 	r.merging.Lock()
 	defer r.merging.Unlock()
 	if r.mergeErr == nil {
-		r.mergeErr = pass.Merge(r.operation, r.total, summary)
+		r.mergeErr = pass.Merge(r.operation, r.total, result)
 	}
 }
 
-// accept is the one place where shards are counted as done. It reports whether t's summary must be merged.
+// accept is the one place where shards are counted as done. It reports whether t's result must be merged.
 func (f *Fleet) accept(m *member, t *task, fetchErr error) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -162,10 +162,10 @@ func (f *Fleet) accept(m *member, t *task, fetchErr error) bool {
 		t.stopCollecting = nil
 		return false
 	case fetchErr != nil:
-		f.fail(m, fmt.Errorf("the summary of worker %s: %w", m.name, fetchErr))
+		f.fail(m, fmt.Errorf("the result of worker %s: %w", m.name, fetchErr))
 		return false
 	}
-	r := f.round
+	r := f.current
 	m.task = nil
 	for _, index := range t.shards {
 		f.shards[index].deaths = 0

@@ -8,8 +8,8 @@ import (
 
 // shardTable says who has each shard of the input. The tasks of a pass.Divided operation are dealt in the same way.
 type shardTable struct {
-	shards   []shard
-	levelled []*member // the takers among whom the shards are evenly dealt, if they are
+	shards      []shard
+	balancedFor []*member // the workers among whom the shards are evenly dealt, if they are
 }
 
 // tableFor returns the table that an operation runs on.
@@ -36,27 +36,27 @@ type shard struct {
 	deaths int     // of workers that were loading it, since it last was answered for
 
 	// For the current pass:
-	ordered  bool // it is in a live order, or in an accepted summary
+	ordered  bool // it is in a live order, or in an accepted result
 	failures int
 }
 
 // weight is never 0, so that empty shards are spread too.
 func (s *shard) weight() float64 { return float64(s.rows + 1) }
 
-// deal gives every shard an owner among takers, of whom there must be one, in proportion to their threads.
-// Shards stay where they are, except that with level set, takers hand over what they hold beyond their share.
-func deal(shards []shard, takers []*member, level bool) {
-	load := make(map[*member]float64, len(takers))
-	held := make(map[*member]int, len(takers))
+// assignShards gives every shard an owner among workers, of whom there must be one, in proportion to their threads.
+// Shards stay where they are, except that with balance set, workers hand over what they hold beyond their share.
+func assignShards(shards []shard, workers []*member, balance bool) {
+	load := make(map[*member]float64, len(workers))
+	held := make(map[*member]int, len(workers))
 	var threads, total float64
-	for _, m := range takers {
+	for _, m := range workers {
 		load[m] = 0
 		threads += float64(m.threads)
 	}
 	for i := range shards {
 		s := &shards[i]
 		total += s.weight()
-		if _, taker := load[s.owner]; taker {
+		if _, eligible := load[s.owner]; eligible {
 			load[s.owner] += s.weight()
 			held[s.owner]++
 		}
@@ -67,9 +67,9 @@ func deal(shards []shard, takers []*member, level bool) {
 	var free []*shard
 	for i := range slices.Backward(shards) {
 		s := &shards[i]
-		if _, taker := load[s.owner]; !taker {
+		if _, eligible := load[s.owner]; !eligible {
 			free = append(free, s)
-		} else if level && held[s.owner] > 1 && -room(s.owner) > s.weight()/2 {
+		} else if balance && held[s.owner] > 1 && -room(s.owner) > s.weight()/2 {
 			load[s.owner] -= s.weight()
 			held[s.owner]--
 			free = append(free, s)
@@ -82,8 +82,8 @@ func deal(shards []shard, takers []*member, level bool) {
 		load[m] += free[0].weight()
 		free = free[1:]
 	}
-	// Runs of neighbours go to one taker after another. Each stops short of its share, so none is overfilled.
-	for _, m := range takers {
+	// Runs of neighbours go to one worker after another. Each stops short of its share, so none is overfilled.
+	for _, m := range workers {
 		for len(free) > 0 && room(m) >= free[0].weight() {
 			give(m)
 		}
@@ -92,8 +92,8 @@ func deal(shards []shard, takers []*member, level bool) {
 	for len(free) > 0 {
 		s := free[0]
 		finish := func(m *member) float64 { return (load[m] + s.weight()) / float64(m.threads) }
-		best := takers[0]
-		for _, m := range takers[1:] {
+		best := workers[0]
+		for _, m := range workers[1:] {
 			if finish(m) < finish(best) || finish(m) == finish(best) && m == s.owner {
 				best = m
 			}

@@ -20,39 +20,39 @@ func dial(t *testing.T, opts Options) *Conn {
 	return conn
 }
 
-func TestParcelsOfEverySize(t *testing.T) {
+func TestPayloadsOfEverySize(t *testing.T) {
 	for _, config := range []string{"", "max_payload: 65536"} {
 		opts := Options{URL: rig.NATSWithConfig(t, config).URL}
 		sender, receiver := dial(t, opts), dial(t, opts)
 		const head = 5 // of a long byte string in CBOR
-		for _, size := range []int{1, maxInline - head, maxInline, 2*maxChunk - head, 2 * maxChunk, trusted + 1} {
+		for _, size := range []int{1, maxInline - head, maxInline, 2*maxChunk - head, 2 * maxChunk, trustedBytes + 1} {
 			sent := make([]byte, size)
 			_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(sent)
-			parcel, err := sender.Offer(sent)
+			payload, err := sender.Offer(sent)
 			require.NoError(t, err)
 			var got []byte
-			require.NoError(t, receiver.Fetch(t.Context(), parcel, &got))
+			require.NoError(t, receiver.Fetch(t.Context(), payload, &got))
 			require.True(t, bytes.Equal(sent, got), size)
-			sender.Withdraw(parcel)
+			sender.Withdraw(payload)
 		}
 		require.Empty(t, sender.offered)
 	}
 }
 
-func TestParcelsThatCannotBeHad(t *testing.T) {
+func TestPayloadsThatCannotBeHad(t *testing.T) {
 	opts := Options{URL: rig.NATS(t).URL, Patience: time.Second}
 	sender, receiver := dial(t, opts), dial(t, opts)
-	parcel, err := sender.Offer(make([]byte, maxChunk))
+	payload, err := sender.Offer(make([]byte, maxChunk))
 	require.NoError(t, err)
 
-	inflated := parcel
+	inflated := payload
 	inflated.Size = 1<<63 - 1
 	var buf bytes.Buffer
 	require.ErrorIs(t, receiver.pull(t.Context(), inflated, &buf), ErrWithdrawn)
-	require.LessOrEqual(t, buf.Cap(), trusted)
+	require.LessOrEqual(t, buf.Cap(), trustedBytes)
 
-	sender.Withdraw(parcel)
-	require.ErrorIs(t, receiver.Fetch(t.Context(), parcel, new([]byte)), ErrWithdrawn)
+	sender.Withdraw(payload)
+	require.ErrorIs(t, receiver.Fetch(t.Context(), payload, new([]byte)), ErrWithdrawn)
 	sender.Close()
-	require.Equal(t, fault.Unavailable, fault.KindOf(receiver.Fetch(t.Context(), parcel, new([]byte))))
+	require.Equal(t, fault.Unavailable, fault.KindOf(receiver.Fetch(t.Context(), payload, new([]byte))))
 }

@@ -15,25 +15,25 @@ func owners(shards []shard) (names string) {
 	return names
 }
 
-func TestDealMovesOnlyWhatItMust(t *testing.T) {
+func TestAssigningMovesOnlyWhatItMust(t *testing.T) {
 	a, b, c := &member{name: "a", threads: 1}, &member{name: "b", threads: 3}, &member{name: "c", threads: 2}
 	shards := slices.Repeat([]shard{{rows: 100}}, 12)
 	for _, step := range []struct {
-		takers []*member
-		level  bool
-		want   string
+		workers []*member
+		balance bool
+		want    string
 	}{
 		{[]*member{a, b}, true, "aaabbbbbbbbb"},
 		{[]*member{a, b, c}, false, "aaabbbbbbbbb"},
 		{[]*member{a, b, c}, true, "aacbbbbbbccc"},
 		{[]*member{a, c}, false, "aacaaccccccc"},
 	} {
-		deal(shards, step.takers, step.level)
+		assignShards(shards, step.workers, step.balance)
 		require.Equal(t, step.want, owners(shards))
 	}
 }
 
-func TestDealIsEvenWithinAShard(t *testing.T) {
+func TestAssigningIsEvenWithinAShard(t *testing.T) {
 	const maxRows = 1000
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
@@ -43,22 +43,22 @@ func TestDealIsEvenWithinAShard(t *testing.T) {
 			shards[i].rows = random.Int64N(maxRows)
 			total += shards[i].weight()
 		}
-		var takers []*member
+		var workers []*member
 		for range 6 {
-			takers = slices.DeleteFunc(takers, func(*member) bool { return random.IntN(4) == 0 })
-			takers = append(takers, &member{threads: 1 + random.IntN(8)}, &member{threads: 1})
-			deal(shards, takers, true)
+			workers = slices.DeleteFunc(workers, func(*member) bool { return random.IntN(4) == 0 })
+			workers = append(workers, &member{threads: 1 + random.IntN(8)}, &member{threads: 1})
+			assignShards(shards, workers, true)
 
 			load := map[*member]float64{}
 			for _, s := range shards {
-				require.True(t, slices.Contains(takers, s.owner))
+				require.True(t, slices.Contains(workers, s.owner))
 				load[s.owner] += s.weight()
 			}
 			var threads float64
-			for _, m := range takers {
+			for _, m := range workers {
 				threads += float64(m.threads)
 			}
-			for _, m := range takers {
+			for _, m := range workers {
 				require.LessOrEqual(t, load[m]/float64(m.threads), total/threads+maxRows)
 			}
 		}

@@ -17,19 +17,19 @@ import (
 
 var errClosed = errors.New("the fleet is closed")
 
-// round is one pass under way. The Fleet's lock guards all but total, which has its own.
-type round struct {
+// activePass is one pass under way. The Fleet's lock guards all but total, which has its own.
+type activePass struct {
 	number    uint64
 	operation pass.Operation
-	request   wire.Parcel
-	ctx       context.Context // ends with the round
+	request   wire.Payload
+	ctx       context.Context // ends with the pass
 	cancel    context.CancelFunc
 	err       error
 
-	waiting  int           // shards with no accepted summary
-	rows     int64         // in the other shards
-	deserted time.Duration // for how long no worker has been in reach
-	setback  error         // the last reason that a worker was benched
+	waiting     int           // shards with no accepted result
+	rows        int64         // in the other shards
+	unservedFor time.Duration // for how long no worker has been in reach
+	lastFailure error         // the last reason that a worker was set aside
 
 	collectors sync.WaitGroup
 	budget     *semaphore.Weighted
@@ -38,31 +38,31 @@ type round struct {
 	mergeErr   error
 }
 
-// finish ends the round, unless it has ended already.
-func (r *round) finish(err error) {
+// finish ends the pass, unless it has ended already.
+func (r *activePass) finish(err error) {
 	if r.ctx.Err() == nil {
 		r.err = err
 		r.cancel()
 	}
 }
 
-// active reports whether a pass is waiting for summaries.
-func (f *Fleet) active() bool { return f.round != nil && f.round.ctx.Err() == nil }
+// active reports whether a pass is waiting for results.
+func (f *Fleet) active() bool { return f.current != nil && f.current.ctx.Err() == nil }
 
-// Run sends request to every shard and returns the merged summary, in which each shard counts exactly once.
+// Run sends request to every shard and returns the merged result, in which each shard counts exactly once.
 func (f *Fleet) Run(ctx context.Context, request *pass.Request) (pass.Result, error) {
 	f.running.Lock()
 	defer f.running.Unlock()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	parcel, err := f.conn.Offer(request)
+	payload, err := f.conn.Offer(request)
 	if err != nil {
 		return nil, err
 	}
-	defer f.conn.Withdraw(parcel)
+	defer f.conn.Withdraw(payload)
 
-	r := &round{operation: request.Operation, request: parcel, total: pass.NewResult(request.Operation), budget: semaphore.NewWeighted(summaryBudget)}
+	r := &activePass{operation: request.Operation, request: payload, total: pass.NewResult(request.Operation), budget: semaphore.NewWeighted(resultBudget)}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	f.begin(r)
 	select {
@@ -74,17 +74,17 @@ func (f *Fleet) Run(ctx context.Context, request *pass.Request) (pass.Result, er
 	if err := errors.Join(r.err, r.mergeErr); err != nil {
 		return nil, err
 	}
-	// Members may point at the round for a long time, and must not keep its summary alive.
+	// Members may point at the pass for a long time, and must not keep its result alive.
 	total := r.total
 	r.total, r.operation = nil, nil
 	return total, nil
 }
 
-func (f *Fleet) begin(r *round) {
+func (f *Fleet) begin(r *activePass) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	r.number = f.notice.Settled + 1
-	f.round, f.shardTable = r, f.tableFor(r.operation)
+	f.current, f.shardTable = r, f.tableFor(r.operation)
 	r.waiting = len(f.shards)
 	if f.notice.Stage != wire.Open {
 		r.finish(errClosed)
@@ -95,43 +95,43 @@ func (f *Fleet) begin(r *round) {
 	for i := range f.shards {
 		f.shards[i].ordered, f.shards[i].failures = false, 0
 	}
-	// Dealing again to the same takers could only move shards for nothing.
-	if takers := f.takers(); len(takers) > 0 && !slices.Equal(takers, f.levelled) {
-		deal(f.shards, takers, true)
-		f.levelled = takers
+	// Dealing again to the same workers could only move shards for nothing.
+	if workers := f.eligibleWorkers(); len(workers) > 0 && !slices.Equal(workers, f.balancedFor) {
+		assignShards(f.shards, workers, true)
+		f.balancedFor = workers
 	}
 	f.dispatch()
 }
 
 // settle ends r, with err if it is still under way.
-func (f *Fleet) settle(r *round, err error) {
+func (f *Fleet) settle(r *activePass, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	r.finish(err)
 	for _, m := range f.members {
 		f.revoke(m)
 	}
-	f.round, f.notice.Settled = nil, r.number
+	f.current, f.notice.Settled = nil, r.number
 	if r.err != nil && f.notice.Stage == wire.Open {
-		f.announce() // stops the work now, and not at the next beat
+		f.announce() // stops the work now, and not at the next heartbeat
 	}
 }
 
-// dispatch finds a taker for each shard that is not in an order, and gives idle takers their orders.
+// dispatch finds a worker for each shard that is not in an order, and gives idle workers their orders.
 func (f *Fleet) dispatch() {
 	if !f.active() {
 		return
 	}
-	takers := f.takers()
-	if len(takers) == 0 {
+	workers := f.eligibleWorkers()
+	if len(workers) == 0 {
 		if f.alive > 0 { // every worker has tried and failed
-			f.round.finish(f.round.setback)
+			f.current.finish(f.current.lastFailure)
 		}
 		return
 	}
-	if !slices.Equal(takers, f.levelled) {
-		deal(f.shards, takers, false)
-		f.levelled = nil
+	if !slices.Equal(workers, f.balancedFor) {
+		assignShards(f.shards, workers, false)
+		f.balancedFor = nil
 	}
 	due := map[*member][]int{}
 	for i := range f.shards {
@@ -147,11 +147,11 @@ func (f *Fleet) dispatch() {
 	}
 }
 
-// watchPass lets one beat pass for the round and its orders.
+// watchPass lets one heartbeat pass for the pass and its orders.
 func (f *Fleet) watchPass(connected bool) {
-	r := f.round
+	r := f.current
 	if connected && f.alive > 0 {
-		r.deserted = 0
+		r.unservedFor = 0
 		for _, m := range f.members {
 			if m.task != nil && f.active() {
 				f.watchTask(m)
@@ -159,10 +159,10 @@ func (f *Fleet) watchPass(connected bool) {
 		}
 		return
 	}
-	if r.deserted += f.timing.Beat; r.deserted < f.timing.Patience {
+	if r.unservedFor += f.timing.Heartbeat; r.unservedFor < f.timing.Patience {
 		return
 	}
-	reasons := f.absence()
+	reasons := f.reasonsForAbsence()
 	if index := slices.IndexFunc(f.shards, func(s shard) bool { return s.deaths > 1 }); index >= 0 {
 		reasons += fmt.Sprintf("; %d died while reading %s", f.shards[index].deaths, f.describe(index))
 	}
@@ -173,7 +173,7 @@ func (f *Fleet) reportProgress() {
 	if f.opts.Progress == nil || f.shardTable != f.input {
 		return
 	}
-	done := f.round.rows
+	done := f.current.rows
 	for _, m := range f.members {
 		if m.task != nil {
 			done += m.task.rows
