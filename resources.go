@@ -91,10 +91,14 @@ func (r Resources) storeOptions() store.Options {
 
 func (r Resources) wireOptions() wire.Options {
 	n := r.NATS
-	return wire.Options{
+	options := wire.Options{
 		URL: n.URL, Pool: n.Pool, Token: n.Token, CredentialsFile: n.CredentialsFile,
 		CAFile: n.CAFile, CertFile: n.CertFile, KeyFile: n.KeyFile, Patience: r.Patience, Log: r.Logger,
 	}
+	if n.URL != "" {
+		options.Build = buildIdentity()
+	}
+	return options
 }
 
 // process is the resources of a coordinator or a worker, while they are in use.

@@ -37,7 +37,8 @@ func Serve(ctx context.Context, options ServeOptions) error {
 	p.metrics.watchHealth(conn)
 	confined := p.storeOptions()
 	confined.Restricted, confined.Allow = true, options.Allow
-	err = p.serve(ctx, conn, store.New(confined), worker.Options{Once: options.Once, Log: p.Logger})
+	st := store.New(confined)
+	err = p.serve(ctx, conn, st, worker.Options{Once: options.Once, Store: st, Log: p.Logger})
 	if err != nil {
 		return err
 	}

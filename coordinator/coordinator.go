@@ -213,6 +213,7 @@ func (r *run) hire(ctx context.Context, job pass.Job, expected ...pass.Operation
 	job.Expect(slices.Concat(expected, r.dedupOperations(), r.lastOperations())...)
 	r.fleet, err = fleet.Start(ctx, r.Conn, &job, fleet.Options{
 		JobID: r.id, Epoch: r.dir.Epoch(), Workers: r.Workers, Patience: r.Patience, Log: r.Log,
+		Output:   wire.Output{Claim: r.dir.ClaimFile(), Scratch: job.Exchange, Model: store.Join(r.Out, result.ModelName)},
 		Progress: r.Watch.Advanced, Members: r.countWorkers,
 	})
 	return err

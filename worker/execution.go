@@ -4,8 +4,16 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/kmeans/kmeans/shared/wire"
+)
+
+// Progress is reported whenever a run has lasted this much longer, but not more often than leastReportInterval.
+// That is enough for the coordinator to tell a slow worker from one that has nearly finished.
+const (
+	reportGrowth        = 1.0 / 8
+	leastReportInterval = 50 * time.Millisecond
 )
 
 // execution is one order, from its arrival until its pass is settled. It is the pass.Watcher of its run.
@@ -14,10 +22,12 @@ type execution struct {
 	order   *wire.Order
 	ctx     context.Context
 	cancel  context.CancelFunc
+	began   time.Time
 
-	steps    atomic.Uint64
-	rows     atomic.Int64
-	fetching atomic.Bool
+	steps      atomic.Uint64
+	rows       atomic.Int64
+	fetching   atomic.Bool
+	reportedAt atomic.Int64 // as a time.Duration since began
 
 	// Guarded by the session's lock:
 	serial  uint64 // of the latest order for this work
@@ -28,7 +38,7 @@ type execution struct {
 
 func newExecution(s *session, order *wire.Order) *execution {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &execution{session: s, order: order, ctx: ctx, cancel: cancel, serial: order.Serial}
+	return &execution{session: s, order: order, ctx: ctx, cancel: cancel, began: time.Now(), serial: order.Serial}
 }
 
 func (e *execution) fetch(payload wire.Payload, value any) error {
@@ -38,7 +48,7 @@ func (e *execution) fetch(payload wire.Payload, value any) error {
 }
 
 func (e *execution) describe(status *wire.Status, withOutcome bool) {
-	if e.fetching.Load() { // a fetch that stops moving fails by itself
+	if e.fetching.Load() { // A fetch that stops moving fails by itself.
 		e.steps.Add(1)
 	}
 	status.Serial, status.Steps, status.Rows, status.Loading = e.serial, e.steps.Load(), e.rows.Load(), e.loading
@@ -61,6 +71,11 @@ func (e *execution) Loaded(shard int) {
 func (e *execution) Advanced(rows int64) {
 	e.steps.Add(1)
 	e.rows.Add(rows)
+	last, now := e.reportedAt.Load(), int64(time.Since(e.began))
+	due := now-last >= max(int64(reportGrowth*float64(last)), int64(leastReportInterval))
+	if due && e.reportedAt.CompareAndSwap(last, now) {
+		e.reportChange(func() {})
+	}
 }
 
 // reportChange makes a change that the coordinator must hear of at once.

@@ -9,7 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/store"
 	"github.com/kmeans/kmeans/shared/wire"
 )
 
@@ -26,8 +30,9 @@ type session struct {
 	silentFor, disconnectedFor time.Duration
 
 	// Used by the session's goroutine:
-	table  pass.Table
-	shards int
+	table         pass.Table
+	shards        int
+	outputChecked bool
 
 	mu        sync.Mutex // guards execution and all that changes in it, and keeps statuses in order
 	execution *execution
@@ -93,8 +98,11 @@ func (s *session) answerNotice(settled uint64) {
 func (s *session) handleOrder(order *wire.Order) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch e := s.execution; {
-	case e != nil && order.Serial < e.serial: // overtaken
+	e := s.execution
+	switch {
+	case e != nil && order.Serial < e.serial: // A later order has overtaken it.
+	case len(order.Shards) == 0:
+		s.abandon()
 	case e != nil && order.Pass == e.order.Pass && slices.Equal(order.Shards, e.order.Shards):
 		e.serial = order.Serial
 		s.report(true)
@@ -136,7 +144,7 @@ func (s *session) work(ctx context.Context) {
 			s.serve(e)
 		case <-ctx.Done():
 			if s.table != nil {
-				_ = s.recoverPanic(func() error { s.table.Close(); return nil }) // a panic is logged, and nobody else is waiting
+				_ = s.recoverPanic(func() error { s.table.Close(); return nil }) // A panic is logged, and nobody waits for the error.
 			}
 			return
 		}
@@ -144,6 +152,7 @@ func (s *session) work(ctx context.Context) {
 }
 
 func (s *session) serve(e *execution) {
+	s.server.log.Trace("starting a pass", "pass", e.order.Operation, "job", s.notice.JobID)
 	start := time.Now()
 	var result wire.Payload
 	err := s.recoverPanic(func() (err error) {
@@ -152,7 +161,7 @@ func (s *session) serve(e *execution) {
 	})
 	if e.ctx.Err() == nil {
 		if err != nil {
-			s.server.log.Debug("a pass failed", "job", s.notice.JobID, "pass", e.order.Operation, "error", err)
+			s.logFailure(e, err)
 		}
 		if served := s.server.opts.Served; served != nil {
 			served(e.order.Operation, e.rows.Load(), time.Since(start), err)
@@ -166,11 +175,25 @@ func (s *session) serve(e *execution) {
 		s.server.conn.Withdraw(result)
 		return
 	case err != nil:
-		e.failure = wire.NewFailure(err)
+		e.failure = wire.NewFailure(err, mayBeLocal(err))
 	default:
 		e.result = &result
 	}
 	s.report(true)
+}
+
+// mayBeLocal reports whether another worker might not meet err. Bad data is bad for all of them, but a file that seems
+// to have changed may only be missing or stale on this machine.
+func mayBeLocal(err error) bool {
+	return fault.KindOf(err) != fault.Data || errors.Is(err, store.ErrChanged)
+}
+
+func (s *session) logFailure(e *execution, err error) {
+	level := hclog.Warn
+	if s.server.conn.Embedded() { // The coordinator reports the error to the same log.
+		level = hclog.Debug
+	}
+	s.server.log.Log(level, "cannot do this worker's share of a job", "job", s.notice.JobID, "pass", e.order.Operation, "error", err)
 }
 
 // answer fetches e's request, runs it, and offers the result.
@@ -193,7 +216,7 @@ func (s *session) answer(e *execution) (wire.Payload, error) {
 	if err != nil {
 		return wire.Payload{}, err
 	}
-	result, err := s.table.Run(e.ctx, request, shards, e)
+	result, err := s.runAndCheckOutput(e, request, shards)
 	if err != nil {
 		return wire.Payload{}, err
 	}

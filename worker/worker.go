@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/store"
 	"github.com/kmeans/kmeans/shared/wire"
 )
 
@@ -27,7 +28,10 @@ type Options struct {
 	// Once serves only the first job that is heard of, through all its attempts, and returns when it is over.
 	Once bool
 	// Threads sets this worker's share of the shards. The default is GOMAXPROCS.
-	Threads  int
+	Threads int
+	// Store is the host's. With it, the worker checks each job's output folder. It is nil for a worker in the
+	// coordinator's process.
+	Store    store.Store
 	Patience time.Duration
 	Log      hclog.Logger
 	// Served is called, from any goroutine, after each run of a request that was not abandoned.
@@ -49,12 +53,13 @@ type server struct {
 
 	sessions map[string]*session // by coordinator
 	closing  []*session          // dropped, and perhaps still holding a table
-	refused  string              // the last coordinator that was logged as of another version
+	refused  string              // the last coordinator that was logged as of another build
 	once     *onceJob            // nil until a worker with Once has heard of a job
 }
 
 // Serve works for the coordinators of conn's pool until ctx ends or, with opts.Once, its job is over.
 // Both are a clean end: it tells the coordinators that it is leaving, closes its tables and returns nil.
+// It fails if NATS denies it a subject.
 func Serve(ctx context.Context, conn *wire.Conn, host pass.Host, opts Options) error {
 	endpoint, err := conn.Listen(wire.Workers)
 	if err != nil {
@@ -71,15 +76,16 @@ func Serve(ctx context.Context, conn *wire.Conn, host pass.Host, opts Options) e
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer context.AfterFunc(conn.Permitted(), stop)()
 	stopIfOver := func() {
-		if w.once != nil && w.once.over && len(w.sessions) == 0 {
+		if w.once != nil && w.once.isOver() && len(w.sessions) == 0 {
 			w.log.Debug("the job is over", "job", w.once.jobID)
 			stop()
 		}
 	}
 	endpoint.Broadcast(wire.Coordinators, wire.Message{})
 	endpoint.Serve(ctx, w.timing.Heartbeat,
-		func(msg *wire.Message) { w.receive(msg); stopIfOver() },
+		func(msg *wire.Message) { w.receive(ctx, msg); stopIfOver() },
 		func() { w.tick(); stopIfOver() })
 
 	for coordinator, s := range w.sessions {
@@ -88,15 +94,17 @@ func Serve(ctx context.Context, conn *wire.Conn, host pass.Host, opts Options) e
 	}
 	endpoint.Close()
 	awaitClosed(context.Background(), w.closing, w.timing.Silence)
-	return nil
+	return context.Cause(conn.Permitted())
 }
 
-func (w *server) receive(msg *wire.Message) {
+func (w *server) receive(ctx context.Context, msg *wire.Message) {
 	switch {
-	case msg.Version != wire.Version:
+	case msg.Program != w.conn.Program():
 		w.refuse(msg)
 	case msg.Notice != nil:
-		w.handleNotice(msg.From, msg.Notice)
+		if !w.opts.Once || w.followOnceJob(ctx, msg.Notice) {
+			w.handleNotice(msg.From, msg.Notice)
+		}
 	case msg.Order != nil:
 		// An order from a stranger will be repeated once its notice has come.
 		if s := w.sessions[msg.From]; s != nil {
@@ -110,21 +118,12 @@ func (w *server) refuse(msg *wire.Message) {
 	w.endpoint.Send(msg.From, wire.Message{})
 	if w.refused != msg.From {
 		w.refused = msg.From
-		w.log.Warn("refused a coordinator of another protocol version; run the same kmeans everywhere",
-			"theirs", msg.Version, "ours", wire.Version)
+		w.log.Warn("refused a coordinator of another build; run the same kmeans everywhere",
+			"theirs", msg.Program.String(), "ours", w.conn.Program().String())
 	}
 }
 
 func (w *server) handleNotice(coordinator string, notice *wire.Notice) {
-	if w.opts.Once {
-		if w.once == nil && notice.Stage != wire.Closed {
-			w.once = &onceJob{jobID: notice.JobID}
-		}
-		if w.once == nil || notice.JobID != w.once.jobID {
-			return
-		}
-		w.once.update(notice)
-	}
 	s := w.sessions[coordinator]
 	if notice.Stage != wire.Open {
 		if s != nil {
@@ -190,20 +189,5 @@ func (w *server) tick() {
 			w.log.Warn("a coordinator went silent; freeing its job", "job", s.notice.JobID)
 			w.drop(s)
 		}
-	}
-}
-
-// onceJob is what a worker with Once knows of its job.
-type onceJob struct {
-	jobID string
-	epoch uint64 // the highest heard of
-	over  bool
-}
-
-// update believes the latest word on the job, but not that of an attempt that has been taken over.
-// A coordinator that made no attempt has epoch 0. Should it be wrong, the next heartbeat of the live one corrects it.
-func (c *onceJob) update(notice *wire.Notice) {
-	if notice.Epoch == 0 || notice.Epoch >= c.epoch {
-		c.epoch, c.over = max(c.epoch, notice.Epoch), notice.Stage == wire.Over
 	}
 }

@@ -16,8 +16,8 @@ func owners(shards []shard) (names string) {
 }
 
 func TestAssigningMovesOnlyWhatItMust(t *testing.T) {
-	a, b, c := &member{name: "a", threads: 1}, &member{name: "b", threads: 3}, &member{name: "c", threads: 2}
-	shards := slices.Repeat([]shard{{rows: 100}}, 12)
+	a, b, c := &member{name: "a", threads: 1, efficiency: 1}, &member{name: "b", threads: 3, efficiency: 1}, &member{name: "c", threads: 2, efficiency: 1}
+	shards := slices.Repeat([]shard{{cost: 100}}, 12)
 	for _, step := range []struct {
 		workers []*member
 		balance bool
@@ -28,7 +28,7 @@ func TestAssigningMovesOnlyWhatItMust(t *testing.T) {
 		{[]*member{a, b, c}, true, "aacbbbbbbccc"},
 		{[]*member{a, c}, false, "aacaaccccccc"},
 	} {
-		assignShards(shards, step.workers, step.balance)
+		(&shardTable{shards: shards}).assignShards(step.workers, step.balance)
 		require.Equal(t, step.want, owners(shards))
 	}
 }
@@ -40,14 +40,14 @@ func TestAssigningIsEvenWithinAShard(t *testing.T) {
 		shards := make([]shard, random.IntN(200))
 		var total float64
 		for i := range shards {
-			shards[i].rows = random.Int64N(maxRows)
+			shards[i].cost = random.Int64N(maxRows)
 			total += shards[i].weight()
 		}
 		var workers []*member
 		for range 6 {
 			workers = slices.DeleteFunc(workers, func(*member) bool { return random.IntN(4) == 0 })
-			workers = append(workers, &member{threads: 1 + random.IntN(8)}, &member{threads: 1})
-			assignShards(shards, workers, true)
+			workers = append(workers, &member{threads: 1 + random.IntN(8), efficiency: 1}, &member{threads: 1, efficiency: 1})
+			(&shardTable{shards: shards}).assignShards(workers, true)
 
 			load := map[*member]float64{}
 			for _, s := range shards {
@@ -63,4 +63,12 @@ func TestAssigningIsEvenWithinAShard(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheLargestTasksAreAssignedFirst(t *testing.T) {
+	a, b := &member{name: "a", threads: 1, efficiency: 1}, &member{name: "b", threads: 1, efficiency: 1}
+	slow := &member{name: "s", threads: 16, efficiency: 0.1} // Its threads cannot share a task.
+	table := shardTable{shards: []shard{{cost: 300}, {cost: 300}, {cost: 10}, {cost: 300}, {cost: 900}}, ofTasks: true}
+	table.assignShards([]*member{a, b, slow}, true)
+	require.Equal(t, "bbsba", owners(table.shards))
 }

@@ -1,9 +1,10 @@
-// Package fleet runs passes on workers over NATS: it keeps the members, assigns them the shards, and assigns those again
-// when one is lost. It may import shared packages, and never worker.
+// Package fleet runs passes on workers over NATS. It gives each worker shards in proportion to its measured speed, and
+// gives them to others if it is lost, unfit or far behind. It may import shared packages, and never worker.
 package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ type Options struct {
 	JobID string
 	// Epoch is higher for a later attempt, whose workers then drop the earlier ones.
 	Epoch uint64
+	// Output lets each worker check that it can write the result.
+	Output wire.Output
 	// Workers is how many to wait for at the start, and at least 1.
 	Workers  int
 	Patience time.Duration
@@ -50,14 +53,20 @@ type Fleet struct {
 	members   []*member // in order of arrival
 	byID      map[string]*member
 	alive     int
+	arrivals  uint64 // how many times a worker has become eligible
 	hadQuorum bool
-	foreign   map[uint16]bool // other protocol versions that workers spoke
-	// The current pass runs on the input, or on the tasks of an operation, which are kept by its name.
-	*shardTable
-	input   *shardTable
-	tasks   map[string]*shardTable
-	serial  uint64
-	current *activePass // the pass under way, if any
+	// lostAFitWorker says that a worker which could have served has gone, so that it or a replacement may come.
+	lostAFitWorker bool
+	refused        map[wire.Program]bool
+
+	input *shardTable
+	tasks map[string]*shardTable // by the name of their operation
+	// loadPace is the typical pace of the first pass, and scanPace that of the slowest pass over cached shards.
+	loadPace, scanPace float64
+
+	serial  uint64      // of the latest order
+	current *activePass // nil between passes
+	table   *shardTable // the one that the current pass runs on
 }
 
 // Start announces job to the pool, and waits for its workers.
@@ -76,15 +85,14 @@ func Start(ctx context.Context, conn *wire.Conn, job *pass.Job, opts Options) (*
 	f := &Fleet{
 		conn: conn, endpoint: endpoint, job: job, opts: opts, timing: timing, log: wire.Logger(opts.Log),
 		quorum:  make(chan struct{}),
-		notice:  wire.Notice{Stage: wire.Open, JobID: opts.JobID, Epoch: opts.Epoch, Job: payload, Silence: timing.Silence},
+		notice:  wire.Notice{Stage: wire.Open, JobID: opts.JobID, Epoch: opts.Epoch, Job: payload, Silence: timing.Silence, Output: opts.Output},
 		byID:    map[string]*member{},
-		foreign: map[uint16]bool{},
+		refused: map[wire.Program]bool{},
 		input:   &shardTable{shards: make([]shard, len(job.Plan.Shards))},
 		tasks:   map[string]*shardTable{},
 	}
-	f.shardTable = f.input
-	for i := range f.shards {
-		f.shards[i].rows = job.Plan.Shards[i].Rows
+	for i, s := range job.Plan.Shards {
+		f.input.shards[i].cost = s.Rows
 	}
 	f.announce()
 
@@ -99,6 +107,8 @@ func Start(ctx context.Context, conn *wire.Conn, job *pass.Job, opts Options) (*
 		return f, nil
 	case <-ctx.Done():
 		err = context.Cause(ctx)
+	case <-conn.Permitted().Done():
+		err = context.Cause(conn.Permitted())
 	case <-time.After(timing.Patience):
 		err = f.tooFew()
 	}
@@ -118,15 +128,15 @@ func (f *Fleet) reasonsForAbsence() string {
 	if !f.conn.Connected() {
 		reasons = "; NATS is out of reach"
 	}
-	for version := range f.foreign {
-		reasons += fmt.Sprintf("; workers of protocol version %d were refused, because this kmeans speaks version %d",
-			version, wire.Version)
+	for program := range f.refused {
+		reasons += fmt.Sprintf("; workers of %s were refused, because this kmeans is %s", program, f.conn.Program())
 	}
 	return reasons
 }
 
-// Close frees the workers and tells them how the job ended. After nil, or a Usage or Data error, it is over for
-// good; after any other error it may be tried again. Only the first Close or Release of a Fleet has any effect.
+// Close frees the workers and tells them how the job ended. After nil, or a Usage or Data error, it is over for good,
+// unless the error is that they were unfit. Otherwise it may be tried again.
+// Only the first Close or Release of a Fleet has any effect.
 func (f *Fleet) Close(outcome error) { f.end(stageAfter(outcome)) }
 
 // Release frees the workers without ending the job, which goes on under another Fleet.
@@ -155,14 +165,16 @@ func Dismiss(conn *wire.Conn, jobID string, outcome error) {
 		return
 	}
 	// Listening fails only on a closed connection, where the notice would be lost anyway.
-	if endpoint, err := conn.Listen(wire.Coordinators); err == nil {
+	endpoint, err := conn.Listen(wire.Coordinators)
+	if err == nil {
 		endpoint.Broadcast(wire.Workers, wire.Message{Notice: &wire.Notice{Stage: wire.Over, JobID: jobID}})
 		endpoint.Close()
 	}
 }
 
 func stageAfter(outcome error) wire.Stage {
-	if kind := fault.KindOf(outcome); outcome == nil || kind == fault.Usage || kind == fault.Data {
+	kind := fault.KindOf(outcome)
+	if outcome == nil || kind == fault.Data || kind == fault.Usage && !errors.Is(outcome, errNoFitWorker) {
 		return wire.Over
 	}
 	return wire.Closed
@@ -176,11 +188,11 @@ func (f *Fleet) receive(msg *wire.Message) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
-	case msg.Version != wire.Version:
-		if !f.foreign[msg.Version] {
-			f.foreign[msg.Version] = true
-			f.log.Warn("refused a worker of another protocol version; run the same kmeans everywhere",
-				"theirs", msg.Version, "ours", wire.Version)
+	case msg.Program != f.conn.Program():
+		if !f.refused[msg.Program] {
+			f.refused[msg.Program] = true
+			f.log.Warn("refused a worker of another build; run the same kmeans everywhere",
+				"theirs", msg.Program.String(), "ours", f.conn.Program().String())
 		}
 	case msg.Status != nil:
 		f.handleStatus(msg.From, msg.Status)
@@ -198,6 +210,6 @@ func (f *Fleet) tick() {
 		f.ageMembers()
 	}
 	if f.active() {
-		f.watchPass(connected)
+		f.agePass(connected)
 	}
 }

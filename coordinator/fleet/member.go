@@ -12,28 +12,36 @@ import (
 // beside it, so the shards that merely shared a worker with it are never blamed.
 const maxDeaths = 3
 
-// member is a worker that has been heard from. Its times are counted in heartbeats with NATS in reach.
+// member is a worker that has been heard from. Its durations advance by heartbeats, and only while NATS is in reach.
 type member struct {
 	id, name string
 	threads  int
-	task     *task
+	order    *order
+	// arrival is Fleet.arrivals when the worker last became eligible for a share of its own.
+	arrival uint64
 
 	silentFor time.Duration
 	lost      bool
 	blamed    []int // the shards that it was loading when it was lost
 
-	// A worker that hung or could not reach the store would cost as much again at each pass,
-	// so it is passed over, for twice as long each time, unless there is no other.
-	faults   int
-	retryIn  time.Duration
-	failedIn *activePass
+	// See failure.go.
+	hasServed     bool // One of its results has been accepted.
+	timesSetAside int
+	retryIn       time.Duration
+	failedIn      uint64 // the number of a pass
+
+	// See speed.go and takeover.go.
+	efficiency float64
+	measured   []float64
+	measuredAt time.Time
+	retrials   int
+	lateIn     uint64 // the number of a pass
 }
 
-// handleStatus takes in a worker's status.
 func (f *Fleet) handleStatus(id string, status *wire.Status) {
 	m := f.byID[id]
 	if m == nil {
-		m = &member{id: id, name: status.Name, threads: max(int(status.Threads), 1), lost: true}
+		m = &member{id: id, name: status.Name, threads: max(int(status.Threads), 1), efficiency: 1, lost: true}
 		f.byID[id] = m
 		f.members = append(f.members, m)
 	}
@@ -48,33 +56,43 @@ func (f *Fleet) handleStatus(id string, status *wire.Status) {
 	if m.lost {
 		f.admit(m)
 	}
-	if m.task != nil {
+	if m.order != nil {
 		f.handleProgress(m, status)
 	}
 }
 
 func (f *Fleet) admit(m *member) {
 	f.log.Debug("a worker joined", "worker", m.name, "threads", m.threads)
-	for _, index := range m.blamed { // it is alive after all
-		f.shards[index].deaths = max(f.shards[index].deaths-1, 0)
+	for _, index := range m.blamed { // It is alive after all.
+		s := &f.input.shards[index]
+		s.deaths = max(s.deaths-1, 0)
 	}
 	m.lost, m.blamed = false, nil
-	f.count(+1)
+	f.treatAsNew(m)
+	f.countAlive(+1)
 	if f.alive >= f.opts.Workers && !f.hadQuorum {
 		f.hadQuorum = true
 		close(f.quorum)
 	}
+	f.restartIfOutgrown()
 	f.dispatch()
+}
+
+// treatAsNew gives m a typical worker's share of every table, from the next pass on.
+func (f *Fleet) treatAsNew(m *member) {
+	f.arrivals++
+	m.arrival, m.efficiency, m.measured = f.arrivals, 1, nil
 }
 
 func (f *Fleet) lose(m *member) {
 	m.lost = true
-	f.count(-1)
-	f.revoke(m)
+	f.lostAFitWorker = f.lostAFitWorker || m.timesSetAside == 0
+	f.countAlive(-1)
+	f.revokeOrder(m)
 	f.dispatch()
 }
 
-func (f *Fleet) count(change int) {
+func (f *Fleet) countAlive(change int) {
 	f.alive += change
 	if f.opts.Members != nil {
 		f.opts.Members(f.alive)
@@ -85,6 +103,9 @@ func (f *Fleet) count(change int) {
 func (f *Fleet) ageMembers() {
 	for _, m := range f.members {
 		m.silentFor += f.timing.Heartbeat
+		if 0 < m.retryIn && m.retryIn <= f.timing.Heartbeat {
+			f.treatAsNew(m)
+		}
 		m.retryIn = max(m.retryIn-f.timing.Heartbeat, 0)
 		if !m.lost && m.silentFor > f.timing.Silence {
 			f.log.Warn("lost a worker; others will take its shards", "worker", m.name, "silent", f.timing.Silence.String())
@@ -103,46 +124,34 @@ func (f *Fleet) ageMembers() {
 
 // blameLoadingShards counts m's death against the shards that it was loading.
 func (f *Fleet) blameLoadingShards(m *member) {
-	if m.task == nil {
+	if m.order == nil || f.table.ofTasks {
 		return
 	}
-	for _, index := range m.task.shards {
-		if !slices.Contains(m.task.loading, index) {
-			continue
-		}
+	for _, index := range m.order.loading {
 		m.blamed = append(m.blamed, index)
-		if f.shards[index].deaths++; f.shards[index].deaths >= maxDeaths {
+		f.input.shards[index].deaths++
+		if f.input.shards[index].deaths >= maxDeaths {
 			f.current.finish(fault.Data.Errorf("%d workers died while reading %s; the data may be damaged, "+
 				"or the workers short of memory", maxDeaths, f.describe(index)))
 		}
 	}
 }
 
-// setAside takes m out of the current pass.
-func (f *Fleet) setAside(m *member, reason error) {
-	const maxDoublings = 6
-	f.log.Warn("a worker could not do its share", "worker", m.name, "error", reason)
-	m.retryIn = f.timing.Patience << min(m.faults, maxDoublings)
-	m.faults++
-	m.failedIn, f.current.lastFailure = f.current, reason
-	f.revoke(m)
-	f.dispatch()
-}
-
-// eligibleWorkers returns the members that should have shards now.
+// eligibleWorkers returns the members that should have shards in the current pass. A worker that failed in an earlier
+// pass, or was late in this one, is eligible only if there is no other.
 func (f *Fleet) eligibleWorkers() []*member {
-	var fresh, resting []*member
+	var preferred, fallback []*member
 	for _, m := range f.members {
 		switch {
-		case m.lost || m.failedIn == f.current:
-		case m.retryIn > 0:
-			resting = append(resting, m)
+		case m.lost || m.failedIn == f.current.number:
+		case m.retryIn > 0 || m.lateIn == f.current.number:
+			fallback = append(fallback, m)
 		default:
-			fresh = append(fresh, m)
+			preferred = append(preferred, m)
 		}
 	}
-	if len(fresh) == 0 {
-		return resting
+	if len(preferred) == 0 {
+		return fallback
 	}
-	return fresh
+	return preferred
 }

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/wire"
 )
@@ -22,27 +21,31 @@ type activePass struct {
 	number    uint64
 	operation pass.Operation
 	request   wire.Payload
-	ctx       context.Context // ends with the pass
+	ctx       context.Context // It ends with the pass.
 	cancel    context.CancelFunc
 	err       error
 
-	waiting     int           // shards with no accepted result
-	rows        int64         // in the other shards
-	unservedFor time.Duration // for how long no worker has been in reach
-	lastFailure error         // the last reason that a worker was set aside
+	unfinished  int           // the shards that have no accepted result
+	rowsDone    int64         // in the other shards
+	unservedFor time.Duration // for how long there has been no eligible worker
+	failures    []error       // of the workers that were set aside
 
-	collectors sync.WaitGroup
-	budget     *semaphore.Weighted
-	merging    sync.Mutex
-	total      pass.Result
-	mergeErr   error
+	began  time.Time
+	timed  []*order // the orders that began together, whose times can therefore be compared
+	review *time.Timer
+
+	fetchers sync.WaitGroup
+	budget   *semaphore.Weighted
+	merging  sync.Mutex
+	total    pass.Result
+	mergeErr error
 }
 
 // finish ends the pass, unless it has ended already.
-func (r *activePass) finish(err error) {
-	if r.ctx.Err() == nil {
-		r.err = err
-		r.cancel()
+func (p *activePass) finish(err error) {
+	if p.ctx.Err() == nil {
+		p.err = err
+		p.cancel()
 	}
 }
 
@@ -62,127 +65,142 @@ func (f *Fleet) Run(ctx context.Context, request *pass.Request) (pass.Result, er
 	}
 	defer f.conn.Withdraw(payload)
 
-	r := &activePass{operation: request.Operation, request: payload, total: pass.NewResult(request.Operation), budget: semaphore.NewWeighted(resultBudget)}
-	r.ctx, r.cancel = context.WithCancel(context.Background())
-	f.begin(r)
-	select {
-	case <-r.ctx.Done():
-	case <-ctx.Done():
+	p := &activePass{
+		operation: request.Operation, request: payload,
+		total: pass.NewResult(request.Operation), budget: semaphore.NewWeighted(resultBudget),
 	}
-	f.settle(r, context.Cause(ctx))
-	r.collectors.Wait()
-	if err := errors.Join(r.err, r.mergeErr); err != nil {
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	f.beginPass(p)
+	select {
+	case <-p.ctx.Done():
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-f.conn.Permitted().Done():
+		err = context.Cause(f.conn.Permitted())
+	}
+	f.endPass(p, err)
+	p.fetchers.Wait()
+	if err := errors.Join(p.err, p.mergeErr); err != nil {
 		return nil, err
 	}
-	// Members may point at the pass for a long time, and must not keep its result alive.
-	total := r.total
-	r.total, r.operation = nil, nil
-	return total, nil
+	return p.total, nil
 }
 
-func (f *Fleet) begin(r *activePass) {
+func (f *Fleet) beginPass(p *activePass) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	r.number = f.notice.Settled + 1
-	f.current, f.shardTable = r, f.tableFor(r.operation)
-	r.waiting = len(f.shards)
+	p.number = f.notice.Settled + 1
+	f.current, f.table = p, f.tableFor(p.operation)
+	p.unfinished = len(f.table.shards)
 	if f.notice.Stage != wire.Open {
-		r.finish(errClosed)
+		p.finish(errClosed)
 	}
-	if r.waiting == 0 {
-		r.finish(nil)
+	if p.unfinished == 0 {
+		p.finish(nil)
 	}
-	for i := range f.shards {
-		f.shards[i].ordered, f.shards[i].failures = false, 0
+	for i := range f.table.shards {
+		f.table.shards[i].ordered, f.table.shards[i].failures = false, 0
 	}
-	// Dealing again to the same workers could only move shards for nothing.
-	if workers := f.eligibleWorkers(); len(workers) > 0 && !slices.Equal(workers, f.balancedFor) {
-		assignShards(f.shards, workers, true)
-		f.balancedFor = workers
-	}
-	f.dispatch()
+	f.retrySlowWorkers()
+	f.startOrders()
 }
 
-// settle ends r, with err if it is still under way.
-func (f *Fleet) settle(r *activePass, err error) {
+// startOrders gives out all the shards of the current pass. First it balances the table, if that is due or a worker
+// has arrived since the last time.
+func (f *Fleet) startOrders() {
+	p, table, workers := f.current, f.table, f.eligibleWorkers()
+	if slices.ContainsFunc(workers, func(m *member) bool { return m.arrival > table.balancedAt }) {
+		table.assignShards(workers, true)
+		table.balancedAt, table.missedSavings = f.arrivals, 0
+	}
+	p.began, p.timed = time.Now(), nil
+	f.dispatch()
+	for _, m := range workers {
+		if m.order != nil {
+			p.timed = append(p.timed, m.order)
+		}
+	}
+}
+
+// endPass ends p, with err if it is still under way.
+func (f *Fleet) endPass(p *activePass, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	r.finish(err)
-	for _, m := range f.members {
-		f.revoke(m)
+	p.finish(err)
+	if p.review != nil {
+		p.review.Stop()
 	}
-	f.current, f.notice.Settled = nil, r.number
-	if r.err != nil && f.notice.Stage == wire.Open {
-		f.announce() // stops the work now, and not at the next heartbeat
+	for _, m := range f.members {
+		f.revokeOrder(m)
+	}
+	if p.err == nil {
+		f.learnFrom(p)
+	}
+	f.current, f.notice.Settled = nil, p.number
+	if p.err != nil && f.notice.Stage == wire.Open {
+		f.announce() // This stops the work now, and not at the next heartbeat.
 	}
 }
 
-// dispatch finds a worker for each shard that is not in an order, and gives idle workers their orders.
+// dispatch finds an owner for each shard that is not in an order, and gives the idle owners their orders.
 func (f *Fleet) dispatch() {
 	if !f.active() {
 		return
 	}
-	workers := f.eligibleWorkers()
+	table, workers := f.table, f.eligibleWorkers()
 	if len(workers) == 0 {
-		if f.alive > 0 { // every worker has tried and failed
-			f.current.finish(f.current.lastFailure)
-		}
 		return
 	}
-	if !slices.Equal(workers, f.balancedFor) {
-		assignShards(f.shards, workers, false)
-		f.balancedFor = nil
+	if !slices.Equal(workers, table.workers) {
+		table.assignShards(workers, false)
 	}
 	due := map[*member][]int{}
-	for i := range f.shards {
-		if s := &f.shards[i]; !s.ordered && s.owner.task == nil {
+	for i := range table.shards {
+		s := &table.shards[i]
+		if !s.ordered && s.owner.order == nil {
 			due[s.owner] = append(due[s.owner], i)
 		}
 	}
 	for m, shards := range due {
-		if at := slices.IndexFunc(shards, func(i int) bool { return f.shards[i].deaths > 0 }); at >= 0 {
-			shards = shards[at : at+1] // a suspect goes alone
+		suspect := slices.IndexFunc(shards, func(i int) bool { return table.shards[i].deaths > 0 })
+		if suspect >= 0 { // A shard that may have killed a worker is loaded alone.
+			shards = shards[suspect : suspect+1]
 		}
-		f.order(m, shards)
+		f.giveOrder(m, shards)
 	}
 }
 
-// watchPass lets one heartbeat pass for the pass and its orders.
-func (f *Fleet) watchPass(connected bool) {
-	r := f.current
-	if connected && f.alive > 0 {
-		r.unservedFor = 0
-		for _, m := range f.members {
-			if m.task != nil && f.active() {
-				f.watchTask(m)
-			}
+// agePass lets one heartbeat pass for the current pass and its orders.
+func (f *Fleet) agePass(connected bool) {
+	if !connected || len(f.eligibleWorkers()) == 0 {
+		f.awaitWorkers(connected)
+		return
+	}
+	f.current.unservedFor = 0
+	for _, m := range f.members {
+		if m.order != nil && f.active() {
+			f.ageOrder(m)
 		}
-		return
 	}
-	if r.unservedFor += f.timing.Heartbeat; r.unservedFor < f.timing.Patience {
-		return
+}
+
+func (f *Fleet) rowsDone() int64 {
+	done := f.current.rowsDone
+	for _, m := range f.members {
+		if m.order != nil {
+			done += m.order.rowsDone
+		}
 	}
-	reasons := f.reasonsForAbsence()
-	if index := slices.IndexFunc(f.shards, func(s shard) bool { return s.deaths > 1 }); index >= 0 {
-		reasons += fmt.Sprintf("; %d died while reading %s", f.shards[index].deaths, f.describe(index))
-	}
-	r.finish(fault.Unavailable.Errorf("no worker was in reach for %s%s", f.timing.Patience, reasons))
+	return min(max(done, 0), f.job.Plan.Rows)
 }
 
 func (f *Fleet) reportProgress() {
-	if f.opts.Progress == nil || f.shardTable != f.input {
-		return
+	if f.opts.Progress != nil && !f.table.ofTasks {
+		f.opts.Progress(f.rowsDone(), f.job.Plan.Rows)
 	}
-	done := f.current.rows
-	for _, m := range f.members {
-		if m.task != nil {
-			done += m.task.rows
-		}
-	}
-	f.opts.Progress(min(max(done, 0), f.job.Plan.Rows), f.job.Plan.Rows)
 }
 
-// describe names a shard in the user's terms.
+// describe names a shard of the input in the user's terms.
 func (f *Fleet) describe(index int) string {
 	s := f.job.Plan.Shards[index]
 	return fmt.Sprintf("the %d rows that start at %s", s.Rows, f.job.Plan.Place(s.First))

@@ -53,6 +53,9 @@ func (d *Dir) Previous() string { return d.mine.Previous }
 // Staging is the folder in which to write the result's files, under their final relative names.
 func (d *Dir) Staging() string { return d.inEpoch(d.Epoch(), stagingName) }
 
+// ClaimFile exists for as long as the claim is held.
+func (d *Dir) ClaimFile() string { return d.at(workFolder, claimName) }
+
 // acquire locks before it writes the claim, so that a running claim with a free lock has a dead owner.
 func (d *Dir) acquire(ctx context.Context) (err error) {
 	d.unlock, err = d.st.Lock(ctx, d.inEpoch(d.Epoch(), lockName))
@@ -91,7 +94,7 @@ func (d *Dir) write(ctx context.Context, r record) error {
 		return err
 	}
 	began := time.Now()
-	object, err := d.st.Swap(ctx, d.at(workFolder, claimName), data, d.claim.etag)
+	object, err := d.st.Swap(ctx, d.ClaimFile(), data, d.claim.etag)
 	if err == nil {
 		d.claim = version{record: r, etag: object.ETag}
 		d.renewed.Store(&began)
@@ -194,6 +197,6 @@ func (d *Dir) giveUp(ctx context.Context, cause fault.Kind) (keepCheckpoints boo
 	case len(current.Files) > 0:
 		return false, d.update(ctx, func(r *record) { r.State, r.Fingerprint, r.Previous, r.Pin = closed, "", "", nil })
 	default:
-		return false, d.st.Delete(ctx, d.at(workFolder, claimName))
+		return false, d.st.Delete(ctx, d.ClaimFile())
 	}
 }

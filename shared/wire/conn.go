@@ -3,7 +3,9 @@ package wire
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,6 +29,7 @@ type Options struct {
 	CertFile        string
 	KeyFile         string
 	Pool            string // coordinators and workers meet only within a pool
+	Build           string // See Program.
 	Patience        time.Duration
 	Log             hclog.Logger
 }
@@ -36,10 +39,14 @@ type Conn struct {
 	control  *nats.Conn
 	bulk     *nats.Conn
 	id       string
+	program  Program
 	prefix   string
 	timing   Timing
 	log      hclog.Logger
 	embedded *Embedded // nil over a network
+
+	permitted context.Context
+	deny      context.CancelCauseFunc
 
 	// The client's own flag is behind a lock that it holds for seconds while it tries a frozen server.
 	disconnected atomic.Bool
@@ -62,12 +69,16 @@ func newConn(opts Options) (*Conn, error) {
 	if !isName(pool) {
 		return nil, fault.Usage.Errorf("the pool name %q must be at most %d letters, digits, '-' and '_'", pool, maxName)
 	}
+	permitted, deny := context.WithCancelCause(context.Background())
 	return &Conn{
-		id:      rand.Text(),
-		prefix:  "kmeans." + pool + ".",
-		timing:  NewTiming(opts.Patience),
-		log:     Logger(opts.Log),
-		offered: map[uint64]*bytes.Buffer{},
+		program:   Program{Version: Version, Build: opts.Build},
+		permitted: permitted,
+		deny:      deny,
+		id:        rand.Text(),
+		prefix:    "kmeans." + pool + ".",
+		timing:    NewTiming(opts.Patience),
+		log:       Logger(opts.Log),
+		offered:   map[uint64]*bytes.Buffer{},
 	}, nil
 }
 
@@ -112,13 +123,17 @@ func (c *Conn) natsOptions(role string) []nats.Option {
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(c.timing.Heartbeat),
 		nats.ReconnectJitter(c.timing.Heartbeat, c.timing.Heartbeat),
-		nats.ReconnectBufSize(-1), // a message held through an outage would be stale
+		nats.ReconnectBufSize(-1), // A message that was held through an outage would be stale.
 		nats.PingInterval(c.timing.Silence / 2),
 		nats.MaxPingsOutstanding(3),
 		nats.FlusherTimeout(2 * c.timing.Silence),
 		nats.ReconnectOnFlusherError(),
 		nats.NoCallbacksAfterClientClose(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) { // The server's text names the subject.
+				c.deny(fault.Usage.Errorf("%w: the NATS user must be allowed to publish and subscribe to %s>", err, c.prefix))
+				return
+			}
 			c.log.Warn("NATS reported an error", "connection", role, "error", err)
 		}),
 	}
@@ -127,6 +142,13 @@ func (c *Conn) natsOptions(role string) []nats.Option {
 // Connected reports whether messages can arrive. While they cannot, a peer's silence says nothing about the peer.
 func (c *Conn) Connected() bool { return !c.disconnected.Load() }
 
+// Permitted ends, with a fault.Usage cause, when the server denies this connection a subject. The server does that
+// some time after the call that it concerns has returned.
+func (c *Conn) Permitted() context.Context { return c.permitted }
+
+// Program is the one that this process runs.
+func (c *Conn) Program() Program { return c.program }
+
 // Embedded reports whether every peer is inside this process.
 func (c *Conn) Embedded() bool { return c.embedded != nil }
 
@@ -134,7 +156,7 @@ func (c *Conn) Embedded() bool { return c.embedded != nil }
 func (c *Conn) Close() {
 	closeBoth := func() { c.control.Close(); c.bulk.Close() }
 	if c.disconnected.Swap(true) {
-		go closeBoth() // nothing can be sent, so an attempt to reconnect is not worth waiting for
+		go closeBoth() // Nothing can be sent, so an attempt to reconnect is not worth waiting for.
 	} else {
 		closeBoth()
 	}

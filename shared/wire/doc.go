@@ -21,12 +21,13 @@
 //     and answers with its [Status]. These are the heartbeats of both sides.
 //   - An [Order] asks one worker to run one request on a set of shards. The worker sends a Status with the outcome
 //     when it is done, and one whenever it starts or ends loading a shard, so that its death points to a suspect.
+//     It also reports its progress, less often the longer it runs.
 //   - The coordinator repeats an Order when a Status shows that it, or its outcome, was lost.
 //     A worker that already has the Order does not run it again.
 //   - A last Notice ends the coordinator's part, and says whether the job will be tried again.
 //
-// The subjects, and the Version and From of a message, are the same in every version of the protocol,
-// so that two versions can refuse each other by name.
+// The subjects, and the Program and From of a message, are the same in every version of the protocol,
+// so that two programs can refuse each other by name.
 //
 // # Payloads
 //

@@ -27,7 +27,7 @@ func Embed() (*Embedded, error) {
 	return &Embedded{server: s}, nil
 }
 
-// Connect returns a new connection. Of opts, only Pool, Patience and Log apply.
+// Connect returns a new connection. Of opts, only Pool, Build, Patience and Log apply.
 func (e *Embedded) Connect(opts Options) (*Conn, error) {
 	c, err := newConn(opts)
 	if err != nil {

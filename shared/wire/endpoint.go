@@ -57,7 +57,8 @@ func (e *Endpoint) Serve(ctx context.Context, heartbeat time.Duration, receive f
 		case <-ticker.C:
 			tick()
 		case raw := <-e.inbox:
-			if msg, err := decodeMessage(raw.Data); err != nil {
+			msg, err := decodeMessage(raw.Data, e.conn.program)
+			if err != nil {
 				e.conn.log.Debug("ignored a malformed message", "error", err)
 			} else {
 				receive(msg)
@@ -76,12 +77,12 @@ func (e *Endpoint) publish(subject string, msg Message) {
 	if !e.conn.Connected() {
 		return
 	}
-	msg.Version, msg.From = Version, e.id
+	msg.Program, msg.From = e.conn.program, e.id
 	data, err := cbor.Marshal(msg)
 	if err == nil {
 		err = e.conn.control.Publish(e.conn.prefix+subject, data)
 	}
-	if err != nil && !errors.Is(err, nats.ErrReconnectBufExceeded) { // which is an outage, and logged as one
+	if err != nil && !errors.Is(err, nats.ErrReconnectBufExceeded) { // That is an outage, which has been logged.
 		e.conn.log.Warn("could not send a message", "error", err)
 	}
 }
@@ -89,16 +90,16 @@ func (e *Endpoint) publish(subject string, msg Message) {
 // Flush waits, briefly, until the server has all that was sent, so that it outlives this process.
 func (e *Endpoint) Flush() {
 	if e.conn.Connected() {
-		_ = e.conn.control.FlushTimeout(2 * e.conn.timing.Heartbeat) // a failure is one more lost message
+		_ = e.conn.control.FlushTimeout(2 * e.conn.timing.Heartbeat) // A failure is one more lost message.
 	}
 }
 
 // Close stops listening, after a Flush.
 func (e *Endpoint) Close() {
 	e.Flush()
-	go func() { // in an outage this waits for an attempt to reconnect
+	go func() { // In an outage, this waits for an attempt to reconnect.
 		for _, subscription := range e.subscriptions {
-			_ = subscription.Unsubscribe() // fails only if the connection is closed, which ends it too
+			_ = subscription.Unsubscribe() // It fails only on a closed connection, which has no subscriptions.
 		}
 	}()
 }

@@ -12,20 +12,34 @@ import (
 )
 
 // Version changes whenever a message, job, request or result changes its form or meaning.
-const Version = 2
+const Version = 3
 
 const (
 	maxName        = 64
 	maxFailureText = 8 << 10
 )
 
-// Message is all that an Endpoint sends. It has at most one body, and none if it is of another version.
-type Message struct {
+// Program says which kmeans a process runs. Only equal ones share a job.
+type Program struct {
 	Version uint16
-	From    string
-	Notice  *Notice `cbor:",omitempty"`
-	Order   *Order  `cbor:",omitempty"`
-	Status  *Status `cbor:",omitempty"`
+	// Build differs between builds that could give different bits.
+	Build string
+}
+
+func (p Program) String() string {
+	if p.Version != Version {
+		return fmt.Sprintf("protocol version %d", p.Version)
+	}
+	return fmt.Sprintf("build %.64q", p.Build)
+}
+
+// Message is all that an Endpoint sends. It has at most one body, and none if it is from another program.
+type Message struct {
+	Program
+	From   string
+	Notice *Notice `cbor:",omitempty"`
+	Order  *Order  `cbor:",omitempty"`
+	Status *Status `cbor:",omitempty"`
 }
 
 // Stage says what a coordinator wants of the workers.
@@ -48,9 +62,17 @@ type Notice struct {
 	Job     Payload       // what a worker needs to open the job
 	Settled uint64        // no pass up to this one is wanted any more
 	Silence time.Duration // the sender's Timing.Silence
+	Output  Output
 }
 
-// Order asks a worker for one result, and replaces any earlier order.
+// Output gives three locations in a job's output folder.
+type Output struct {
+	Claim   string // a file that exists while the job runs
+	Scratch string // a folder that is removed when the attempt ends
+	Model   string // the file that is written when the job is published
+}
+
+// Order asks a worker for one result, and replaces any earlier order. With no shards, it only cancels that one.
 type Order struct {
 	Serial    uint64 // rises with each order of a coordinator
 	Pass      uint64 // rises with each request
@@ -80,12 +102,15 @@ type Status struct {
 type Failure struct {
 	Kind fault.Kind
 	Text string
+	// MayBeLocal says that the cause may lie with this worker, so that another is worth trying.
+	MayBeLocal bool
 }
 
 // NewFailure keeps err's kind, and as much of its text as is sure to fit a message.
-func NewFailure(err error) *Failure {
+func NewFailure(err error, mayBeLocal bool) *Failure {
 	text := err.Error()
-	return &Failure{Kind: fault.KindOf(err), Text: strings.ToValidUTF8(text[:min(len(text), maxFailureText)], "\uFFFD")}
+	text = strings.ToValidUTF8(text[:min(len(text), maxFailureText)], "\uFFFD")
+	return &Failure{Kind: fault.KindOf(err), Text: text, MayBeLocal: mayBeLocal}
 }
 
 // Err is the error again. A kind becomes an exit code, so an unknown one is Internal.
@@ -131,10 +156,10 @@ func (s Spans) List(total int) ([]int, error) {
 	return shards, nil
 }
 
-func decodeMessage(data []byte) (*Message, error) {
+func decodeMessage(data []byte, ours Program) (*Message, error) {
 	var head struct {
-		Version uint16
-		From    string
+		Program
+		From string
 	}
 	if err := cbor.Unmarshal(data, &head); err != nil {
 		return nil, err
@@ -142,8 +167,8 @@ func decodeMessage(data []byte) (*Message, error) {
 	if !isName(head.From) {
 		return nil, errors.New("the sender has no valid name")
 	}
-	msg := &Message{Version: head.Version, From: head.From}
-	if head.Version != Version {
+	msg := &Message{Program: head.Program, From: head.From}
+	if head.Program != ours {
 		return msg, nil
 	}
 	if err := decoding.Unmarshal(data, msg); err != nil {

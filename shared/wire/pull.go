@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -35,12 +36,13 @@ type chunk struct {
 
 func (c *Conn) answerPull(msg *nats.Msg) {
 	var want chunk
-	if cbor.Unmarshal(msg.Data, &want) != nil {
+	// A reply to a subject outside the pool could be denied, which would end this process.
+	if cbor.Unmarshal(msg.Data, &want) != nil || !strings.HasPrefix(msg.Reply, c.prefix) {
 		return
 	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	_ = msg.Respond(want.of(c.offered[want.ID])) // the receiver asks again
+	_ = msg.Respond(want.of(c.offered[want.ID])) // If this fails, the receiver asks again.
 }
 
 func (want chunk) of(payload *bytes.Buffer) []byte {
@@ -103,8 +105,8 @@ func (c *Conn) pullChunk(ctx context.Context, holder string, want chunk, into []
 		case time.Now().After(deadline):
 			return fault.Unavailable.Errorf("part of a message did not come over NATS within %s: %w", c.timing.Patience, err)
 		case errors.Is(err, context.DeadlineExceeded):
-			wait *= 2 // the holder may just be swamped, and asking again adds to that
-		default: // one side is reconnecting
+			wait *= 2 // The holder may just be overloaded, and asking again adds to that.
+		default: // One side is reconnecting.
 			select {
 			case <-ctx.Done():
 			case <-time.After(c.timing.Heartbeat):

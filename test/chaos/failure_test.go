@@ -15,7 +15,7 @@ import (
 func TestAnInputReplacedMidRun(t *testing.T) {
 	onEachStore(t, func(t *testing.T, s *site) {
 		s.withNATS()
-		p := s.fit(usual)
+		p := s.fit(usual, brisk...)
 		p.AwaitStderr(entering("connect"))
 		upload(t, s.store, noise(t, 2), s.input)
 		s.worker()
@@ -68,9 +68,11 @@ func TestWrongCredentialsAndMissingBuckets(t *testing.T) {
 	s.env = append(slices.Clone(s.env), "AWS_SECRET_ACCESS_KEY="+secret)
 	coordinator := s.fit(usual)
 	exits(t, coordinator, 64, "access denied", "check the AWS credentials")
-	worker, job := s.worker("--once"), good.fit(usual)
-	exits(t, job, 64, "worker ", "access denied")
-	exits(t, worker, 0)
+	worker, job := s.worker("--once"), good.fit(usual, brisk...)
+	exits(t, job, 64, "no worker can serve this job: worker ", "access denied")
+	good.worker()
+	good.finish(usual)
+	exits(t, worker, 0, "access denied")
 	require.NotContains(t, coordinator.Stderr()+worker.Stderr()+job.Stderr(), secret)
 }
 

@@ -40,6 +40,8 @@ var (
 	other = []string{"-k", "2", "--init", "random", "--max-iter", "1", "--format", "csv"}
 	// endless is a job that has thousands of iterations to go when a test interrupts it.
 	endless = []string{"-k", "40", "--init", "random", "--tol", "0", "--max-iter", "100000", "--restarts", "1000"}
+	// tooLittleMemory lets a worker start, but not open a job.
+	tooLittleMemory = []string{"--memory", "32MiB"}
 )
 
 func entering(phase string) string { return "phase: name=" + phase }

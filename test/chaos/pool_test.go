@@ -111,6 +111,28 @@ func TestOnce(t *testing.T) {
 	exits(t, worker, 0)
 }
 
+func TestUnfitWorkersAreSetAside(t *testing.T) {
+	t.Parallel()
+	s := onDisk(t)
+	s.withNATS()
+	unfit := map[string]*rig.Process{
+		"--memory":                 s.worker(tooLittleMemory...),
+		s.input + " leads outside": s.start("worker", "--allow", filepath.Dir(s.out)),
+		"claim.json leads outside": s.start("worker", "--allow", filepath.Dir(s.input)),
+	}
+	p := s.fit(usual, "--workers", "3")
+	for reason, worker := range unfit {
+		worker.AwaitStderr(reason)
+		p.AwaitStderr(reason)
+	}
+	s.worker()
+	exits(t, p, 0, "set aside a worker")
+	s.requireResult(usual)
+	for _, worker := range unfit {
+		require.False(t, ended(worker))
+	}
+}
+
 func TestAWorkerStaysWithinAllow(t *testing.T) {
 	t.Parallel()
 	s, allowed, outside := onDisk(t), t.TempDir(), t.TempDir()
@@ -128,7 +150,7 @@ func TestAWorkerStaysWithinAllow(t *testing.T) {
 		{inside, filepath.Join(outside, "out")}, {inside, filepath.Join(link(outside, "exit"), "out")},
 	} {
 		s.input, s.out = c[0], c[1]
-		exits(t, s.fit(usual), 64, "--allow")
+		exits(t, s.fit(usual, brisk...), 64, "--allow")
 	}
 	written, err := local.List(t.Context(), outside)
 	require.NoError(t, err)

@@ -21,6 +21,9 @@ import (
 // hasty has a lease of half a second, and a checkpoint every sixth of a second.
 var hasty = []string{"--patience", "2s"}
 
+// brisk waits two seconds for another worker when all are unfit.
+var brisk = []string{"--patience", "8s"}
+
 func TestAKillAtAnyPhaseLeavesAWholeResultOrNone(t *testing.T) {
 	onEachStore(t, func(t *testing.T, s *site) {
 		s.flags = hasty

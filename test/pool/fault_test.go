@@ -77,7 +77,7 @@ func TestKilledWorkersLoseTheirShards(t *testing.T) {
 	}
 	p.hosts(1)
 	run(t, p.start(12, fleet.Options{Workers: 4}), 12)
-	require.EqualValues(t, 1, p.members.Load())
+	p.awaitMembers(1)
 }
 
 func TestAShardThatKillsIsNamed(t *testing.T) {
@@ -100,6 +100,7 @@ func TestAPausedWorkerIsReplacedAndComesBack(t *testing.T) {
 	run(t, f, 8)
 	require.Len(t, slices.Concat(steady.history()...), 8)
 
+	p.awaitMembers(1)
 	paused.Signal(syscall.SIGCONT)
 	p.awaitMembers(2)
 	run(t, f, 8)
@@ -119,37 +120,38 @@ func TestTheOnlyWorkerResumesItsRun(t *testing.T) {
 }
 
 func TestAHungWorkerLosesItsShards(t *testing.T) {
-	t.Parallel()
-	p := embedded(t, brief)
-	hung := &host{before: untilCancelled}
-	p.serve(hung, worker.Options{})
-	p.hosts(1)
-	f := p.start(8, fleet.Options{Workers: 2})
-	run(t, f, 8)
-	run(t, f, 8)
-	require.Len(t, hung.history(), 1)
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		hung := &host{before: untilCancelled}
+		p.serve(hung, worker.Options{})
+		p.hosts(1)
+		f := p.start(8, fleet.Options{Workers: 2})
+		run(t, f, 8)
+		run(t, f, 8)
+		require.Len(t, hung.history(), 1)
+	})
 }
 
 func TestTheOnlyWorkerHangs(t *testing.T) {
-	t.Parallel()
-	p := embedded(t, brief/2)
-	p.serve(&host{before: untilCancelled}, worker.Options{})
-	_, err := p.start(8, fleet.Options{}).Run(t.Context(), request())
-	require.ErrorContains(t, err, "made no progress")
-	require.Equal(t, fault.Unavailable, fault.KindOf(err))
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		p.serve(&host{before: untilCancelled}, worker.Options{})
+		_, err := p.start(8, fleet.Options{}).Run(t.Context(), request())
+		require.ErrorContains(t, err, "made no progress")
+		require.Equal(t, fault.Unavailable, fault.KindOf(err))
+	})
 }
 
 func TestAWorkerThatLeavesHandsOver(t *testing.T) {
-	p := embedded(t, ample)
-	leaver := &host{before: untilCancelled}
-	w := p.serve(leaver, worker.Options{})
-	wait := begin(t, p.start(8, fleet.Options{}), 8, nil)
-	await(t, func() bool { return len(leaver.history()) == 1 })
-	w.stop()
-	<-w.done
-	require.Zero(t, leaver.open.Load())
-	p.hosts(1)
-	wait()
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		leaver := &host{before: untilCancelled}
+		w := p.serve(leaver, worker.Options{})
+		wait := begin(t, p.start(8, fleet.Options{}), 8, nil)
+		await(t, func() bool { return len(leaver.history()) == 1 })
+		w.stop()
+		<-w.done
+		require.Zero(t, leaver.open.Load())
+		p.hosts(1)
+		wait()
+	})
 }
 
 func TestNATSRestartsWithoutASecondRun(t *testing.T) {
@@ -197,13 +199,13 @@ func TestNATSStaysAway(t *testing.T) {
 }
 
 func TestAWorkerFreesAbandonedJobs(t *testing.T) {
-	t.Parallel()
-	p := embedded(t, brief)
-	h := p.hosts(1)[0]
-	run(t, p.start(2, fleet.Options{JobID: "job", Epoch: 1}), 2)
-	conn := p.connect()
-	run(t, p.startOn(conn, 2, fleet.Options{JobID: "job", Epoch: 2}), 2)
-	require.EqualValues(t, 1, h.open.Load())
-	conn.Close()
-	await(t, func() bool { return h.open.Load() == 0 })
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		h := p.hosts(1)[0]
+		run(t, p.start(2, fleet.Options{JobID: "job", Epoch: 1}), 2)
+		conn := p.connect()
+		run(t, p.startOn(conn, 2, fleet.Options{JobID: "job", Epoch: 2}), 2)
+		require.EqualValues(t, 1, h.open.Load())
+		conn.Close()
+		await(t, func() bool { return h.open.Load() == 0 })
+	})
 }

@@ -4,10 +4,12 @@ package pool_test
 import (
 	"context"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -22,7 +24,7 @@ import (
 
 const (
 	shardRows = 10
-	// brief is the patience of tests that wait for a limit, and ample that of tests that must meet none.
+	// On the real clock, brief is the patience of tests that wait for a limit, and ample that of tests that must meet none.
 	brief = 3 * time.Second
 	ample = time.Minute
 )
@@ -44,7 +46,19 @@ type echoed struct {
 	Shards []int
 }
 
-func init() { pass.Register(new(echo)) }
+// echoTasks is an echo that runs on tasks.
+type echoTasks struct {
+	echo
+	Costs []int64
+}
+
+func (*echoTasks) Name() string     { return "echo tasks" }
+func (e *echoTasks) Tasks() []int64 { return e.Costs }
+
+func init() {
+	pass.Register(new(echo))
+	pass.Register(new(echoTasks))
+}
 
 func (*echo) Name() string                 { return "echo" }
 func (*echo) Valid(*pass.Job) bool         { return true }
@@ -61,7 +75,9 @@ type hook func(ctx context.Context, shards []int, watch pass.Watcher) error
 
 // host answers with the numbers of its shards, and the request's values.
 type host struct {
-	before  hook
+	before hook
+	// work, if set, reports its own progress.
+	work    func(context.Context, pass.Operation, []int, pass.Watcher) error
 	openErr error
 	open    atomic.Int32
 
@@ -83,6 +99,9 @@ func (h *host) Run(ctx context.Context, request *pass.Request, shards []int, wat
 	h.mu.Lock()
 	h.runs = append(h.runs, shards)
 	h.mu.Unlock()
+	if h.work != nil {
+		return &echoed{Shards: shards}, h.work(ctx, request.Operation, shards, watch)
+	}
 	if h.before != nil {
 		if err := h.before(ctx, shards, watch); err != nil {
 			return nil, err
@@ -105,18 +124,30 @@ func untilCancelled(ctx context.Context, _ []int, _ pass.Watcher) error {
 
 // pool is a NATS server, and the settings of all that a test connects to it.
 type pool struct {
-	t       testing.TB
-	opts    wire.Options
-	dial    func(wire.Options) (*wire.Conn, error)
-	server  *rig.NATSServer
-	members atomic.Int32
+	t        testing.TB
+	opts     wire.Options
+	dial     func(wire.Options) (*wire.Conn, error)
+	server   *rig.NATSServer
+	members  atomic.Int32
+	machines uint64
 }
 
-func embedded(t testing.TB, patience time.Duration) *pool {
-	server, err := wire.Embed()
-	require.NoError(t, err)
-	t.Cleanup(server.Close)
-	return &pool{t: t, opts: wire.Options{Patience: patience}, dial: server.Connect}
+// onFakeClock runs a test with an embedded server and the default patience, on the clock of testing/synctest.
+// Such a test cannot run beside another.
+func onFakeClock(t *testing.T, test func(*testing.T, *pool)) {
+	// The NATS client keeps timers in a sync.Pool, and a timer must stay on its own clock. Two collections empty a pool.
+	emptyPools := func() { runtime.GC(); runtime.GC() }
+	emptyPools()
+	defer emptyPools()
+	synctest.Test(t, func(t *testing.T) {
+		server, err := wire.Embed()
+		require.NoError(t, err)
+		t.Cleanup(func() {
+			server.Close()
+			time.Sleep(time.Minute) // Some of the server's goroutines end only on a timer.
+		})
+		test(t, &pool{t: t, opts: wire.Options{Patience: wire.DefaultPatience}, dial: server.Connect})
+	})
 }
 
 func remote(t testing.TB, patience time.Duration) *pool {
@@ -138,6 +169,15 @@ type served struct {
 	conn *wire.Conn
 	stop context.CancelFunc
 	done chan struct{}
+}
+
+func (s served) ended() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
 }
 
 func (p *pool) serve(h *host, opts worker.Options) served {

@@ -17,25 +17,26 @@ import (
 )
 
 func TestShardsStickAndAJoinerTakesItsShare(t *testing.T) {
-	p := embedded(t, ample)
-	hosts := p.hosts(2)
-	var done, total int64
-	f := p.start(12, fleet.Options{Workers: 2, Progress: func(d, n int64) { done, total = d, n }})
-	run(t, f, 12)
-	run(t, f, 12)
-	require.Equal(t, [2]int64{120, 120}, [2]int64{done, total})
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		hosts := p.hosts(2)
+		var done, total int64
+		f := p.start(12, fleet.Options{Workers: 2, Progress: func(d, n int64) { done, total = d, n }})
+		run(t, f, 12)
+		run(t, f, 12)
+		require.Equal(t, [2]int64{120, 120}, [2]int64{done, total})
 
-	joiner := p.hosts(1)[0]
-	p.awaitMembers(3)
-	run(t, f, 12)
-	for _, h := range hosts {
-		runs := h.history()
-		require.Len(t, runs, 3)
-		require.Len(t, runs[0], 6)
-		require.Equal(t, runs[0], runs[1])
-		require.Equal(t, runs[0][:4], runs[2])
-	}
-	require.Equal(t, [][]int{{4, 5, 10, 11}}, joiner.history())
+		joiner := p.hosts(1)[0]
+		p.awaitMembers(3)
+		run(t, f, 12)
+		for _, h := range hosts {
+			runs := h.history()
+			require.Len(t, runs, 3)
+			require.Len(t, runs[0], 6)
+			require.Equal(t, runs[0], runs[1])
+			require.Equal(t, runs[0][:4], runs[2])
+		}
+		require.Equal(t, [][]int{{4, 5, 10, 11}}, joiner.history())
+	})
 }
 
 func TestLargeMessagesReachManyWorkers(t *testing.T) {
@@ -55,36 +56,35 @@ func TestLargeMessagesReachManyWorkers(t *testing.T) {
 }
 
 func TestJobsOfAnySize(t *testing.T) {
-	p := embedded(t, ample)
-	p.hosts(3)
-	for _, shards := range []int{0, 1, 140_000} {
-		f := p.start(shards, fleet.Options{Workers: 3})
-		run(t, f, shards)
-		f.Release()
-	}
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		p.hosts(3)
+		for _, shards := range []int{0, 1, 140_000} {
+			f := p.start(shards, fleet.Options{Workers: 3})
+			run(t, f, shards)
+			f.Release()
+		}
+	})
 }
 
 func TestJobsShareWorkers(t *testing.T) {
-	p := embedded(t, ample)
-	hosts := p.hosts(2)
-	a := p.start(5, fleet.Options{JobID: "a", Epoch: 1, Workers: 2})
-	b := p.start(9, fleet.Options{JobID: "b", Epoch: 7, Workers: 2})
-	for range 20 {
-		wait := begin(t, a, 5, nil)
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		hosts := p.hosts(2)
+		a := p.start(5, fleet.Options{JobID: "a", Epoch: 1, Workers: 2})
+		b := p.start(9, fleet.Options{JobID: "b", Epoch: 7, Workers: 2})
+		for range 20 {
+			wait := begin(t, a, 5, nil)
+			run(t, b, 9)
+			wait()
+		}
+		a.Close(nil)
+		await(t, func() bool { return hosts[0].open.Load() == 1 && hosts[1].open.Load() == 1 })
 		run(t, b, 9)
-		wait()
-	}
-	a.Close(nil)
-	await(t, func() bool { return hosts[0].open.Load() == 1 && hosts[1].open.Load() == 1 })
-	run(t, b, 9)
-	_, err := a.Run(t.Context(), request())
-	require.ErrorContains(t, err, "closed")
+		_, err := a.Run(t.Context(), request())
+		require.ErrorContains(t, err, "closed")
+	})
 }
 
 func TestErrorsKeepTheirKind(t *testing.T) {
-	failing := func(err error) *host {
-		return &host{before: func(context.Context, []int, pass.Watcher) error { return err }}
-	}
 	for _, c := range []struct {
 		host *host
 		kind fault.Kind
@@ -96,118 +96,107 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 		{&host{openErr: fault.Usage.Errorf("too little memory")}, fault.Usage, "too little memory"},
 		{&host{before: func(context.Context, []int, pass.Watcher) error { panic("boom") }}, fault.Internal, "panicked: boom"},
 	} {
-		p := embedded(t, ample)
-		p.serve(c.host, worker.Options{})
-		f := p.start(3, fleet.Options{})
-		for range 2 {
-			_, err := f.Run(t.Context(), request())
-			require.ErrorContains(t, err, c.text)
-			require.Equal(t, c.kind, fault.KindOf(err))
-		}
+		onFakeClock(t, func(t *testing.T, p *pool) {
+			p.serve(c.host, worker.Options{})
+			f := p.start(3, fleet.Options{})
+			for range 2 {
+				_, err := f.Run(t.Context(), request())
+				require.ErrorContains(t, err, c.text)
+				require.Equal(t, c.kind, fault.KindOf(err))
+			}
+		})
 	}
 }
 
-func TestOthersTryWhatOneFindsUnavailable(t *testing.T) {
-	p := embedded(t, ample)
-	cutOff := &host{before: func(context.Context, []int, pass.Watcher) error { return fault.Unavailable.Errorf("disk full") }}
-	p.serve(cutOff, worker.Options{})
-	p.hosts(1)
-	f := p.start(6, fleet.Options{Workers: 2})
-	run(t, f, 6)
-	run(t, f, 6)
-	require.Len(t, cutOff.history(), 1)
-}
-
 func TestAnAbandonedRunIsCancelled(t *testing.T) {
-	p := embedded(t, ample)
-	ctx, interrupt := context.WithCancel(t.Context())
-	cancelled := make(chan struct{})
-	p.serve(&host{before: func(running context.Context, _ []int, _ pass.Watcher) error {
-		if ctx.Err() == nil {
-			interrupt()
-			<-running.Done()
-			close(cancelled)
-		}
-		return nil
-	}}, worker.Options{})
-	f := p.start(3, fleet.Options{})
-	_, err := f.Run(ctx, request())
-	require.ErrorIs(t, err, context.Canceled)
-	<-cancelled
-	run(t, f, 3)
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		ctx, interrupt := context.WithCancel(t.Context())
+		cancelled := make(chan struct{})
+		p.serve(&host{before: func(running context.Context, _ []int, _ pass.Watcher) error {
+			if ctx.Err() == nil {
+				interrupt()
+				<-running.Done()
+				close(cancelled)
+			}
+			return nil
+		}}, worker.Options{})
+		f := p.start(3, fleet.Options{})
+		_, err := f.Run(ctx, request())
+		require.ErrorIs(t, err, context.Canceled)
+		<-cancelled
+		run(t, f, 3)
+	})
 }
 
 func TestTooFewWorkersInThePool(t *testing.T) {
-	t.Parallel()
-	p := embedded(t, brief)
-	p.hosts(1)
-	p.opts.Pool = "other"
-	p.hosts(2)
-	_, err := fleet.Start(t.Context(), p.connect(), newJob(1), fleet.Options{Workers: 3, Patience: brief})
-	require.EqualError(t, err, "2 of 3 workers came within 3s")
-	require.Equal(t, fault.Unavailable, fault.KindOf(err))
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		p.hosts(1)
+		p.opts.Pool = "other"
+		p.hosts(2)
+		_, err := fleet.Start(t.Context(), p.connect(), newJob(1), fleet.Options{Workers: 3})
+		require.EqualError(t, err, "2 of 3 workers came within 2m0s")
+		require.Equal(t, fault.Unavailable, fault.KindOf(err))
+	})
 }
 
 func TestOnceStaysUntilItsJobIsOver(t *testing.T) {
 	for _, outcome := range []error{nil, fault.Data.Errorf("bad row"), fault.Usage.Errorf("bad flag")} {
-		p := embedded(t, ample)
-		h := &host{}
-		w := p.serve(h, worker.Options{Once: true})
-		conn := p.connect() // one connection keeps the notices in order
-		attempt := func(epoch uint64) *fleet.Fleet {
-			f := p.startOn(conn, 2, fleet.Options{JobID: "mine", Epoch: epoch})
-			run(t, f, 2)
-			return f
-		}
-		attempt(1).Release()
-		attempt(1).Close(fault.Unavailable.Errorf("store is away"))
-		fleet.Dismiss(conn, "another", nil)
-		fleet.Dismiss(conn, "mine", context.Canceled)
-		stale := attempt(2)
-		attempt(3).Close(context.Canceled)
-		stale.Close(fault.Usage.Errorf("lost the claim"))
-		last := attempt(4)
-		fleet.Dismiss(conn, "mine", fault.Usage.Errorf("the output is in use"))
-		run(t, last, 2)
-		last.Close(outcome)
-		<-w.done
-		require.Zero(t, h.open.Load())
+		onFakeClock(t, func(t *testing.T, p *pool) {
+			h := &host{}
+			w := p.serve(h, worker.Options{Once: true})
+			conn := p.connect() // one connection keeps the notices in order
+			attempt := func(epoch uint64) *fleet.Fleet {
+				f := p.startOn(conn, 2, fleet.Options{JobID: "mine", Epoch: epoch})
+				run(t, f, 2)
+				return f
+			}
+			attempt(1).Release()
+			attempt(1).Close(fault.Unavailable.Errorf("store is away"))
+			fleet.Dismiss(conn, "another", nil)
+			fleet.Dismiss(conn, "mine", context.Canceled)
+			stale := attempt(2)
+			attempt(3).Close(context.Canceled)
+			stale.Close(fault.Usage.Errorf("lost the claim"))
+			last := attempt(4)
+			fleet.Dismiss(conn, "mine", fault.Usage.Errorf("the output is in use"))
+			run(t, last, 2)
+			last.Close(outcome)
+			<-w.done
+			require.Zero(t, h.open.Load())
+		})
 	}
 }
 
 func TestDismissEndsAWaitingWorker(t *testing.T) {
-	p := embedded(t, ample)
-	w := p.serve(&host{}, worker.Options{Once: true})
-	conn := p.connect()
-	await(t, func() bool { // the worker may not be listening yet
-		fleet.Dismiss(conn, "finished", nil)
-		select {
-		case <-w.done:
-			return true
-		default:
-			return false
-		}
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		w := p.serve(&host{}, worker.Options{Once: true})
+		conn := p.connect()
+		await(t, func() bool { // the worker may not be listening yet
+			fleet.Dismiss(conn, "finished", nil)
+			return w.ended()
+		})
 	})
 }
 
 func TestWorkerHooks(t *testing.T) {
-	p := embedded(t, ample)
-	var jobs []int
-	var passes []string
-	w := p.serve(&host{}, worker.Options{
-		Once: true,
-		Jobs: func(open int) { jobs = append(jobs, open) },
-		Served: func(request string, rows int64, _ time.Duration, err error) {
-			passes = append(passes, fmt.Sprint(request, " ", rows, err))
-		},
+	onFakeClock(t, func(t *testing.T, p *pool) {
+		var jobs []int
+		var passes []string
+		w := p.serve(&host{}, worker.Options{
+			Once: true,
+			Jobs: func(open int) { jobs = append(jobs, open) },
+			Served: func(request string, rows int64, _ time.Duration, err error) {
+				passes = append(passes, fmt.Sprint(request, " ", rows, err))
+			},
+		})
+		f := p.start(3, fleet.Options{})
+		_, err := f.Run(t.Context(), request())
+		require.NoError(t, err)
+		f.Close(nil)
+		<-w.done
+		require.Equal(t, []int{1, 0}, jobs)
+		require.Equal(t, []string{"echo 30 <nil>"}, passes)
 	})
-	f := p.start(3, fleet.Options{})
-	_, err := f.Run(t.Context(), request())
-	require.NoError(t, err)
-	f.Close(nil)
-	<-w.done
-	require.Equal(t, []int{1, 0}, jobs)
-	require.Equal(t, []string{"echo 30 <nil>"}, passes)
 }
 
 // BenchmarkPass measures a pass that computes nothing, with a request and a result of the given size.
