@@ -32,14 +32,19 @@ func TileRows(dims int) int {
 	return min(max(32768/dims, 256), 4096)
 }
 
+// stripRows is how many rows Scatter finishes before it goes on to the next.
+const stripRows = 64
+
 // Scatter turns columns of equal length into rows: dst[r*len(columns)+c] = columns[c][r].
 // It goes by strips of rows that stay in cache, and stores four neighbours at a time.
 func Scatter[F Float](dst []F, columns [][]F) {
-	const strip = 64
 	dims, rows := len(columns), len(columns[0])
-	for from := 0; from < rows; from += strip {
-		to := min(from+strip, rows)
+	for from := 0; from < rows; from += stripRows {
+		to := min(from+stripRows, rows)
 		c := 0
+		if to-from == stripRows {
+			c = transposeStrip(dst, columns, from)
+		}
 		for ; c+4 <= dims; c += 4 {
 			c0 := columns[c][from:to]
 			c1, c2, c3 := columns[c+1][from:][:len(c0)], columns[c+2][from:][:len(c0)], columns[c+3][from:][:len(c0)]

@@ -15,26 +15,33 @@ import (
 	"github.com/kmeans/kmeans/shared/dataset/table"
 )
 
-func countingColumns(dims, rows int) [][]float32 {
-	columns := make([][]float32, dims)
+func countingColumns[F table.Float](dims, rows int) [][]F {
+	columns := make([][]F, dims)
 	for i := range dims * rows {
-		columns[i%dims] = append(columns[i%dims], float32(i))
+		columns[i%dims] = append(columns[i%dims], F(i))
 	}
 	return columns
 }
 
 func TestScatter(t *testing.T) {
+	t.Run("float32", testScatter[float32])
+	t.Run("float64", testScatter[float64])
+}
+
+func testScatter[F table.Float](t *testing.T) {
 	for dims := 1; dims <= 9; dims++ {
-		dst := make([]float32, dims*131)
-		table.Scatter(dst, countingColumns(dims, 131))
-		require.Equal(t, countingColumns(1, len(dst))[0], dst)
+		for _, rows := range []int{1, 128, 131} {
+			dst := make([]F, dims*rows+1)
+			table.Scatter(dst, countingColumns[F](dims, rows))
+			require.Equal(t, append(countingColumns[F](1, dims*rows)[0], 0), dst)
+		}
 	}
 }
 
 func BenchmarkScatter(b *testing.B) {
 	const dims = 32
 	rows := table.TileRows(dims)
-	dst, columns := make([]float32, dims*rows), countingColumns(dims, rows)
+	dst, columns := make([]float32, dims*rows), countingColumns[float32](dims, rows)
 	b.SetBytes(int64(4 * len(dst)))
 	for b.Loop() {
 		table.Scatter(dst, columns)
