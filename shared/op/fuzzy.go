@@ -27,6 +27,8 @@ func (f *FuzzySum) Valid(job *pass.Job) bool {
 
 func (*FuzzySum) Memory(job *pass.Job) pass.Memory {
 	memory := summerMemory(job.K, job.Plan.Dims)
+	// A row's memberships span many orders of magnitude, so these sums reach about twice the usual limbs.
+	memory.Shared *= 2
 	memory.PerThread += membershipsBytes(job)
 	return memory
 }
