@@ -66,25 +66,18 @@ type prefetcher struct {
 // plan lays extents over the wants, of which this many are read side by side, and starts to fetch them.
 func (p *prefetcher) plan(wants []want, streams int, limit int64) {
 	slices.SortFunc(wants, func(a, b want) int { return cmp.Compare(a.from, b.from) })
-	var merged []span
 	var total int64
-	for _, w := range wants {
-		last := len(merged) - 1
-		if last >= 0 && w.from <= merged[last].to+maxGap {
-			total += max(w.to-merged[last].to, 0)
-			merged[last].to = max(merged[last].to, w.to)
-		} else {
-			total += w.size()
-			merged = append(merged, w.span)
-		}
+	for _, s := range merge(wants, math.MaxInt64) {
+		total += s.size()
 	}
-	size := min(maxExtent, limit/3)
+	size, apartFrom := max(min(maxExtent, limit/3), minExtent), int64(math.MaxInt64)
 	if total > limit*2/3 {
-		size = min(size, limit/int64(3*streams))
+		size = max(min(size, limit/int64(3*streams)), minExtent)
+		// An extent with the end of one column and the start of the next would be held all through the row group.
+		apartFrom = size / 2
 	}
-	size = max(size, minExtent)
 	p.limit = max(limit, size)
-	for _, s := range merged {
+	for _, s := range merge(wants, apartFrom) {
 		for from := s.from; from < s.to; from += size {
 			p.extents = append(p.extents, &extent{span: span{from, min(from+size, s.to)}, due: math.Inf(1)})
 		}
@@ -98,6 +91,19 @@ func (p *prefetcher) plan(wants []want, streams int, limit int64) {
 	p.queue = slices.DeleteFunc(slices.Clone(p.extents), func(e *extent) bool { return math.IsInf(e.due, 1) })
 	slices.SortStableFunc(p.queue, func(a, b *extent) int { return cmp.Compare(a.due, b.due) })
 	p.fetchAhead()
+}
+
+// merge joins sorted wants that lie close together. One of at least apartFrom bytes is not joined to those before it.
+func merge(wants []want, apartFrom int64) (merged []span) {
+	for _, w := range wants {
+		last := len(merged) - 1
+		if last >= 0 && (w.from < merged[last].to || w.from <= merged[last].to+maxGap && w.size() < apartFrom) {
+			merged[last].to = max(merged[last].to, w.to)
+		} else {
+			merged = append(merged, w.span)
+		}
+	}
+	return merged
 }
 
 func (p *prefetcher) overlapping(s span) []*extent {

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -166,10 +168,19 @@ func TestPrefetcherStaysWithinItsLimit(t *testing.T) {
 	require.Equal(t, len(s.data), s.bytes)
 }
 
-func TestOneRowGroupWithDictionariesIsFetchedOnce(t *testing.T) {
-	const dims = 30
-	x := random(dims*40_000, 0)
-	s := &sample{remote: true, data: encode(t, x, dims, false, 1<<20, parquet.WithDictionaryPageSizeLimit(64<<10), parquet.WithDataPageSize(16<<10))}
+// distant answers each request a second late, on the clock of a synctest bubble.
+type distant struct{ io.ReaderAt }
+
+func (d distant) ReadAt(p []byte, offset int64) (int, error) {
+	time.Sleep(time.Second)
+	return d.ReaderAt.ReadAt(p, offset)
+}
+
+// The file is what pyarrow writes for 400,000 rows by default, at a twentieth of the size.
+func TestOneRowGroupWithDictionariesIsFetchedOnceAndSideBySide(t *testing.T) {
+	const dims = 90
+	x := random(dims*20_000, 0)
+	s := &sample{remote: true, data: encode(t, x, dims, false, 1<<20, parquet.WithDictionaryPageSizeLimit(52<<10), parquet.WithDataPageSize(4<<10))}
 	var err error
 	s.Info, err = Format{}.Inspect(t.Context(), s.source())
 	require.NoError(t, err)
@@ -178,9 +189,16 @@ func TestOneRowGroupWithDictionariesIsFetchedOnce(t *testing.T) {
 	for _, column := range req.Columns {
 		req.Memory += column.Footprint.Cursor
 	}
-	got, err := read[float32](req, 1000)
-	require.NoError(t, err)
-	requireSame(t, x, got)
+	req.ReaderAt, s.requests = distant{s}, 0
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		got, err := read[float32](req, 1000)
+		require.NoError(t, err)
+		requireSame(t, x, got)
+		inSequence := int(time.Since(start).Seconds())
+		t.Logf("%d requests, of which %d in sequence", s.requests, inSequence)
+		require.LessOrEqual(t, inSequence, 10)
+	})
 	require.LessOrEqual(t, s.bytes, len(s.data)+tailSize)
 }
 
