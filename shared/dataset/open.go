@@ -49,7 +49,9 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 	}
 
 	plan := &Plan{Pin: found.pin, PassedOver: found.documents, NA: MissingNumbers(opts.NA), NAText: opts.NA}
-	var segments [][]table.Segment
+	// The plan takes over the list of files, which can be a large part of the process's memory.
+	plan.Files = found.files[:0]
+	segments := make([][]table.Segment, 0, len(found.files))
 	var columns catalog
 	for i, file := range found.files {
 		if file.Rows == 0 {
@@ -60,7 +62,8 @@ func Open(ctx context.Context, st store.Reader, inputs []string, opts Options) (
 			contents[i].schema = contents[i].schema.renamed(opts.Columns[0])
 		}
 		file.First, file.Binding = plan.Rows, columns.add(contents[i].schema, file.Name)
-		if plan.Rows += file.Rows; plan.Rows > mostRows {
+		plan.Rows += file.Rows
+		if plan.Rows > mostRows {
 			return nil, file.blame(errTooManyRows)
 		}
 		plan.Files = append(plan.Files, file)
@@ -128,7 +131,8 @@ func inspectAll(ctx context.Context, st store.Reader, files []File, csv CSVOptio
 	}
 	for i := 0; i < len(files) && !failed.Load(); i++ {
 		group.Go(func() error {
-			if contents[i], errs[i] = files[i].inspect(ctx, st, shared); errs[i] != nil {
+			contents[i], errs[i] = files[i].inspect(ctx, st, shared)
+			if errs[i] != nil {
 				failed.Store(true)
 			}
 			return nil
