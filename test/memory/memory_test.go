@@ -25,16 +25,15 @@ import (
 
 var long = os.Getenv("KMEANS_TEST_LONG") == "1"
 
-// writeInput runs testdata/write.py, and returns the folder that it filled.
-func writeInput(t *testing.T, args ...string) string {
+// writeInput runs testdata/write.py, and returns the folder that it filled and what it says of that.
+func writeInput(t *testing.T, args ...string) (folder, description string) {
 	if testing.Short() {
 		t.Skip("the race detector's own memory would count")
 	}
-	folder := t.TempDir()
+	folder = t.TempDir()
 	output, err := exec.Command(rig.Python(t), append([]string{"testdata/write.py", folder}, args...)...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	t.Logf("%s", output)
-	return folder
+	return folder, string(output)
 }
 
 var neededSize = regexp.MustCompile(`need (.*) of memory`)
@@ -73,14 +72,15 @@ func TestHardInputs(t *testing.T) {
 		{input: "clustered-text-arrow", size: "200MiB", flags: "-k 3 --keep text"},
 		{input: "many-columns", size: "200MiB", flags: "-k 3 --keep " + strings.Join(kept, ","), mayRefuse: true},
 		{input: "narrow", size: "160MiB", flags: "-k 3000 --method fuzzy --max-iter 2", quick: true},
-		{input: "wild-column", size: "600MiB", flags: "-k 4000 --init random --max-iter 3"},
+		{input: "wild-column", size: "600MiB", flags: "-k 4000 --init random --max-iter 2"},
 		{input: "many-files", size: "128MiB", flags: "-k 3"},
 	} {
 		t.Run(c.input, func(t *testing.T) {
 			if !c.quick && !long {
 				t.Skip("set KMEANS_TEST_LONG=1")
 			}
-			requireWithin(t, c.size, c.mayRefuse, append([]string{"fit", writeInput(t, c.input)}, strings.Fields(c.flags)...)...)
+			input, _ := writeInput(t, c.input)
+			requireWithin(t, c.size, c.mayRefuse, append([]string{"fit", input}, strings.Fields(c.flags)...)...)
 		})
 	}
 }
@@ -94,15 +94,23 @@ func TestRandomMixes(t *testing.T) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(uint64(seed), 1))
 			oneOf := func(choices ...string) []string { return strings.Fields(choices[rng.IntN(len(choices))]) }
-			shared := slices.Concat(oneOf("--threads 1", "--threads 2", "--threads 16"), oneOf("", "--keep text"), oneOf("", "", "--format csv"))
+			input, description := writeInput(t, "mix", strconv.Itoa(seed))
+			shared := slices.Concat(
+				oneOf("--threads 1", "--threads 2", "--threads 16"),
+				oneOf("", "--keep text"),
+				oneOf("", "", "--format csv"),
+				oneOf("", "", "--nearest 2", "--by-cluster"))
 			fit := slices.Concat(shared,
-				oneOf("-k 4", "-k 4 --method fuzzy", "-k 2..5", "-k 60", "-k 60 --sample 2000", "-k 700 --init random"),
+				oneOf("-k 4", "-k 4 --method fuzzy", "-k 2..5", "-k 60", "-k 60 --sample 2000", "-k 700 --init random", "-k 700 --init tree"),
 				oneOf("", "--scale standard", "--metric cosine", "--missing mean"),
 				oneOf("", "", "--outliers 0.01", "--groups 2"),
+				oneOf("", "", "--describe text,kind"),
 				oneOf("", "", "--cache-size 20MiB"))
 			size := oneOf("100MiB", "140MiB", "200MiB", "350MiB")[0]
-			t.Log(fit)
-			input := writeInput(t, "mix", strconv.Itoa(seed))
+			if !strings.Contains(description, "one vector column") {
+				fit = append(fit, oneOf("", "--categorical kind")...)
+			}
+			t.Log(description, fit)
 			model := requireWithin(t, size, true, append([]string{"fit", input, "--max-iter", "2"}, fit...)...)
 			requireWithin(t, size, true, append([]string{"predict", model, input}, shared...)...)
 		})

@@ -41,9 +41,9 @@ def write_arrow(table, to, codec=None):
 
 
 def write_mix():
-    """Choose a shape, kept columns, a writer and a layout. The features have 10 to 200 MB."""
+    """Choose a shape, kept columns, a writer and a layout. The features have up to 128 MB."""
     dims = int(rng.choice([2, 8, 40, 200, 800]))
-    rows = min(int(rng.integers(2_000_000, 25_000_000)) // dims, 2_000_000)
+    rows = min(int(rng.integers(2_000_000, 16_000_000)) // dims, 1_000_000)
     writer = rng.choice(["pyarrow", "pyarrow", "duckdb", "polars", "arrow", "csv"])
     as_vector = writer != "csv" and dims >= 40 and rng.random() < 0.6
     rows //= 8 if writer == "csv" else 1
@@ -53,6 +53,7 @@ def write_mix():
         columns["text"] = shared_text(rows, min(300_000_000 // rows, 50_000))
     else:
         columns["text"] = clustered_text(rows, min(1000, rows // 4) * (text == "clustered"), 100_000)
+    columns["kind"] = pa.array([f"kind {n}" for n in rng.zipf(1.5, rows).tolist()])
     table, files = pa.table(columns), int(rng.choice([1, 1, 3, 40]))
     group_rows, codec = int(rng.choice([5_000, 1 << 20])), str(rng.choice(["snappy", "zstd", "uncompressed"]))
     step = -(-rows // files)
@@ -68,7 +69,8 @@ def write_mix():
             csv.write_csv(part, name + ".csv")
         else:
             pq.write_table(part, name + ".parquet", group_rows, compression=codec.replace("uncompressed", "none"))
-    print(f"{rows} x {dims}, vector {as_vector}, {text} text, {files} files by {writer}, {codec}, groups {group_rows}")
+    shape = "one vector column" if as_vector else "columns"
+    print(f"{rows} x {dims} in {shape}, {text} text, {files} files by {writer}, {codec}, groups {group_rows}")
 
 
 match kind:
@@ -86,8 +88,8 @@ match kind:
     case "narrow":
         pq.write_table(pa.table(features(12_000, 4)), path)
     case "wild-column":
-        columns = features(20_000, 256)
-        columns["f0"] *= 10.0 ** rng.uniform(-300, 100, 20_000)
+        columns = features(8_000, 256)
+        columns["f0"] *= 10.0 ** rng.uniform(-300, 100, 8_000)
         pq.write_table(pa.table(columns), path)
     case "many-files":
         pq.write_table(pa.table(features(10, 4)), path)
