@@ -119,6 +119,7 @@ const (
 	MethodFuzzy  Method = "fuzzy"
 
 	InitAuto           Init = "auto"
+	InitTree           Init = "tree"
 	InitKMeansPlusPlus Init = "kmeans++"
 	InitRandom         Init = "random"
 	InitFurthest       Init = "furthest"

@@ -22,9 +22,11 @@ const (
 // checkpoint is how far the search has come. All else is computed again, since the input must be read anyway.
 type checkpoint struct {
 	// Trials counts the starts that have ended, and Best holds the best of them for each k.
-	Trials  int
-	Best    []outcome
+	Trials int
+	Best   []outcome
+	// Current is the start that is being iterated, and Tree one that is still being made.
 	Current *cluster.Fit
+	Tree    cluster.TreeState
 	Series  *seriesState
 
 	// next is when the next one is due.
@@ -95,7 +97,7 @@ func decodeCheckpoint(data []byte) (checkpoint, error) {
 		return checkpoint{}, err
 	}
 	sound := c.Trials >= len(c.Best) && (c.Trials == 0) == (len(c.Best) == 0) &&
-		(c.Current == nil || whole(c.Current.Centroids)) && (c.Series == nil || c.Series.Latest == nil || c.Series.Latest.Validate() == nil) &&
+		(c.Current == nil || whole(c.Current.Centroids)) && c.Tree.Valid() && (c.Series == nil || c.Series.Latest == nil || c.Series.Latest.Validate() == nil) &&
 		!slices.ContainsFunc(c.Best, func(o outcome) bool { return !whole(o.Fit.Centroids) || len(o.Sizes) != o.Fit.Centroids.Len() })
 	if !sound {
 		return checkpoint{}, errors.New("its parts do not fit together")

@@ -109,7 +109,7 @@ func (f *fitting) fit(ctx context.Context) error {
 func (f *fitting) memory() int64 {
 	k, dims := int(min(int64(f.k.high), f.plan.Rows)), f.plan.Dims
 	values := k * dims * (18 + (f.k.high-f.k.low)/2)
-	if slices.Contains(cluster.Starts, f.Settings.Init) {
+	if slices.Contains(cluster.Starts, f.Settings.Init) && !cluster.UsesTree(f.Settings.Init, f.k.low) {
 		values += int(min(f.plan.Rows, int64(cluster.SampleRows(k, dims)))) * (3*dims + 60)
 	}
 	if f.k.isRange {

@@ -48,7 +48,7 @@ func followSeries(previous *result.Model, selection *dataset.Selection) {
 // dropped from an automatic choice, and the input is then read again.
 func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 	for {
-		job := pass.Job{K: int(min(int64(f.k.high), f.plan.Rows)), Sampled: 0 < f.Settings.Sample && f.Settings.Sample < f.plan.Rows}
+		job := pass.Job{K: f.mostCentroids(), Sampled: 0 < f.Settings.Sample && f.Settings.Sample < f.plan.Rows}
 		if err := f.hire(ctx, job, f.expectedOperations()...); err != nil {
 			return err
 		}

@@ -18,18 +18,33 @@ type outcome struct {
 
 // expectedOperations lists the operations of a fit that need much memory.
 func (f *fitting) expectedOperations() []pass.Operation {
-	if f.Settings.Method == Fuzzy {
-		return []pass.Operation{new(op.FuzzySum)}
+	var expected []pass.Operation
+	switch {
+	case f.Settings.Method == Fuzzy:
+		expected = append(expected, new(op.FuzzySum))
+	case f.Conn.Embedded():
+		expected = append(expected, new(op.Sum))
+	default:
+		expected = append(expected, new(op.Sum), new(op.Reduce))
 	}
-	if f.Conn.Embedded() {
-		return []pass.Operation{new(op.Sum)}
+	if cluster.UsesTree(f.Settings.Init, f.k.high) {
+		expected = append(expected, cluster.TreeOperations(f.mostCentroids(), f.plan.Dims, f.plan.Rows)...)
 	}
-	return []pass.Operation{new(op.Sum), new(op.Reduce)}
+	return expected
+}
+
+// mostCentroids is the most that a request will hold. A tree also measures those of the earlier result.
+func (f *fitting) mostCentroids() int {
+	most := int(min(int64(f.k.high), f.plan.Rows))
+	if cluster.UsesTree(f.Settings.Init, f.k.high) && f.saved.Series != nil && f.saved.Series.Latest != nil {
+		most = max(most, f.saved.Series.Latest.Model.K)
+	}
+	return most
 }
 
 // search fits every k from every start, and returns the best.
 func (f *fitting) search(ctx context.Context) (outcome, error) {
-	seeder := &cluster.Seeder{Data: f.fitted, K: f.k.high, Seed: f.seed(seedStart)}
+	seeder := &cluster.Seeder{Data: f.fitted, K: f.k.high, Seed: f.seed(seedStart), Tree: &f.saved.Tree, Checkpoint: f}
 	if f.earlier != nil {
 		seeder.Warm = f.all.Fitting(toSpace(f.earlier.Centroids, f.model.Preprocessing))
 	}
@@ -74,7 +89,7 @@ func (f *fitting) trial(ctx context.Context, seeder *cluster.Seeder, k, attempt 
 		if err != nil {
 			return outcome{}, err
 		}
-		f.saved.Current = &cluster.Fit{Centroids: start}
+		f.saved.Current, f.saved.Tree = &cluster.Fit{Centroids: start}, cluster.TreeState{}
 		if err := f.saveIfDue(ctx); err != nil {
 			return outcome{}, err
 		}

@@ -79,12 +79,16 @@ func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, dice
 	return best.centroids, nil
 }
 
-// settle runs a short Lloyd, and returns the partition that the centroids are the means of.
-func (s *search) settle(ctx context.Context, centroids Matrix) (Matrix, *partition, error) {
+// settle runs a short Lloyd, and returns the centroids with the weights of the rows whose means they are.
+func (s *search) settle(ctx context.Context, centroids Matrix) (Matrix, []float64, error) {
 	fit, clusters := &Fit{Centroids: centroids}, newLocalPartition(s.Data, centroids)
 	err := lloyd(ctx, clusters, fit, Loop{MaxIter: searchIterations, Tolerance: s.tolerance})
 	s.passes += float64(len(fit.History) + extraPasses)
-	return fit.Centroids, clusters, err
+	weights := make([]float64, len(clusters.clusters))
+	for c, cluster := range clusters.clusters {
+		weights[c] = cluster.Weight
+	}
+	return fit.Centroids, weights, err
 }
 
 func (s *search) solve(ctx context.Context, centroids Matrix) (*solution, error) {
@@ -92,6 +96,11 @@ func (s *search) solve(ctx context.Context, centroids Matrix) (*solution, error)
 	if err != nil {
 		return nil, err
 	}
+	return s.evaluate(ctx, centroids)
+}
+
+// evaluate measures centroids as they are.
+func (s *search) evaluate(ctx context.Context, centroids Matrix) (*solution, error) {
 	labels, distances, err := s.nearest(ctx, centroids)
 	if err != nil {
 		return nil, err
@@ -122,7 +131,7 @@ func (s *search) split(from *solution, count int) Matrix {
 	added := newMatrix(len(worst), s.Dims)
 	for i, c := range worst {
 		addScaled(added.Row(i), 1-step, from.centroids.Row(int(c)))
-		addScaled(added.Row(i), step, s.Points.Row(int(far[c])))
+		addScaled(added.Row(i), step, s.take(far[c:c+1]).Values)
 	}
 	return s.Fitting(from.centroids.concat(added))
 }
@@ -130,13 +139,9 @@ func (s *search) split(from *solution, count int) Matrix {
 // resize brings centroids to k: up by greedy k-means++, and down by merging pairs.
 func (s *search) resize(ctx context.Context, centroids Matrix, k int) (Matrix, error) {
 	for centroids.Len() > k {
-		settled, clusters, err := s.settle(ctx, centroids)
+		settled, weights, err := s.settle(ctx, centroids)
 		if err != nil {
 			return Matrix{}, err
-		}
-		weights := make([]float64, settled.Len())
-		for c := range weights {
-			weights[c] = clusters.clusters[c].Weight
 		}
 		centroids = s.Fitting(s.merge(ctx, settled, weights, settled.Len()-k))
 		if ctx.Err() != nil {

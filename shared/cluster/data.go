@@ -39,17 +39,17 @@ type Data struct {
 // Run runs an operation over the data, and returns its result. If the operation embeds large centroids, they are
 // written once to the exchange, and are not sent to each worker.
 func (d Data) Run[R any](ctx context.Context, operation pass.Returning[R]) (*R, error) {
-	if holder, ok := operation.(interface{ Self() *exec.Centroids }); ok && len(holder.Self().Values) > 0 && d.usesExchange(holder.Self().K) {
-		centroids := holder.Self()
-		patches, err := d.sendCentroids(ctx, centroids.Values)
+	if holder, ok := operation.(interface{ Self() *exec.Centroids }); ok {
+		given := *holder.Self()
+		shared, release, err := d.share(ctx, given)
 		if err != nil {
 			return nil, err
 		}
-		defer func(given exec.Centroids) {
-			*centroids = given
-			d.Exchange.Delete(ctx, patches[0])
-		}(*centroids)
-		centroids.Values, centroids.Patches = nil, patches
+		defer release()
+		if len(shared.Patches) > len(given.Patches) {
+			*holder.Self() = shared
+			defer func() { *holder.Self() = given }()
+		}
 	}
 	result, err := d.Runner.Run(ctx, &pass.Request{Space: d.Space, Sample: d.Sample, Operation: operation})
 	if err != nil {

@@ -15,9 +15,9 @@ func (s *Sample) grow(
 	ctx context.Context, centroids Matrix, k int, dice *dice, choose func(distances []float64, missing int) ([]int32, error),
 ) (Matrix, error) {
 	if centroids.Len() == 0 {
-		centroids = s.Points.Take([]int32{newLottery(s.weights).draw(dice)})
+		centroids = s.take([]int32{newLottery(s.weights).draw(dice)})
 	}
-	distances := slices.Repeat([]float64{math.Inf(1)}, s.Points.Len())
+	distances := slices.Repeat([]float64{math.Inf(1)}, int(s.Rows))
 	centroids.Values = slices.Grow(slices.Clip(centroids.Values), (k-centroids.Len())*s.Dims)
 	for added := centroids; centroids.Len() < k; centroids.Values = append(centroids.Values, added.Values...) {
 		_, toAdded, err := s.nearest(ctx, added)
@@ -33,7 +33,7 @@ func (s *Sample) grow(
 				return Matrix{}, err
 			}
 		}
-		added = s.Points.Take(batch)
+		added = s.take(batch)
 	}
 	return centroids, nil
 }
@@ -48,7 +48,7 @@ func (s *Sample) greedy(ctx context.Context, centroids Matrix, k int, dice *dice
 			candidates[i] = lottery.draw(dice)
 		}
 		candidates = slices.Compact(slices.Sorted(slices.Values(candidates)))
-		labels, toCandidate, err := s.nearest(ctx, s.Points.Take(candidates))
+		labels, toCandidate, err := s.nearest(ctx, s.take(candidates))
 		if err != nil {
 			return nil, err
 		}

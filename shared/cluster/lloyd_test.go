@@ -11,13 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/pass"
 )
 
 func inMemory(points Matrix, weights []float64, k int) Data {
 	spread := SpreadOf(points, weights)
 	return Data{
-		Runner: exec.NewInMemory(points.Values, weights, points.Dims, k, 2), Dims: points.Dims, Rows: int64(points.Len()),
+		Runner: exec.NewInMemory(kernel.Rows{F64: points.Values, Dims: points.Dims}, weights, k, 2), Dims: points.Dims, Rows: int64(points.Len()),
 		Threads: 2, Space: pass.Space{Centre: spread.Centre, Radius: spread.Radius()},
 	}
 }

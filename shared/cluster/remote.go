@@ -34,6 +34,16 @@ func (d Data) workers() int {
 	return max(d.Pool.Workers(), 1)
 }
 
+// share returns centroids in the form for requests. Large ones lie in the exchange, until release is called.
+func (d Data) share(ctx context.Context, centroids exec.Centroids) (_ exec.Centroids, release func(), _ error) {
+	if len(centroids.Values) == 0 || !d.usesExchange(centroids.K) {
+		return centroids, func() {}, nil
+	}
+	patches, err := d.sendCentroids(ctx, centroids.Values)
+	centroids.Values, centroids.Patches = nil, patches
+	return centroids, func() { d.Exchange.Delete(ctx, patches[0]) }, err
+}
+
 // sendCentroids writes centroids to the exchange, as the first generation of patches.
 func (d Data) sendCentroids(ctx context.Context, values []float64) ([][]exchange.Object, error) {
 	// Several objects are written, and read, side by side.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -15,7 +16,9 @@ import (
 // Sample is rows held in memory, weighted so that they stand for all. It is Data too, for up to k centroids.
 type Sample struct {
 	Data
+	// Points is empty for a branch of a tree, which keeps only values, in float32 if it can.
 	Points    Matrix
+	values    kernel.Rows
 	Positions []int64 // in rising order
 	weights   []float64
 	table     exec.InMemory
@@ -58,11 +61,37 @@ func (d Data) draw(ctx context.Context, pick op.Pick, k int) (*Sample, error) {
 
 // hold makes a sample of points that are already in the space. Weights may be nil.
 func (d Data) hold(points Matrix, weights []float64, k int) *Sample {
-	table := exec.NewInMemory(points.Values, weights, d.Dims, k, d.Threads)
-	d.Runner = table
-	d.Space = pass.Space{Centre: d.Space.Centre, Radius: d.Space.Radius}
-	d.Sample, d.Pool, d.Rows = nil, nil, int64(points.Len())
-	return &Sample{Data: d, Points: points, weights: weights, table: table}
+	values := kernel.Rows{F32: make([]float32, len(points.Values)), Dims: d.Dims}
+	if !kernel.Narrow(values.F32, points.Values) {
+		values.F32, values.F64 = nil, points.Values
+	}
+	sample := d.holdRows(values, weights, k)
+	sample.Points = points
+	return sample
+}
+
+func (d Data) holdRows(values kernel.Rows, weights []float64, k int) *Sample {
+	s := &Sample{values: values, weights: weights}
+	if !slices.ContainsFunc(weights, func(weight float64) bool { return weight != 1 }) {
+		weights = nil // which is quicker to sum
+	}
+	s.table = exec.NewInMemory(values, weights, k, d.Threads)
+	s.Data = Data{
+		Runner: s.table, Dims: d.Dims, Space: pass.Space{Centre: d.Space.Centre, Radius: d.Space.Radius},
+		Rows: int64((len(values.F32) + len(values.F64)) / d.Dims), Cosine: d.Cosine, Threads: d.Threads,
+	}
+	return s
+}
+
+// take returns a copy of some rows.
+func (s *Sample) take(rows []int32) Matrix {
+	stride := kernel.Stride(s.Dims)
+	values := make([]float64, len(rows)*stride)
+	s.values.Widen(values, rows)
+	for i := range rows {
+		copy(values[i*s.Dims:][:s.Dims], values[i*stride:])
+	}
+	return Matrix{values[:len(rows)*s.Dims], s.Dims}
 }
 
 // nearest returns each row's nearest centroid, and the canonical distance to it.

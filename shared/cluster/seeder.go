@@ -1,19 +1,41 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/op"
+	"github.com/kmeans/kmeans/shared/pass"
 )
 
 // Starts lists the names that Seeder.Start takes, those that make random choices first.
-var Starts = []string{"auto", "kmeans++", "random", "furthest", "sharding", "sorted", "projection", "spaced"}
+var Starts = []string{"auto", "tree", "kmeans++", "random", "furthest", "sharding", "sorted", "projection", "spaced"}
 
 // IsRandom reports whether another attempt at a start can give other centroids.
-func IsRandom(start string) bool { return slices.Contains(Starts[:4], start) }
+func IsRandom(start string) bool { return slices.Contains(Starts[:5], start) }
+
+// UsesTree reports whether a start builds a tree on the workers, in place of working on one sample.
+func UsesTree(start string, k int) bool {
+	return start == "tree" || start == "auto" && k >= treeFrom
+}
+
+// TreeOperations returns operations for a tree of k clusters over so many rows, to give to pass.Job.Expect.
+// They allow each thread a branch of three times the mean size. Larger ones run on fewer threads.
+func TreeOperations(k, dims int, rows int64) []pass.Operation {
+	counts := levels(k)
+	usual := branch{Count: 3 * counts[0]}
+	usual.Rows = int(min(int64(branchRows(usual.Count, dims)), max(3*rows/int64(counts[len(counts)-2]), 1)))
+	return []pass.Operation{new(op.Route), &fitBranches{Branches: []branch{usual}, Wide: true}}
+}
+
+// treeFrom is the k from which the auto start builds on a tree.
+const treeFrom = 1024
+
+// warmMargin is the factor by which the inertia of an earlier result's centroids may exceed that of fresh ones.
+const warmMargin = 1.0005
 
 // Seeder chooses starting centroids. It draws its sample once, when a start first needs it.
 type Seeder struct {
@@ -23,6 +45,9 @@ type Seeder struct {
 	Seed chance.Seed
 	// Warm, if set, holds the centroids of an earlier result, which are used if they fit the sample better.
 	Warm Matrix
+	// Tree is the state of a tree start that is under way. Checkpoint, which may be nil, saves it.
+	Tree       *TreeState
+	Checkpoint Checkpoint
 
 	sample *Sample
 }
@@ -40,6 +65,13 @@ func MostCentroids(k int) int { return k + max(widestBreath(k), candidatesEach*k
 // Start returns k centroids by one of Starts. Each attempt makes other random choices.
 func (s *Seeder) Start(ctx context.Context, name string, k, attempt int) (Matrix, error) {
 	dice := &dice{seed: s.Seed.Fork(2).Fork(k).Fork(attempt)}
+	if UsesTree(name, k) {
+		t := &tree{Data: s.Data, TreeState: cmp.Or(s.Tree, new(TreeState)), seed: dice.seed, checkpoint: s.Checkpoint}
+		if attempt == 0 {
+			t.warm = s.Warm
+		}
+		return t.grow(ctx, k, name == "auto")
+	}
 	centroids, err := s.start(ctx, name, k, dice)
 	if err == nil && s.Warm.Len() > 0 && attempt == 0 {
 		centroids, err = s.preferWarm(ctx, centroids, dice)
@@ -121,7 +153,6 @@ func (s *Seeder) draw(ctx context.Context) (err error) {
 // preferWarm brings the warm centroids to the number of fresh, and returns them unless fresh fit the sample
 // clearly better.
 func (s *Seeder) preferWarm(ctx context.Context, fresh Matrix, dice *dice) (Matrix, error) {
-	const margin = 1.0005
 	if err := s.draw(ctx); err != nil {
 		return Matrix{}, err
 	}
@@ -136,7 +167,7 @@ func (s *Seeder) preferWarm(ctx context.Context, fresh Matrix, dice *dice) (Matr
 			return Matrix{}, err
 		}
 	}
-	if solutions[0].inertia <= margin*solutions[1].inertia {
+	if solutions[0].inertia <= warmMargin*solutions[1].inertia {
 		return solutions[0].centroids, nil
 	}
 	return solutions[1].centroids, nil

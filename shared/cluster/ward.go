@@ -45,18 +45,27 @@ func (f forest) join(a, b int32) {
 	}
 }
 
-// Ward builds Ward's tree over centroids that stand for sizes rows, and cuts it into groups. It follows chains of
-// nearest neighbours (Murtagh, 1983), which needs no k × k table.
+// Ward builds Ward's tree over centroids that stand for sizes rows, and cuts it into groups.
 func Ward(ctx context.Context, centroids Matrix, sizes []int64, groups int) (*result.Tree, error) {
-	k := centroids.Len()
-	f := forest{centroids.Clone().pad(), make([]float64, k)}
+	f := forest{centroids.Clone().pad(), make([]float64, len(sizes))}
 	for c, size := range sizes {
 		f.weights[c] = float64(max(size, 1))
 	}
+	merges, err := f.merges(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return link(merges, sizes, groups), nil
+}
+
+// merges joins all clusters, and returns the merges by rising cost. Each names a side by any one of its leaves.
+// It follows chains of nearest neighbours (Murtagh, 1983), which needs no k × k table.
+func (f forest) merges(ctx context.Context) ([]result.Merge, error) {
+	k := len(f.weights)
 	var (
 		r      ruler
 		chain  []int32
-		merges []result.Merge // between any one leaf of each side
+		merges []result.Merge
 	)
 	for active := slices.Clone(nearest.Sequence(k)); len(active) > 1 && ctx.Err() == nil; {
 		if len(chain) == 0 {
@@ -82,7 +91,7 @@ func Ward(ctx context.Context, centroids Matrix, sizes []int64, groups int) (*re
 		return nil, err
 	}
 	slices.SortStableFunc(merges, func(a, b result.Merge) int { return cmp.Compare(a.Height, b.Height) })
-	return link(merges, sizes, groups), nil
+	return merges, nil
 }
 
 // link renames the sides of sorted merges from leaves to nodes, and notes the groups when so many are left.

@@ -156,5 +156,7 @@ func (e Exchange) Delete(ctx context.Context, objects []Object) {
 			locations = append(locations, object.Location)
 		}
 	}
-	_ = e.Store.Delete(ctx, locations...)
+	if len(locations) > 0 {
+		_ = e.Store.Delete(ctx, locations...)
+	}
 }

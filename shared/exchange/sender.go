@@ -39,11 +39,11 @@ func (s *Sender) flush(ctx context.Context) error {
 		return err
 	}
 	s.sent, s.bytes = append(s.sent, object), 0
-	for key := range s.records {
-		s.records[key] = s.records[key][:0]
-	}
-	if object.held != nil {
-		clear(s.records)
+	for key, records := range s.records {
+		s.records[key] = records[:0]
+		if object.held != nil { // the next records of a key are likely to be about as many
+			s.records[key] = make([]byte, 0, len(records)+len(records)/8)
+		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 )
@@ -11,9 +12,10 @@ import (
 // InMemory is a pass.Runner over rows that this process holds.
 type InMemory struct{ table *table }
 
-// NewInMemory returns a runner over finite row-major values, for up to k centroids. Weights may be nil.
-func NewInMemory(values, weights []float64, dims, k, threads int) InMemory {
-	count := int64(len(values) / dims)
+// NewInMemory returns a runner over finite values, for up to k centroids. Weights may be nil.
+func NewInMemory(values kernel.Rows, weights []float64, k, threads int) InMemory {
+	dims := values.Dims
+	count := int64((len(values.F32) + len(values.F64)) / dims)
 	job := &pass.Job{K: k, Plan: &dataset.Plan{
 		Files: []dataset.File{{Name: "the sample"}}, Shards: []dataset.Shard{{Rows: count}}, Rows: count, Dims: dims,
 	}}
@@ -24,7 +26,13 @@ func NewInMemory(values, weights []float64, dims, k, threads int) InMemory {
 
 // Run implements pass.Runner.
 func (m InMemory) Run(ctx context.Context, request *pass.Request) (pass.Result, error) {
-	return m.table.Run(ctx, request, []int{0}, Unwatched{})
+	numbers := []int{0}
+	if divided, ok := request.Operation.(pass.Divided); ok {
+		for len(numbers) < len(divided.Tasks()) {
+			numbers = append(numbers, len(numbers))
+		}
+	}
+	return m.table.Run(ctx, request, numbers, Unwatched{})
 }
 
 // Nearest returns each row's nearest centroid, and the canonical distance to it.

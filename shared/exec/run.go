@@ -118,6 +118,9 @@ func (r *Run) EachTask(ctx context.Context, do func(ctx context.Context, t *Thre
 	})
 }
 
+// ThreadsPerTask is the number of threads that each task may use, if there are fewer tasks than threads.
+func (r *Run) ThreadsPerTask() int { return max(r.Threads/max(len(r.tasks), 1), 1) }
+
 // Progress tells the coordinator that a long task is still moving.
 func (r *Run) Progress() { r.watch.Advanced(0) }
 

@@ -47,17 +47,18 @@ func (t *table) Run(ctx context.Context, request *pass.Request, numbers []int, w
 	if err := request.Validate(t.job); err != nil {
 		return nil, err
 	}
-	operation, threads := request.Operation, len(t.threads)
-	if more := operation.Memory(t.job).On(threads) - t.job.Expected[operation.Name()].On(threads); more > 0 && t.cache != nil {
-		release, err := t.reserve(more)
-		if err != nil {
-			return nil, err
-		}
-		defer release()
+	operation := request.Operation
+	threads, release, err := t.reserveFor(operation)
+	if err != nil {
+		return nil, err
 	}
+	defer release()
 	run := &Run{Job: t.job, Dims: t.job.Plan.Dims, Threads: threads, Store: t.store, table: t, request: request, watch: watch}
 	run.Exchange = exchange.Exchange{Store: t.store, Folder: t.job.Exchange}
-	if t.job.OneProcess {
+	switch {
+	case t.cache == nil: // the rows are in memory, and there is no store
+		run.Exchange.Reserve = func(int64) (func(), error) { return func() {}, nil }
+	case t.job.OneProcess:
 		run.Exchange.Reserve = t.cache.Reserve
 	}
 	if divided, ok := operation.(pass.Divided); ok {
@@ -72,7 +73,23 @@ func (t *table) Run(ctx context.Context, request *pass.Request, numbers []int, w
 	return executors[operation.Name()](ctx, run)
 }
 
-// reserve sets aside memory that the job did not announce. It drops cached shards if they are in the way.
+// reserveFor sets aside the memory that an operation needs beyond what the job announced for it. If there is too
+// little, it returns fewer threads than the table has.
+func (t *table) reserveFor(operation pass.Operation) (threads int, release func(), err error) {
+	need, announced := operation.Memory(t.job), t.job.Expected[operation.Name()].On(len(t.threads))
+	for threads = len(t.threads); threads > 0; threads /= 2 {
+		if need.On(threads) <= announced || t.cache == nil {
+			return threads, func() {}, nil
+		}
+		release, err = t.reserve(need.On(threads) - announced)
+		if err == nil {
+			break
+		}
+	}
+	return threads, release, err
+}
+
+// reserve sets memory aside, and drops cached shards if they are in the way.
 func (t *table) reserve(bytes int64) (release func(), err error) {
 	release, err = t.cache.Reserve(bytes)
 	for _, s := range t.shards {

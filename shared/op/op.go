@@ -18,6 +18,7 @@ func init() {
 	exec.Register(new(Count))
 	exec.Register(new(Sum))
 	exec.Register(new(Reduce))
+	exec.Register(new(Route))
 	exec.Register(new(FuzzySum))
 	exec.Register(new(Measure))
 	exec.Register(new(Label))

@@ -36,21 +36,17 @@ func (s *Shard) Free() {
 
 // InMemory returns a cached shard with the given rows, in blocks small enough to occupy all threads.
 // Weights may be nil.
-func InMemory(job *pass.Job, values, weights []float64, threads int) *Shard {
+func InMemory(job *pass.Job, values kernel.Rows, weights []float64, threads int) *Shard {
 	const fewestRows = 512
 	s, dims := &Shard{Shard: job.Plan.Shards[0]}, job.Plan.Dims
-	narrow := make([]float32, len(values))
-	if !kernel.Narrow(narrow, values) {
-		narrow = nil
-	}
 	rows := int(s.Rows)
 	step := min(blockRows(job, false), max(fewestRows, rows/(2*threads)+1))
 	for first := 0; first < rows; first += step {
 		b := &Block{First: int64(first), Rows: min(step, rows-first)}
-		if narrow != nil {
-			b.F32 = narrow[first*dims:][:b.Rows*dims]
+		if values.F32 != nil {
+			b.F32 = values.F32[first*dims:][:b.Rows*dims]
 		} else {
-			b.F64 = values[first*dims:][:b.Rows*dims]
+			b.F64 = values.F64[first*dims:][:b.Rows*dims]
 		}
 		if weights != nil {
 			b.Weights = weights[first:][:b.Rows]
