@@ -9,27 +9,27 @@ import (
 )
 
 func BenchmarkScan(b *testing.B) {
-	for _, shape := range [][2]int{{6, 8}, {32, 64}, {128, 32}, {768, 32}} {
+	for _, shape := range [][2]int{{6, 8}, {32, 64}, {64, 256}, {128, 32}, {768, 32}} {
 		dims, k := shape[0], shape[1]
 		rng := rand.New(rand.NewPCG(1, 2))
 		rows, centroids := centred(normals(rng, PanelRows*dims), dims, 1), centred(normals(rng, k*dims), dims, 1)
-		codes := make([]byte, PanelRows*CodeBytes(dims))
-		Quantize(codes, rows, dims)
-		var coded, floats Tile
-		coded.SetCodes(centroids, dims, 0)
-		floats.SetFloats(centroids, dims)
-		run := func(name string, tile *Tile, src []byte) {
+		run := func(name string, scan func()) {
 			b.Run(fmt.Sprintf("%s/dims=%d/k=%d", name, dims, k), func(b *testing.B) {
-				var scanner Scanner
-				all := numbers(PanelRows)
 				for b.Loop() {
-					scanner.Scan(tile, src, all)
+					scan()
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N)/PanelRows, "ns/row")
 			})
 		}
-		run("codes", &coded, codes)
-		run("floats", &floats, arrow.GetBytes(rows))
+		codes, book, survivors := make([]byte, CodesBytes(PanelRows, dims)), NewCodebook(k, dims), new(Survivors)
+		Quantize(codes, rows, nil, dims)
+		book.Set(numbers(k), centroids, nil)
+		groups, all, upper := book.Groups(numbers(k)), numbers(PanelRows), make([]float32, PanelRows)
+		run("codes", func() { survivors.Filter(groups, codes, all, upper) })
+
+		tile, scanner := new(Tile), new(Scanner)
+		tile.SetFloats(centroids, dims)
+		run("floats", func() { scanner.Scan(tile, rows) })
 	}
 }
 

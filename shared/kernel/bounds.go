@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // BoundLanes divides the length of every slice of bounds.
 const BoundLanes = 8
 
@@ -20,12 +22,16 @@ func growGo(upper []float32, labels []int32, drift []float32) {
 	}
 }
 
-// Shrink lowers bounds by a finite drift, but not below 0.
-func Shrink(lower []float32, drift float32) { active.shrink(lower, drift) }
+// Shrink lowers bounds by a finite drift, and lowers each of least to its row's new bound.
+// A bound may become negative, so that adding a part of drift back gives the bound for a smaller drift.
+func Shrink(lower, least []float32, drift float32) {
+	active.shrink(lower, least[:len(lower)], min(drift*Outward, math.MaxFloat32))
+}
 
-func shrinkGo(lower []float32, drift float32) {
+func shrinkGo(lower, least []float32, drift float32) {
 	for i, bound := range lower {
-		lower[i] = max(bound-drift, 0) * Inward
+		lower[i] = max(bound, 0)*Inward - drift
+		least[i] = min(least[i], lower[i])
 	}
 }
 

@@ -1,5 +1,4 @@
 #include "textflag.h"
-#include "neon_arm64.h"
 
 #define DST       R0
 #define COUNT     R1
@@ -12,19 +11,23 @@
 #define CENTROID  R8
 #define LEFT      R9
 
-#define SUM01 0
-#define SUM23 1
-#define SUM45 2
-#define SUM67 3
-#define X     4
-#define C     5
+#define SUM01 V0
+#define SUM23 V1
+#define SUM45 V2
+#define SUM67 V3
+#define X     V4
+#define C     V5
+
+// Loads, stores and scalar instructions know the same registers by other names.
+#define X_F F4
+#define C_F F5
 
 #define ADD_SQUARES(offset, sum) \
-	FMOVQ offset(POINT), F(X);    \
-	FMOVQ offset(CENTROID), F(C); \
-	FSUB2D(X, C, X);              \
-	FMUL2D(X, X, X);              \
-	FADD2D(sum, X, sum)
+	FMOVQ offset(POINT), X_F;    \
+	FMOVQ offset(CENTROID), C_F; \
+	VFSUB C.D2, X.D2, X.D2;      \
+	VFMUL X.D2, X.D2, X.D2;      \
+	VFADD X.D2, sum.D2, sum.D2
 
 TEXT ·distancesNEON(SB), NOSPLIT, $0-128
 	MOVD dst_base+0(FP), DST
@@ -43,10 +46,10 @@ pair:
 	MADD   ROW_BYTES, POINTS, POINT, POINT
 	MADD   ROW_BYTES, CENTROIDS, CENTROID, CENTROID
 	MOVD   ROW_BYTES, LEFT
-	ZERO(SUM01)
-	ZERO(SUM23)
-	ZERO(SUM45)
-	ZERO(SUM67)
+	VMOVI  $0, SUM01.B16
+	VMOVI  $0, SUM23.B16
+	VMOVI  $0, SUM45.B16
+	VMOVI  $0, SUM67.B16
 
 eight:
 	ADD_SQUARES(0, SUM01)
@@ -58,11 +61,11 @@ eight:
 	SUB  $64, LEFT
 	CBNZ LEFT, eight
 
-	FADD2D(SUM01, SUM45, SUM01)
-	FADD2D(SUM23, SUM67, SUM23)
-	FADD2D(SUM01, SUM23, X)
-	FADDP2D(X, X)
-	FMOVD.P F(X), 8(DST)
+	VFADD   SUM45.D2, SUM01.D2, SUM01.D2
+	VFADD   SUM67.D2, SUM23.D2, SUM23.D2
+	VFADD   SUM23.D2, SUM01.D2, X.D2
+	VFADDP  X.D2, X.D2, X.D2
+	FMOVD.P X_F, 8(DST)
 	SUB     $1, COUNT
 	CBNZ    COUNT, pair
 

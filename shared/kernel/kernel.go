@@ -24,6 +24,8 @@ type set struct {
 	name string
 	// levels is the largest magnitude in a row's 8-bit code.
 	levels int32
+	// shortSums says that the filter adds products in 16 bits.
+	shortSums bool
 
 	widen32      func(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
 	widen64      func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
@@ -35,15 +37,16 @@ type set struct {
 	peelProducts func(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) float64
 	memberships  func(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
 	maxMasked    func(words []uint32, mask uint64) uint32
-	quantize     func(dst []byte, src []float32, stride int, levels float32)
+	quantize     func(dst []byte, src []float32, stride int, levels, halfRun float32)
 	pack         func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
-	scanCodes    func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
+	filter       func(call filterCall) int
+	measure      func(lower, upper []float32, codes, book []byte, rows, centroids []int32, sizes *pairSizes)
 	scanFloats   func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
 	contenders   func(found *Found, masks []uint32, scores []float32)
 	shorten      func(values []float32, factor float32)
 	sweep        func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
 	grow         func(upper []float32, labels []int32, drift []float32)
-	shrink       func(lower []float32, drift float32)
+	shrink       func(lower, least []float32, drift float32)
 	changed      func(dst, before, after []int32) int
 	contested    func(dst []int32, lower, upper []float32) int
 }
@@ -52,7 +55,7 @@ var generic = set{
 	name: "generic", levels: 127,
 	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
 	narrow: narrowGo, distances: distancesGo, peel: peelGo, peelProducts: peelProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
-	quantize: quantizeGo, pack: packGo, scanCodes: scanCodesGo, scanFloats: scanFloatsGo, contenders: contendersGo,
+	quantize: quantizeGo, pack: packGo, filter: filterGo, measure: measureGo, scanFloats: scanFloatsGo, contenders: contendersGo,
 	shorten: shortenGo, sweep: sweepGo, grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
 }
 

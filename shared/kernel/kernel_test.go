@@ -212,9 +212,13 @@ func TestBoundsMatchTheirTwins(t *testing.T) {
 			growGo(wantUpper, labels, drift)
 			Grow(upper, labels, drift)
 			sameBits(t, wantUpper, upper)
-			shrinkGo(wantLower, 0.3)
-			Shrink(lower, 0.3)
-			sameBits(t, wantLower, lower)
+			wantLower[0], lower[0] = -1, -1
+			wantLeast := uniform(len(lower))
+			least := fenced(t, wantLeast)
+			shrinkGo(wantLower, wantLeast, 0.3*Outward)
+			Shrink(lower, least, 0.3)
+			require.InDeltaSlice(t, wantLower, lower, 0x1p-23) // either may fuse its two steps
+			require.InDeltaSlice(t, wantLeast, least, 0x1p-23)
 
 			before, after := choices(rng, rows, 2), choices(rng, rows, 2)
 			require.Equal(t, want[:changedGo(want, before, after)], Changed(got, before, after))

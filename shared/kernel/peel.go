@@ -83,6 +83,3 @@ func maxMaskedGo(words []uint32, mask uint64) uint32 {
 	}
 	return largest
 }
-
-// Touch brings memory into the CPU's cache in one sweep, which is several times as fast as scattered reads do.
-func Touch(memory []byte) { active.maxMasked(arrow.GetData[uint32](memory), 0) }

@@ -1,5 +1,4 @@
 #include "textflag.h"
-#include "neon_arm64.h"
 
 #define LIMB      R0
 #define VALUES    R1
@@ -15,14 +14,22 @@
 #define LAST      R11
 #define MOST      R12
 
-#define MAGIC   0
-#define LARGEST 1
-#define X       2
-#define Y       3
-#define ROUNDED 4
-#define UNITS   5
-#define SUM     6
-#define MASKS   7
+#define MAGIC   V0
+#define LARGEST V1
+#define X       V2
+#define Y       V3
+#define ROUNDED V4
+#define UNITS   V5
+#define SUM     V6
+#define MASKS   V7
+
+// Loads, stores and scalar instructions know the same registers by other names.
+#define MAGIC_F   F0
+#define LARGEST_F F1
+#define X_F       F2
+#define Y_F       F3
+#define SUM_F     F6
+#define MASKS_F   F7
 
 TEXT ·peelNEON(SB), NOSPLIT, $0-120
 	MOVD  limb_base+0(FP), LIMB
@@ -32,9 +39,9 @@ TEXT ·peelNEON(SB), NOSPLIT, $0-120
 	MOVD  from_len+64(FP), MOVES
 	MOVD  to_base+80(FP), TO
 	MOVD  to_len+88(FP), COUNT
-	FMOVD magic+104(FP), F(MAGIC)
-	DUP2D(MAGIC, 0, MAGIC)
-	ZERO(LARGEST)
+	FMOVD magic+104(FP), MAGIC_F
+	VDUP  MAGIC.D[0], MAGIC.D2
+	VMOVI $0, LARGEST.B16
 	LSL   $3, ROW_BYTES
 	CBZ   COUNT, done
 
@@ -47,58 +54,58 @@ row:
 	MADD   ROW_BYTES, LIMB, LOSER, LOSER
 
 two:
-	FMOVQ   (VALUES), F(X)
-	FADD2D(X, MAGIC, ROUNDED)
-	SUB2D(ROUNDED, MAGIC, UNITS)
-	FMOVQ   (GAINER), F(SUM)
-	ADD2D(SUM, UNITS, SUM)
-	FMOVQ.P F(SUM), 16(GAINER)
+	FMOVQ   (VALUES), X_F
+	VFADD   MAGIC.D2, X.D2, ROUNDED.D2
+	VSUB    MAGIC.D2, ROUNDED.D2, UNITS.D2
+	FMOVQ   (GAINER), SUM_F
+	VADD    UNITS.D2, SUM.D2, SUM.D2
+	FMOVQ.P SUM_F, 16(GAINER)
 	CBZ     MOVES, rest
-	FMOVQ   (LOSER), F(SUM)
-	SUB2D(SUM, UNITS, SUM)
-	FMOVQ.P F(SUM), 16(LOSER)
+	FMOVQ   (LOSER), SUM_F
+	VSUB    UNITS.D2, SUM.D2, SUM.D2
+	FMOVQ.P SUM_F, 16(LOSER)
 
 rest:
-	FSUB2D(ROUNDED, MAGIC, ROUNDED)
-	FSUB2D(X, ROUNDED, X)
-	FMOVQ.P F(X), 16(VALUES)
-	FABS2D(X, X)
-	FMAX2D(LARGEST, X, LARGEST)
+	VFSUB   MAGIC.D2, ROUNDED.D2, ROUNDED.D2
+	VFSUB   ROUNDED.D2, X.D2, X.D2
+	FMOVQ.P X_F, 16(VALUES)
+	VFABS   X.D2, X.D2
+	VFMAX   X.D2, LARGEST.D2, LARGEST.D2
 	SUB     $16, LEFT
 	CBNZ    LEFT, two
 	SUB     $1, COUNT
 	CBNZ    COUNT, row
 
 done:
-	FMAXP2D(LARGEST, LARGEST)
-	FMOVD F(LARGEST), ret+112(FP)
+	VFMAXP LARGEST.D2, LARGEST.D2, LARGEST.D2
+	FMOVD  LARGEST_F, ret+112(FP)
 	RET
 
 TEXT ·maxMaskedNEON(SB), NOSPLIT, $0-36
 	MOVD  words_base+0(FP), VALUES
 	MOVD  words_len+8(FP), LEFT
 	MOVD  mask+24(FP), MASK
-	FMOVD MASK, F(MASKS)
-	DUP2D(MASKS, 0, MASKS)
-	ZERO(LARGEST)
+	FMOVD MASK, MASKS_F
+	VDUP  MASKS.D[0], MASKS.D2
+	VMOVI $0, LARGEST.B16
 	LSR   $3, LEFT, COUNT
 	AND   $7, LEFT
 	CBZ   COUNT, fold
 
 eight:
-	FMOVQ   16(VALUES), F(Y)
-	FMOVQ.P 32(VALUES), F(X)
-	AND16B(X, MASKS, X)
-	AND16B(Y, MASKS, Y)
-	UMAX4S(X, Y, X)
-	UMAX4S(LARGEST, X, LARGEST)
+	FMOVQ   16(VALUES), Y_F
+	FMOVQ.P 32(VALUES), X_F
+	VAND    MASKS.B16, X.B16, X.B16
+	VAND    MASKS.B16, Y.B16, Y.B16
+	VUMAX   Y.S4, X.S4, X.S4
+	VUMAX   X.S4, LARGEST.S4, LARGEST.S4
 	SUB     $1, COUNT
 	CBNZ    COUNT, eight
 
 fold:
-	UMAXV4S(LARGEST, LARGEST)
-	FMOVS F(LARGEST), MOST
-	CBZ   LEFT, done
+	VUMAXV LARGEST.S4, LARGEST
+	FMOVS  LARGEST_F, MOST
+	CBZ    LEFT, done
 
 one:
 	MOVWU.P 4(VALUES), LAST

@@ -1,6 +1,5 @@
 #include "go_asm.h"
 #include "textflag.h"
-#include "neon_arm64.h"
 
 // Both kernels go down the scores four lanes at a time.
 
@@ -15,20 +14,29 @@
 #define DONE   R6 // counts scores, of all lanes
 #define OUT    R7
 
-#define SCORE    0
-#define INFINITY 1
-#define ONE      2
-#define BEST     3
-#define SECOND   4
-#define INDEX    5
-#define CENTROID 6
-#define HIT      7
-#define LIMIT    8
-#define REST     9
-#define MASK     10
-#define BIT      11
+#define SCORE    V0
+#define INFINITY V1
+#define ONE      V2
+#define BEST     V3
+#define SECOND   V4
+#define INDEX    V5
+#define CENTROID V6
+#define HIT      V7
+#define LIMIT    V8
+#define REST     V9
+#define MASK     V10
+#define BIT      V11
 
-#define FILL(bits, d) MOVD $bits, AT; FMOVS AT, F(d); DUP4S(d, 0, d)
+// Loads, stores and scalar instructions know the same registers by other names.
+#define SCORE_F  F0
+#define BEST_F   F3
+#define SECOND_F F4
+#define INDEX_F  F5
+#define LIMIT_F  F8
+#define REST_F   F9
+#define MASK_F   F10
+
+#define FILL(bits, d) MOVD $bits, AT; VDUP AT, d.S4
 
 TEXT ·rankNEON(SB), NOSPLIT, $0-32
 	MOVD found+0(FP), FOUND
@@ -39,28 +47,28 @@ TEXT ·rankNEON(SB), NOSPLIT, $0-32
 	FILL(1, ONE)
 
 strip:
-	MOVD SCORES, AT
-	MOVD $0, DONE
-	COPY(INFINITY, BEST)
-	COPY(INFINITY, SECOND)
-	ZERO(INDEX)
-	ZERO(CENTROID)
+	MOVD  SCORES, AT
+	MOVD  $0, DONE
+	VMOV  INFINITY.B16, BEST.B16
+	VMOV  INFINITY.B16, SECOND.B16
+	VMOVI $0, INDEX.B16
+	VMOVI $0, CENTROID.B16
 
 centroid:
-	FMOVQ.P LINE(AT), F(SCORE)
-	FCMGT4S(BEST, SCORE, HIT)
-	COPY_IF(HIT, CENTROID, INDEX)
-	FMAX4S(BEST, SCORE, HIT)
-	FMIN4S(SECOND, HIT, SECOND)
-	FMIN4S(BEST, SCORE, BEST)
-	ADD4S(CENTROID, ONE, CENTROID)
+	FMOVQ.P LINE(AT), SCORE_F
+	VFCMGT  SCORE.S4, BEST.S4, HIT.S4
+	VBIT    HIT.B16, CENTROID.B16, INDEX.B16
+	VFMAX   SCORE.S4, BEST.S4, HIT.S4
+	VFMIN   HIT.S4, SECOND.S4, SECOND.S4
+	VFMIN   SCORE.S4, BEST.S4, BEST.S4
+	VADD    ONE.S4, CENTROID.S4, CENTROID.S4
 	ADD     $const_PanelRows, DONE
 	CMP     LENGTH, DONE
 	BNE     centroid
 
-	FMOVQ F(INDEX), Found_Index(FOUND)
-	FMOVQ F(BEST), Found_Lower(FOUND)
-	FMOVQ F(SECOND), Found_Next(FOUND)
+	FMOVQ INDEX_F, Found_Index(FOUND)
+	FMOVQ BEST_F, Found_Lower(FOUND)
+	FMOVQ SECOND_F, Found_Next(FOUND)
 	ADD   $16, FOUND
 	ADD   $16, SCORES
 	SUB   $1, STRIPS
@@ -80,32 +88,32 @@ strip:
 	MOVD  SCORES, AT
 	MOVD  MASKS, OUT
 	MOVD  $0, DONE
-	FMOVQ Found_Rest(FOUND), F(LIMIT)
-	COPY(INFINITY, REST)
+	FMOVQ Found_Others(FOUND), LIMIT_F
+	VMOV  INFINITY.B16, REST.B16
 
 mask:
-	ONES(MASK)
-	COPY(ONE, BIT)
+	VMOVI $255, MASK.B16
+	VMOV  ONE.B16, BIT.B16
 
 centroid:
-	FMOVQ.P LINE(AT), F(SCORE)
-	FCMGT4S(SCORE, LIMIT, HIT)
-	COPY_UNLESS(HIT, INFINITY, SCORE)
-	FMIN4S(REST, SCORE, REST)
-	AND16B(HIT, BIT, HIT)
-	EOR16B(MASK, HIT, MASK)
-	ADD4S(BIT, BIT, BIT)
+	FMOVQ.P LINE(AT), SCORE_F
+	VFCMGT  LIMIT.S4, SCORE.S4, HIT.S4
+	VBIF    HIT.B16, INFINITY.B16, SCORE.B16
+	VFMIN   SCORE.S4, REST.S4, REST.S4
+	VAND    BIT.B16, HIT.B16, HIT.B16
+	VEOR    HIT.B16, MASK.B16, MASK.B16
+	VADD    BIT.S4, BIT.S4, BIT.S4
 	ADD     $const_PanelRows, DONE
 	CMP     LENGTH, DONE
 	BEQ     last
 	TST     $(32*const_PanelRows-1), DONE
 	BNE     centroid
-	FMOVQ.P F(MASK), LINE(OUT)
+	FMOVQ.P MASK_F, LINE(OUT)
 	B       mask
 
 last:
-	FMOVQ F(MASK), (OUT)
-	FMOVQ F(REST), Found_Rest(FOUND)
+	FMOVQ MASK_F, (OUT)
+	FMOVQ REST_F, Found_Others(FOUND)
 	ADD   $16, FOUND
 	ADD   $16, SCORES
 	ADD   $16, MASKS

@@ -1,6 +1,5 @@
 #include "go_asm.h"
 #include "textflag.h"
-#include "neon_arm64.h"
 
 #define DST       R0
 #define SRC       R1
@@ -17,13 +16,21 @@
 #define COLUMN    R12
 #define TEMP      R13
 
-#define X      0
-#define STEP   1
-#define FINITE 2
-#define FACTOR 3
-#define ZOOM   4
-#define HIGH   5
-#define LOW    6
+#define X      V0
+#define STEP   V1
+#define FINITE V2
+#define FACTOR V3
+#define ZOOM   V4
+#define HIGH   V5
+#define LOW    V6
+
+// Loads, stores and scalar instructions know the same registers by other names.
+#define X_F      F0
+#define STEP_F   F1
+#define FACTOR_F F3
+#define ZOOM_F   F4
+#define HIGH_F   F5
+#define LOW_F    F6
 
 // The four kernels are one loop. Their first arguments lie in the same places, where it reads them.
 
@@ -40,35 +47,35 @@ TEXT ·widen64NEON(SB), NOSPLIT, $0-152
 TEXT ·centre32NEON(SB), NOSPLIT, $0-184
 	MOVD  $0, WIDE
 	MOVD  centre_base+152(FP), CENTRE
-	FMOVD zoom+176(FP), F(ZOOM)
+	FMOVD zoom+176(FP), ZOOM_F
 	JMP   convert<>(SB)
 
 TEXT ·centre64NEON(SB), NOSPLIT, $0-184
 	MOVD  $1, WIDE
 	MOVD  centre_base+152(FP), CENTRE
-	FMOVD zoom+176(FP), F(ZOOM)
+	FMOVD zoom+176(FP), ZOOM_F
 	JMP   convert<>(SB)
 
 TEXT convert<>(SB), NOSPLIT, $0-152
-	MOVD  dst_base+0(FP), DST
-	MOVD  src_base+24(FP), SRC
-	MOVD  rows_base+48(FP), ROWS
-	MOVD  rows_len+56(FP), COUNT
-	MOVD  dims+96(FP), DIMS
-	LDP   transform_base+104(FP), (TRANSFORM, TEMP)
-	CMP   $0, TEMP
-	CSEL  EQ, ZR, TRANSFORM, TRANSFORM
-	LDP   factors_base+128(FP), (FACTORS, TEMP)
-	CMP   $0, TEMP
-	CSEL  EQ, ZR, FACTORS, FACTORS
-	FMOVD $1.0, F(FACTOR)
-	MOVD  $const_box, TEMP
-	SCVTFD TEMP, F(HIGH)
-	FNEGD F(HIGH), F(LOW)
-	DUP2D(HIGH, 0, HIGH)
-	DUP2D(LOW, 0, LOW)
-	DUP2D(ZOOM, 0, ZOOM)
-	CBZ   COUNT, done
+	MOVD   dst_base+0(FP), DST
+	MOVD   src_base+24(FP), SRC
+	MOVD   rows_base+48(FP), ROWS
+	MOVD   rows_len+56(FP), COUNT
+	MOVD   dims+96(FP), DIMS
+	LDP    transform_base+104(FP), (TRANSFORM, TEMP)
+	CMP    $0, TEMP
+	CSEL   EQ, ZR, TRANSFORM, TRANSFORM
+	LDP    factors_base+128(FP), (FACTORS, TEMP)
+	CMP    $0, TEMP
+	CSEL   EQ, ZR, FACTORS, FACTORS
+	FMOVD  $1.0, FACTOR_F
+	MOVD   $const_box, TEMP
+	SCVTFD TEMP, HIGH_F
+	FNEGD  HIGH_F, LOW_F
+	VDUP   HIGH.D[0], HIGH.D2
+	VDUP   LOW.D[0], LOW.D2
+	VDUP   ZOOM.D[0], ZOOM.D2
+	CBZ    COUNT, done
 
 row:
 	MOVW.P 4(ROWS), ROW
@@ -78,60 +85,60 @@ row:
 	MOVD   TRANSFORM, STEPS
 	MOVD   $0, COLUMN
 	CBZ    FACTORS, factor
-	FMOVD  (FACTORS)(ROW<<3), F(FACTOR)
+	FMOVD  (FACTORS)(ROW<<3), FACTOR_F
 
 factor:
-	DUP2D(FACTOR, 0, FACTOR)
+	VDUP FACTOR.D[0], FACTOR.D2
 
 two:
 	SUB     COLUMN, DIMS, TEMP
 	CMP     $1, TEMP
 	BLE     tail
 	CBZ     WIDE, narrow
-	FMOVQ.P 16(VALUES), F(X)
+	FMOVQ.P 16(VALUES), X_F
 	B       transform
 
 tail: // A scalar load clears the rest of its register.
-	ZERO(X)
+	VMOVI $0, X.B16
 	BLT   transform
-	FMOVS (VALUES), F(X)
+	FMOVS (VALUES), X_F
 	CBZ   WIDE, widen
-	FMOVD (VALUES), F(X)
+	FMOVD (VALUES), X_F
 	B     transform
 
 narrow:
-	FMOVD.P 8(VALUES), F(X)
+	FMOVD.P 8(VALUES), X_F
 
 widen:
-	FCVTL2D(X, X)
+	VFCVTL X.S2, X.D2
 
 transform:
-	CBZ     TRANSFORM, store
-	FSUB2D(X, X, FINITE) // NaN unless it is
-	FCMEQ2D(FINITE, FINITE, FINITE)
-	FMOVQ   (STEPS), F(STEP)
-	COPY_UNLESS(FINITE, STEP, X)
-	FMOVQ   64(STEPS), F(STEP)
-	FSUB2D(X, STEP, X)
-	FMOVQ   128(STEPS), F(STEP)
-	FMUL2D(X, STEP, X)
-	FMUL2D(X, FACTOR, X)
-	ADD     $16, STEPS
+	CBZ    TRANSFORM, store
+	VFSUB  X.D2, X.D2, FINITE.D2 // NaN unless it is
+	VFCMEQ FINITE.D2, FINITE.D2, FINITE.D2
+	FMOVQ  (STEPS), STEP_F
+	VBIF   FINITE.B16, STEP.B16, X.B16
+	FMOVQ  64(STEPS), STEP_F
+	VFSUB  STEP.D2, X.D2, X.D2
+	FMOVQ  128(STEPS), STEP_F
+	VFMUL  STEP.D2, X.D2, X.D2
+	VFMUL  FACTOR.D2, X.D2, X.D2
+	ADD    $16, STEPS
 
 store:
 	CBNZ    CENTRE, zoom
-	FMOVQ.P F(X), 16(DST)
+	FMOVQ.P X_F, 16(DST)
 	B       next
 
 zoom:
 	ADD     COLUMN<<3, CENTRE, TEMP
-	FMOVQ   (TEMP), F(STEP)
-	FSUB2D(X, STEP, X)
-	FMUL2D(X, ZOOM, X)
-	FMAX2D(X, LOW, X)
-	FMIN2D(X, HIGH, X)
-	FCVTN2D(X, X)
-	FMOVD.P F(X), 8(DST)
+	FMOVQ   (TEMP), STEP_F
+	VFSUB   STEP.D2, X.D2, X.D2
+	VFMUL   ZOOM.D2, X.D2, X.D2
+	VFMAX   LOW.D2, X.D2, X.D2
+	VFMIN   HIGH.D2, X.D2, X.D2
+	VFCVTN  X.D2, X.S2
+	FMOVD.P X_F, 8(DST)
 
 next:
 	ADD  $2, COLUMN

@@ -19,14 +19,14 @@ type Found struct {
 	// Next is no more than the distance to any other.
 	Next  [PanelRows]float32
 	Upper [PanelRows]float32
-	// Rest is set by Contenders, and is no more than the distance to any centroid that is not one.
-	Rest [PanelRows]float32
+	// Others is set by Contenders, and is no more than the distance to any centroid that is not one.
+	Others [PanelRows]float32
 
 	// A centroid's lower bound is √(its score + base) - slack.
 	base, slack [PanelRows]float32
 }
 
-// Scanner bounds the distances from a panel of rows to a tile. The zero Scanner is ready for use.
+// Scanner bounds the distances from a panel of rows to a tile, in float32. The zero Scanner is ready for use.
 type Scanner struct {
 	Found
 	// These have a line of PanelRows values for each word of a row, each centroid, and each 32 centroids.
@@ -41,10 +41,9 @@ type Scanner struct {
 // ScannerBytes is about the memory that a Scanner holds.
 func ScannerBytes(dims, centroids int) int { return 4 * PanelRows * (Stride(dims) + centroids) }
 
-// Scan takes PanelRows rows of src, which holds the output of Quantize if the tile holds codes, and otherwise
-// that of Centre. It first transposes them, so that each lane has one.
-func (s *Scanner) Scan(t *Tile, src []byte, rows []int32) {
-	lines := (t.words + trailerWords + 3) &^ 3 // pack writes four at a time
+// Scan takes PanelRows rows that came from Centre. It first transposes them, so that each lane has one.
+func (s *Scanner) Scan(t *Tile, rows []float32) {
+	lines := (t.words + 3) &^ 3 // pack writes four at a time
 	if len(s.panel) < PanelRows*lines {
 		s.panel = aligned[uint32](PanelRows * lines)
 	}
@@ -52,13 +51,8 @@ func (s *Scanner) Scan(t *Tile, src []byte, rows []int32) {
 		s.scores, s.masks = aligned[float32](PanelRows*t.size), aligned[uint32](t.size+2*PanelRows)
 	}
 	s.scores, s.count, s.hasMasks = s.scores[:PanelRows*t.size], t.count, false
-	if t.coded {
-		active.pack(s.panel, src, CodeBytes(4*t.words), rows[:PanelRows], t.words+trailerWords)
-		active.scanCodes(&s.Found, s.scores, s.panel, t.lines, t.words, t.epsilon, t.step, t.slack, t.reach)
-	} else {
-		active.pack(s.panel, src, 4*Stride(t.words), rows[:PanelRows], t.words)
-		active.scanFloats(&s.Found, s.scores, s.panel, t.lines, t.words, t.epsilon)
-	}
+	active.pack(s.panel, arrow.GetBytes(rows[:PanelRows*Stride(t.words)]), 4*Stride(t.words), allLanes[:], t.words)
+	active.scanFloats(&s.Found, s.scores, s.panel, t.lines, t.words, t.epsilon)
 }
 
 // aligned returns values that start on a cache line.
@@ -92,16 +86,16 @@ func contendersGo(found *Found, masks []uint32, scores []float32) {
 				rest = min(rest, score)
 			}
 		}
-		found.Rest[lane] = found.lowerBound(lane, rest)
+		found.Others[lane] = found.lowerBound(lane, rest)
 	}
 }
 
-// limit is the score above which a centroid's lower bound exceeds Upper, whatever the rounding.
+// limit is the score above which a centroid's lower bound exceeds Upper.
+func (f *Found) limit(lane int) float32 { return scoreLimit(f.Upper[lane]+f.slack[lane], f.base[lane]) }
+
+// scoreLimit returns a score from which on √(score + base) exceeds reach, whatever the rounding.
 // Where base is negative its factor errs the wrong way, but reach² is then at least twice as large, and makes up.
-func (f *Found) limit(lane int) float32 {
-	reach := f.Upper[lane] + f.slack[lane]
-	return reach*reach*(1+0x1p-18) - f.base[lane]*(1-0x1p-18)
-}
+func scoreLimit(reach, base float32) float32 { return reach*reach*(1+0x1p-18) - base*(1-0x1p-18) }
 
 func (f *Found) lowerBound(lane int, score float32) float32 {
 	return sqrt(max(score+f.base[lane], 0)) - f.slack[lane]
@@ -120,19 +114,11 @@ func packGo(panel []uint32, src []byte, rowBytes int, rows []int32, words int) {
 // Let x and c be a row and a centroid after centring and zooming, u = 2^-24, and S = ‖x‖² + ‖c‖².
 // A scan computes A = ‖x‖² + ‖c‖² - 2x·c in float32.
 //
-// Floats. Rounding x and c to float32 changes D² = ‖x-c‖² by at most 2u(‖x‖+‖c‖)² ≤ 4uS. A sum of d products, in
+// Rounding x and c to float32 changes D² = ‖x-c‖² by at most 2u(‖x‖+‖c‖)² ≤ 4uS. A sum of d products, in
 // any order and fused or not, is off by at most γ = du/(1-du) of the sum of their magnitudes: that is γS for the
 // two norms together, and γS for 2x·c. The remaining steps number under 20 and each add at most 2uS,
 // but for the square root, which adds 4uS. So |A - D²| ≤ εS + tiny, with ε = epsilon(d), and tiny for all that
 // underflows. This needs d ≤ 2^16, where γ < 1.01du and ε < 0.01.
-//
-// Codes. The three sums are of whole numbers, at most 127²d < 2^30, and exact. So the same holds for the codes x̂
-// and ĉ with ε = epsilon(0). By the triangle inequality, ‖x-c‖ is within ‖x-x̂‖ + ‖c-ĉ‖ of ‖x̂-ĉ‖.
-//
-// Codes near the centre. With the row's own norm in place of its code's, A estimates ‖x-ĉ‖², and is off by the
-// rounding of the floats' case and by 2|(x-x̂)·ĉ| ≤ 2‖x-x̂‖‖ĉ‖, which then joins tiny; and ‖x-c‖ is within
-// ‖c-ĉ‖ of ‖x-ĉ‖. That beats the triangle inequality where the centroids are nearer to the centre than to the
-// rows, as they are in noise.
 //
 // Lower bound. L = A - εS - tiny ≤ D². A scan gets it for free, by scaling both norms by 1-ε.
 //
@@ -141,85 +127,56 @@ func packGo(panel []uint32, src []byte, rowBytes int, rows []int32, words int) {
 //
 // Clamping. It is a projection onto a box, which brings no two points further apart, so lower bounds stay true.
 // Upper bounds do not. But if x or c was clamped then ‖x‖² + D² ≥ Box²/2, and in that case Upper is +Inf.
-// Codes keep their largest value, so it is the same for them.
 const (
 	tiny    = 0x1p-100
 	clamped = 0x1p76
 )
 
+var infinity = float32(math.Inf(1))
+
 func epsilon(terms int) float32 { return 1.01 * 0x1p-24 * float32(2*terms+64) }
 
 // bound turns a lane's two least scores, which it finds in Lower and Next, into its bounds.
-func (f *Found) bound(lane int, epsilon, norm, margin, slack float32) {
+func (f *Found) bound(lane int, epsilon, norm, slack float32) {
 	best, second := f.Lower[lane], f.Next[lane]
-	f.base[lane], f.slack[lane] = norm*(1-epsilon)-margin, slack
-	high := (max(best+f.base[lane], 0) + 6*epsilon*norm + 2*margin) * (1 + 5*epsilon)
-	if high+norm >= clamped {
-		high = float32(math.Inf(1))
-	}
+	f.base[lane], f.slack[lane] = norm*(1-epsilon)-tiny, slack
 	f.Lower[lane], f.Next[lane] = f.lowerBound(lane, best), f.lowerBound(lane, second)
-	f.Upper[lane] = sqrt(high) + slack
+	f.Upper[lane] = upperBound(best+f.base[lane], norm, epsilon) + slack
 }
 
-// boundCodes is bound for every lane, given the lines of the panel that hold the codes' trailers.
-func (f *Found) boundCodes(trailers []uint32, epsilon, slack, reach float32) {
-	for lane := range PanelRows {
-		trailer := func(i int) float32 { return math.Float32frombits(trailers[i*PanelRows+lane]) }
-		if reach > 0 {
-			f.bound(lane, epsilon, trailer(trailerRowNorm), tiny+reach*trailer(trailerError), slack)
-		} else {
-			f.bound(lane, epsilon, trailer(trailerCodeNorm), tiny, slack+trailer(trailerError))
-		}
+// upperBound takes the L of the proof above, and the row's squared length.
+func upperBound(low, norm, epsilon float32) float32 {
+	high := (max(low, 0) + 6*epsilon*norm + 2*tiny) * (1 + 5*epsilon)
+	if high+norm >= clamped {
+		return infinity
 	}
-}
-
-// rankGo scores a lane and readies it for bound. Product returns -2x·c for the tile's centroid at column.
-func rankGo(found *Found, scores []float32, lane int, tile []uint32, words int, product func(column []uint32) float32) {
-	best, second := float32(math.Inf(1)), float32(math.Inf(1))
-	layout := Tile{lines: tile, words: words}
-	for i := range len(tile) / (headLines + words) {
-		column := layout.column(i)
-		score := math.Float32frombits(column[lineBias*TileGroup]) + product(column)
-		scores[i*PanelRows+lane] = score
-		if score < best {
-			best, second, found.Index[lane] = score, best, int32(i)
-		} else if score < second {
-			second = score
-		}
-	}
-	found.Lower[lane], found.Next[lane] = best, second
+	return sqrt(high)
 }
 
 func scanFloatsGo(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32) {
+	layout := Tile{lines: tile, words: words}
 	for lane := range PanelRows {
 		var norm float32
 		for word := range words {
 			x := math.Float32frombits(panel[word*PanelRows+lane])
 			norm += x * x
 		}
-		rankGo(found, scores, lane, tile, words, func(column []uint32) float32 {
+		best, second := infinity, infinity
+		for i := range len(tile) / (headLines + words) {
 			var dot float32
+			column := layout.column(i)
 			for word := range words {
 				dot += math.Float32frombits(panel[word*PanelRows+lane]) * math.Float32frombits(column[(headLines+word)*TileGroup])
 			}
-			return -2 * dot
-		})
-		found.bound(lane, epsilon, norm, tiny, 0)
-	}
-}
-
-func scanCodesGo(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32) {
-	for lane := range PanelRows {
-		factor := -2 * step * math.Float32frombits(panel[(words+trailerStep)*PanelRows+lane])
-		rankGo(found, scores, lane, tile, words, func(column []uint32) float32 {
-			dot := int32(column[lineStart*TileGroup])
-			for word := range words {
-				x, c := panel[word*PanelRows+lane], column[(headLines+word)*TileGroup]
-				dot += int32(uint8(x))*int32(int8(c)) + int32(uint8(x>>8))*int32(int8(c>>8)) +
-					int32(uint8(x>>16))*int32(int8(c>>16)) + int32(uint8(x>>24))*int32(int8(c>>24))
+			score := math.Float32frombits(column[lineBias*TileGroup]) - 2*dot
+			scores[i*PanelRows+lane] = score
+			if score < best {
+				best, second, found.Index[lane] = score, best, int32(i)
+			} else if score < second {
+				second = score
 			}
-			return factor * float32(dot)
-		})
+		}
+		found.Lower[lane], found.Next[lane] = best, second
+		found.bound(lane, epsilon, norm, 0)
 	}
-	found.boundCodes(panel[words*PanelRows:], epsilon, slack, reach)
 }

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"math/bits"
@@ -8,7 +9,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 )
 
@@ -19,8 +19,8 @@ func centred(values []float64, dims int, zoom float64) []float32 {
 	return dst
 }
 
-// attacks reshape standard normal rows and centroids into what might break a bound.
-var attacks = map[string]func(rng *rand.Rand, rows, centroids []float64, dims int){
+// hardInputs reshape standard normal rows and centroids into what might break a bound.
+var hardInputs = map[string]func(rng *rand.Rand, rows, centroids []float64, dims int){
 	"plain":                  func(*rand.Rand, []float64, []float64, int) {},
 	"large offset":           everyValue(func(_ *rand.Rand, x float64, _ int) float64 { return x + 1e5 }),
 	"mixed scales":           everyValue(func(_ *rand.Rand, x float64, j int) float64 { return x * math.Pow(100, float64(j%7-3)) }),
@@ -42,6 +42,16 @@ var attacks = map[string]func(rng *rand.Rand, rows, centroids []float64, dims in
 	},
 	// Sums of equal terms round the same way for long stretches, and these codes have the largest sums.
 	"equal magnitudes": everyValue(func(_ *rand.Rand, x float64, _ int) float64 { return math.Copysign(1.0019, x+3) }),
+	// These fill the sums of 16 bits, in both directions.
+	"all values equal": everyValue(func(_ *rand.Rand, _ float64, _ int) float64 { return 1 }),
+	"opposite corners": func(_ *rand.Rand, rows, centroids []float64, dims int) {
+		for i := range rows {
+			rows[i] = 1 + rows[i]/100
+		}
+		for i := range centroids {
+			centroids[i] = float64(i/dims%2*2-1) + centroids[i]/100
+		}
+	},
 	"rows at the centre": func(_ *rand.Rand, rows, _ []float64, dims int) {
 		for i := range rows {
 			rows[i] = math.Ldexp(rows[i], -5*(i/dims))
@@ -90,49 +100,44 @@ func trueDistance(a, b []float64, zoom float64) float64 {
 	return math.Sqrt(sum)
 }
 
-// scanAll calls check after a scan with each filter: float32, and codes under each of their two bounds.
-func scanAll(t *testing.T, rows, centroids []float64, dims int, zoom float64, check func(filter string, s *Scanner)) {
-	floats, codes := fenced(t, centred(rows, dims, zoom)), fenced(t, make([]byte, PanelRows*CodeBytes(dims)))
-	Quantize(codes, floats, dims)
-	var (
-		tile    Tile
-		scanner Scanner
-	)
-	tile.SetFloats(centred(centroids, dims, zoom), dims)
-	scanner.Scan(&tile, arrow.GetBytes(floats), numbers(PanelRows))
-	check("floats", &scanner)
-	for filter, radius := range map[string]float32{"codes": 0, "codes near the centre": math.MaxFloat32} {
-		tile.SetCodes(centred(centroids, dims, zoom), dims, radius)
-		if radius == 0 || slices.Max(centroids)*zoom > minPeak { // codes that are all zeros have no reach
-			require.Equal(t, radius > 0, tile.reach > 0, "the bound in use")
+// trueDistances has those from each row to every centroid.
+func trueDistances(rows, centroids []float64, dims int, zoom float64) [][]float64 {
+	distances := make([][]float64, len(rows)/dims)
+	for row := range distances {
+		for centroid := range slices.Chunk(centroids, dims) {
+			distances[row] = append(distances[row], trueDistance(rows[row*dims:][:dims], centroid, zoom))
 		}
-		scanner.Scan(&tile, codes, numbers(PanelRows))
-		check(filter, &scanner)
 	}
+	return distances
+}
+
+func scanOnce(t *testing.T, rows, centroids []float64, dims int, zoom float64) *Scanner {
+	tile, scanner := new(Tile), new(Scanner)
+	tile.SetFloats(centred(centroids, dims, zoom), dims)
+	scanner.Scan(tile, fenced(t, centred(rows, dims, zoom)))
+	return scanner
 }
 
 // requireBounds checks all that each filter claims against the distances in float64.
 func requireBounds(t *testing.T, name string, rows, centroids []float64, dims int, zoom float64) {
-	var distances [PanelRows][]float64
-	for lane := range distances {
-		for centroid := range slices.Chunk(centroids, dims) {
-			distances[lane] = append(distances[lane], trueDistance(rows[lane*dims:][:dims], centroid, zoom))
-		}
-	}
-	scanAll(t, rows, centroids, dims, zoom, func(filter string, s *Scanner) {
-		for lane, distances := range distances {
-			best := distances[s.Index[lane]]
-			holds := float64(s.Lower[lane]) <= best && best <= float64(s.Upper[lane])
-			for c, distance := range distances {
-				if c != int(s.Index[lane]) {
-					contends := s.Contenders(lane, c&^63)>>(c&63)&1 == 1
-					holds = holds && float64(s.Next[lane]) <= distance &&
-						(contends || best < distance && float64(s.Rest[lane]) <= distance)
-				}
+	distances := trueDistances(rows, centroids, dims, zoom)
+	name = fmt.Sprintf("%s, dims %d, k %d", name, dims, len(centroids)/dims)
+	s := scanOnce(t, rows, centroids, dims, zoom)
+	for lane, distances := range distances {
+		best := distances[s.Index[lane]]
+		holds := float64(s.Lower[lane]) <= best && best <= float64(s.Upper[lane])
+		for c, distance := range distances {
+			if c != int(s.Index[lane]) {
+				contends := s.Contenders(lane, c&^63)>>(c&63)&1 == 1
+				holds = holds && float64(s.Next[lane]) <= distance &&
+					(contends || best < distance && float64(s.Others[lane]) <= distance)
 			}
-			require.True(t, holds, "%s, %s, dims %d, k %d, lane %d", name, filter, dims, len(distances), lane)
 		}
-	})
+		require.True(t, holds, "%s, scan, lane %d", name, lane)
+	}
+	codes := encodeWhole(t, rows, centroids, dims, zoom)
+	codes.requireMeasure(t, name, distances)
+	codes.requireFilter(t, name, distances)
 	if !Sweeps() || len(centroids) > SweepCentroids*dims {
 		return
 	}
@@ -142,7 +147,7 @@ func requireBounds(t *testing.T, name string, rows, centroids []float64, dims in
 		for c, distance := range distances[lane] {
 			holds = holds && (c == int(label) || float64(lower[lane]) <= distance)
 		}
-		require.True(t, holds, "%s, sweep, dims %d, k %d, lane %d", name, dims, len(distances[lane]), lane)
+		require.True(t, holds, "%s, sweep, lane %d", name, lane)
 	}
 }
 
@@ -160,17 +165,22 @@ func sweepOnce(t *testing.T, rows, centroids []float64, dims int, zoom float64) 
 	return labels[:last], upper[:last], lower[:last]
 }
 
-func attack(t *testing.T, rng *rand.Rand, name string, dims, k int) {
+func requireBoundsOn(t *testing.T, rng *rand.Rand, name string, dims, k int) {
 	rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
-	attacks[name](rng, rows, centroids, dims)
+	hardInputs[name](rng, rows, centroids, dims)
 	requireBounds(t, name, rows, centroids, dims, 1)
 }
 
-func TestScanBoundsHoldUnderAttack(t *testing.T) {
+// isSampled leaves out most cases of a short run, which is one under an emulator.
+func isSampled(number int) bool { return !testing.Short() || number%5 == 0 }
+
+func TestScanBoundsHoldOnHardInputs(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
-		for _, name := range slices.Sorted(maps.Keys(attacks)) {
-			for _, shape := range [][2]int{{1, 1}, {2, 9}, {3, 70}, {7, 2}, {17, 33}, {46, 128}, {64, 131}, {301, 8}} {
-				attack(t, rng, name, shape[0], shape[1])
+		for i, name := range slices.Sorted(maps.Keys(hardInputs)) {
+			for j, shape := range [][2]int{{1, 1}, {2, 9}, {3, 70}, {7, 2}, {17, 33}, {46, 128}, {64, 131}, {301, 8}} {
+				if isSampled(i + j) {
+					requireBoundsOn(t, rng, name, shape[0], shape[1])
+				}
 			}
 		}
 	})
@@ -182,7 +192,7 @@ func TestScanBoundsHoldOnTheWidestRows(t *testing.T) {
 	}
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
 		for _, name := range []string{"equal magnitudes", "all roundings the one way", "residual along the centroid"} {
-			attack(t, rng, name, 1<<16, 2)
+			requireBoundsOn(t, rng, name, 1<<16, 2)
 		}
 	})
 }
@@ -207,17 +217,12 @@ func TestScanBoundsAreTight(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
 		const dims, k = 50, 40
 		rows, centroids := normals(rng, PanelRows*dims), normals(rng, k*dims)
-		scanAll(t, rows, centroids, dims, 1, func(filter string, s *Scanner) {
-			width, contenders := float32(0.05), 0
-			if filter == "floats" {
-				width = 1e-4
-			}
-			for lane := range PanelRows {
-				require.Less(t, s.Upper[lane]-s.Lower[lane], width*s.Upper[lane], filter)
-				contenders += bits.OnesCount64(s.Contenders(lane, 0))
-			}
-			require.Less(t, contenders, 2*PanelRows, filter)
-		})
+		s, contenders := scanOnce(t, rows, centroids, dims, 1), 0
+		for lane := range PanelRows {
+			require.Less(t, s.Upper[lane]-s.Lower[lane], 1e-4*s.Upper[lane])
+			contenders += bits.OnesCount64(s.Contenders(lane, 0))
+		}
+		require.Less(t, contenders, 2)
 		if Sweeps() {
 			labels, upper, lower := sweepOnce(t, rows, centroids, dims, 1)
 			for lane, label := range labels {

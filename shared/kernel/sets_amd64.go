@@ -7,12 +7,13 @@ func accelerated() []set {
 		return nil
 	}
 	avx2 := set{
-		name:    "avx2",
-		levels:  63, // VPMADDUBSW saturates unless one operand has 7 bits
-		widen32: widen32AVX2, widen64: widen64AVX2, centre32: centre32AVX2, centre64: centre64AVX2,
+		name:      "avx2",
+		levels:    63, // VPMADDUBSW saturates unless one operand has 7 bits
+		shortSums: true,
+		widen32:   widen32AVX2, widen64: widen64AVX2, centre32: centre32AVX2, centre64: centre64AVX2,
 		narrow: narrowAVX2, distances: distancesAVX2, peel: peelAVX2, peelProducts: peelProductsAVX2, memberships: membershipsAVX2,
 		maxMasked: maxMaskedAVX2,
-		quantize:  quantizeAVX2, pack: packAVX2, scanCodes: scanCodesAVX2, scanFloats: scanFloatsAVX2, contenders: contendersAVX2,
+		quantize:  quantizeAVX2, pack: packAVX2, filter: filterAVX2, measure: measureAVX2, scanFloats: scanFloatsAVX2, contenders: contendersAVX2,
 		shorten: shortenAVX2, sweep: sweepAVX2, grow: growAVX2, shrink: shrinkAVX2, contested: contestedAVX2, changed: changedAVX2,
 	}
 	if !cpu.X86.HasAVX512VNNI || !cpu.X86.HasAVX512VL || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512BW {
@@ -20,12 +21,13 @@ func accelerated() []set {
 	}
 	// The kernels that are limited by loads gain nothing from wider vectors.
 	avx512 := avx2
-	avx512.name, avx512.levels = "avx512", 127
+	avx512.name, avx512.levels, avx512.shortSums = "avx512", 127, false
 	avx512.widen32, avx512.widen64 = widen32AVX512, widen64AVX512
 	avx512.centre32, avx512.centre64 = centre32AVX512, centre64AVX512
 	avx512.distances, avx512.peel, avx512.sweep = distancesAVX512, peelAVX512, sweepAVX512
 	avx512.peelProducts, avx512.memberships = peelProductsAVX512, membershipsAVX512
-	avx512.scanCodes, avx512.scanFloats, avx512.contenders = scanCodesAVX512, scanFloatsAVX512, contendersAVX512
+	avx512.filter, avx512.measure = filterAVX512, measureAVX512
+	avx512.scanFloats, avx512.contenders = scanFloatsAVX512, contendersAVX512
 	return []set{avx512, avx2}
 }
 
@@ -47,10 +49,12 @@ func peelProductsAVX512(limbs [3][]int64, rest, rows, factors []float64, stride 
 func membershipsAVX2(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
 func membershipsAVX512(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
 func maxMaskedAVX2(words []uint32, mask uint64) uint32
-func quantizeAVX2(dst []byte, src []float32, stride int, levels float32)
+func quantizeAVX2(dst []byte, src []float32, stride int, levels, halfRun float32)
 func packAVX2(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
-func scanCodesAVX2(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
-func scanCodesAVX512(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)
+func filterAVX2(call filterCall) int
+func measureAVX2(lower, upper []float32, codes, book []byte, rows, centroids []int32, sizes *pairSizes)
+func filterAVX512(call filterCall) int
+func measureAVX512(lower, upper []float32, codes, book []byte, rows, centroids []int32, sizes *pairSizes)
 func scanFloatsAVX2(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
 func scanFloatsAVX512(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
 func contendersAVX2(found *Found, masks []uint32, scores []float32)
@@ -59,6 +63,6 @@ func shortenAVX2(values []float32, factor float32)
 func sweepAVX2(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
 func sweepAVX512(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
 func growAVX2(upper []float32, labels []int32, drift []float32)
-func shrinkAVX2(lower []float32, drift float32)
+func shrinkAVX2(lower, least []float32, drift float32)
 func contestedAVX2(dst []int32, lower, upper []float32) int
 func changedAVX2(dst, before, after []int32) int

@@ -1,10 +1,6 @@
 package kernel
 
-import (
-	"math"
-
-	"golang.org/x/sys/cpu"
-)
+import "golang.org/x/sys/cpu"
 
 // Every arm64 CPU has NEON. The kernels that are not named here stay with their twins.
 func accelerated() []set {
@@ -13,7 +9,8 @@ func accelerated() []set {
 	neon.levels = 63 // keeps the rows' bytes below 128, as SDOT takes them to be signed
 	neon.widen32, neon.widen64, neon.centre32, neon.centre64 = widen32NEON, widen64NEON, centre32NEON, centre64NEON
 	neon.distances, neon.peel, neon.maxMasked = distancesNEON, peelNEON, maxMaskedNEON
-	neon.pack, neon.scanCodes, neon.scanFloats, neon.contenders = packNEON, scanCodesNEON, scanFloatsNEON, contendersNEON
+	neon.pack, neon.scanFloats, neon.contenders = packNEON, scanFloatsNEON, contendersNEON
+	neon.filter, neon.measure = filterNEON, measureNEON
 	neon.sweep = nil // its twin would be slower than the scans that it saves
 	return []set{neon}
 }
@@ -21,56 +18,53 @@ func accelerated() []set {
 // box is Box in a form that the assembler can read.
 const box int64 = Box //nolint:unused // The linter does not read assembly.
 
-// multiplication is how scoreNEON multiplies words.
-type multiplication int
-
-const (
-	byFloats multiplication = iota
-	byDots
-	byWidening // for codes on a CPU without SDOT
-)
-
 func scanFloatsNEON(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32) {
-	var norms, factors [PanelRows]float32
-	for lane := range factors {
-		factors[lane] = -2
-	}
+	var norms [PanelRows]float32
 	addNormsNEON(&norms, panel, words)
-	scoreNEON(scores, panel, tile, words, &factors, byFloats)
+	scoreNEON(scores, panel, tile, words)
 	rankNEON(found, scores)
 	for lane, norm := range norms {
-		found.bound(lane, epsilon, norm, tiny, 0)
+		found.bound(lane, epsilon, norm, 0)
 	}
 }
 
-func scanCodesNEON(found *Found, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32) {
-	var factors [PanelRows]float32
-	for lane := range factors {
-		factors[lane] = -2 * step * math.Float32frombits(panel[(words+trailerStep)*PanelRows+lane])
-	}
-	by := byWidening
-	if cpu.ARM64.HasASIMDDP {
-		by = byDots
-	}
-	scoreNEON(scores, panel, tile, words, &factors, by)
-	rankNEON(found, scores)
-	found.boundCodes(panel[words*PanelRows:], epsilon, slack, reach)
+func filterNEON(call filterCall) int {
+	return call.filterWith(func(call *filterCall, rows []int32) (least [FilterRows]float32) {
+		for first := 0; first < FilterRows; first += 4 {
+			var codes [4]*byte
+			for r := range codes {
+				codes[r] = &call.codes[int(rows[first+r])*call.codeBytes]
+			}
+			scoreFourNEON((*[4]float32)(least[first:]), call.scores[first*GroupSize:], call.groups, &codes, call.stride, cpu.ARM64.HasASIMDDP)
+		}
+		return least
+	})
+}
+
+func measureNEON(lower, upper []float32, codes, book []byte, rows, centroids []int32, sizes *pairSizes) {
+	measureWith(byteDotNEON, lower, upper, codes, book, rows, centroids, sizes)
 }
 
 func contendersNEON(found *Found, masks []uint32, scores []float32) {
 	for lane := range PanelRows {
-		found.Rest[lane] = found.limit(lane)
+		found.Others[lane] = found.limit(lane)
 	}
 	strikeNEON(found, masks, scores)
 	for lane := range PanelRows {
-		found.Rest[lane] = found.lowerBound(lane, found.Rest[lane])
+		found.Others[lane] = found.lowerBound(lane, found.Others[lane])
 	}
 }
 
-// scoreNEON sets each score to the centroid's bias plus the lane's factor times their dot product.
+// scoreNEON sets each score to the centroid's bias less twice its dot product with the lane.
+func scoreNEON(scores []float32, panel, tile []uint32, words int)
+
+// scoreFourNEON is scoreGo for four rows.
 //
 //go:noescape
-func scoreNEON(scores []float32, panel, tile []uint32, words int, factors *[PanelRows]float32, by multiplication)
+func scoreFourNEON(least *[4]float32, scores []float32, groups []uint32, codes *[4]*byte, stride int, hasDots bool)
+
+// byteDotNEON takes whole cache lines.
+func byteDotNEON(x, c []byte) int32
 
 // addNormsNEON adds each lane's squared length to norms.
 //
@@ -80,7 +74,7 @@ func addNormsNEON(norms *[PanelRows]float32, panel []uint32, words int)
 // rankNEON sets Index, and leaves each lane's two least scores in Lower and Next.
 func rankNEON(found *Found, scores []float32)
 
-// strikeNEON strikes out of masks the scores above the limit in Rest, and leaves the least of them there.
+// strikeNEON strikes out of masks the scores above the limit in Others, and leaves the least of them there.
 func strikeNEON(found *Found, masks []uint32, scores []float32)
 
 func widen32NEON(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)

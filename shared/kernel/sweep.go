@@ -79,14 +79,14 @@ func (t *Tile) SetShortCodes(centroids []float32, dims int) {
 				column[(headLines+word)*TileGroup] = uint32(numbers[2*word]&0xffff | numbers[2*word+1]<<16)
 			}
 		}
-		column[lineStart*TileGroup], column[lineBias*TileGroup] = uint32(i), math.Float32bits(bias)
+		column[lineNumber*TileGroup], column[lineBias*TileGroup] = uint32(i), math.Float32bits(bias)
 	}
 }
 
 // Sweep gives every row the centroid of the tile that seems nearest as its label, an upper bound on the distance
 // to that, and a lower bound on the distance to any other. A row whose upper bound is negative keeps it, and its label.
 //
-// The bounds are those of the scan for codes, and hold for the same reasons, but for two changes. Replacing seven
+// The bounds are those of Measure by the triangle inequality, and hold for the same reasons, but for two changes. Replacing seven
 // bits of a score moves it by less than 256u of itself, which is at most 2S, so ε is epsilon(256). And a row's
 // error is taken at its worst: each value is within half a step of its code, and its three roundings (to float32,
 // of the factor, and of the product) add at most 3u × 2^15 < 0.01 steps.
@@ -106,11 +106,11 @@ func sweepGo(labels []int32, upper, lower, steps []float32, panels, tile []uint3
 			column := layout.column(i)
 			dot := shortDot(own, column[headLines*TileGroup:], words, TileGroup)
 			score := math.Float32frombits(column[lineBias*TileGroup]) - 2*step*rowStep*dot
-			score = math.Float32frombits(math.Float32bits(score)&^(SweepCentroids-1) | column[lineStart*TileGroup])
+			score = math.Float32frombits(math.Float32bits(score)&^(SweepCentroids-1) | column[lineNumber*TileGroup])
 			best, second = min(best, score), min(second, max(best, score))
 		}
 		found.Lower[0], found.Next[0] = best, second
-		found.bound(0, epsilon, shortDot(own, own, words, PanelRows)*rowStep*rowStep, tiny, slack+rowError*rowStep)
+		found.bound(0, epsilon, shortDot(own, own, words, PanelRows)*rowStep*rowStep, slack+rowError*rowStep)
 		if lower[row] = found.Next[0]; upper[row] >= 0 {
 			labels[row], upper[row] = int32(math.Float32bits(best)&(SweepCentroids-1)), found.Upper[0]
 		}

@@ -1,16 +1,20 @@
 // Package nearest finds each row's nearest centroid by the canonical distance, while computing few of those.
-// It may import kernel and bulk.
+// It may import kernel, axes and bulk.
 //
 // The centroids are cut into tiles of neighbours. Each row keeps an upper bound on the distance to its own
 // centroid, and for each tile a lower bound on the distance to the others in it (Yinyang k-means, Ding et al.,
-// 2015; with one tile it is Hamerly's algorithm, 2010). A row is settled while every lower bound exceeds the
-// upper. The tiles that contest it are scanned by a filter, in 8 bits or in float32. If that leaves the row more
-// than one candidate, the canonical distance decides among those. Where rows are narrow and centroids few, a sweep
-// of all rows first makes the bounds tight. Every bound is true, so every way leads to the same label.
+// 2015; with one tile it is Hamerly's algorithm, 2010). A tile contests a row if its lower bound does not exceed the
+// upper. Such tiles are scanned by a filter, in 8 bits (coded.go) or in float32 (floats.go). If that leaves the row
+// more than one candidate, the canonical distance decides among those (candidates.go).
+//
+// Where rows are narrow and centroids few, a sweep of all rows first makes the bounds tight (sweep.go). Where rows
+// are narrow and centroids many, a k-d tree takes the place of the tiles (tree.go). Every bound is true, so every
+// way leads to the same label.
 package nearest
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -20,61 +24,26 @@ import (
 	"github.com/kmeans/kmeans/shared/kernel"
 )
 
-// Frame is where the filters look from. They measure (x - centre) × zoom, so that neither a large offset nor
-// an odd scale of the data uses up their precision. A poor frame costs time, and nothing else.
-type Frame struct {
-	dims         int
-	centre       []float64
-	radius, zoom float64
-}
-
-// maxZoom keeps what underflows in a canonical distance, once zoomed, far below the filters' own slack.
-const maxZoom = 400
-
-// NewFrame returns the frame for rows that lie about radius from centre. An empty centre is the origin.
-func NewFrame(dims int, centre []float64, radius float64) *Frame {
-	_, exponent := math.Frexp(radius)
-	f := &Frame{dims, make([]float64, kernel.Stride(dims)), radius, math.Ldexp(1, min(max(-exponent, -maxZoom), maxZoom))}
-	copy(f.centre[:dims], centre)
-	return f
-}
-
-// above and below turn a canonical distance into bounds in the frame. It is within 2^-39 of the true square, or
-// short by what underflowed, so the rounding to float32 is all that the margins need to cover.
-func (f *Frame) above(distance float64) float32 {
-	return float32(math.Sqrt(distance)*f.zoom)*kernel.Outward + 0x1p-100
-}
-
-func (f *Frame) below(distance float64) float32 {
-	return min(float32(math.Sqrt(min(distance, math.MaxFloat64))*f.zoom), math.MaxFloat32)*kernel.Inward - 0x1p-100
-}
-
 // Index is one set of centroids, ready for searching from many goroutines.
 type Index struct {
 	frame     *Frame
 	id        uint64
+	k         int
 	centroids []float64 // padded
 	ranks     []int32
-	*tiling
-	filters  []tileFilters
-	searches atomic.Int64
 
-	// earlier is the id of the index before this one, if it had the same tiling. Drift bounds how far each
-	// centroid has moved since, and tileDrift how far any in each tile has.
+	// An index has a tree, or else a tiling and the forms of its tiles. Each form is made when it is first needed.
+	tree *tree
+	*tiling
+	codes, projected *codeSet
+	floats           []func() floatTile
+	sweepTile        func() *kernel.Tile
+	searches         atomic.Int64
+
+	// earlier is the id of the index before this one, if what was found with that carries over. Drift bounds how far
+	// each centroid has moved since, and is 0 only if it is exactly where it was. TileDrift is the largest in each tile.
 	earlier          uint64
 	drift, tileDrift []float32
-}
-
-// tileFilters makes each form of a tile when it is first needed.
-type tileFilters struct {
-	codes, shortCodes func() *kernel.Tile
-	floats            func() floatTile
-}
-
-// floatTile has a centre of its own, which keeps float32 precise among close centroids far from the others.
-type floatTile struct {
-	*kernel.Tile
-	centre []float64
 }
 
 // Labelling identifies the labels that centroids give. It is never 0.
@@ -85,21 +54,33 @@ func Labelling(centroids []float64, ranks []int32) uint64 {
 // NewIndex prepares row-major centroids, which must not change afterwards. A tie goes to the lowest of ranks, or
 // without them to the first. Bounds that were found with earlier, which may be nil, carry over.
 func NewIndex(frame *Frame, centroids []float64, ranks []int32, earlier *Index) *Index {
-	id := Labelling(centroids, ranks)
-	if earlier != nil && earlier.frame != frame {
+	id, k := Labelling(centroids, ranks), len(centroids)/frame.dims
+	if earlier != nil && (earlier.frame != frame || earlier.k != k) {
 		earlier = nil
 	}
 	if earlier != nil && earlier.id == id {
 		return earlier
 	}
-	ix := &Index{frame: frame, id: id, centroids: Pad(centroids, frame.dims), ranks: ranks}
-	if earlier == nil || len(earlier.centroids) != len(ix.centroids) || !ix.follow(earlier) {
+	ix := &Index{frame: frame, id: id, k: k, centroids: Pad(centroids, frame.dims), ranks: ranks}
+	if treePays(frame.dims, k) {
+		// A tree keeps no bounds. It relies on the earlier labels, which other ranks would make wrong.
+		if earlier != nil && slices.Equal(earlier.ranks, ranks) {
+			ix.measureDrift(earlier)
+		}
+		ix.tree = newTree(centroids, frame.dims, ix.drift)
+		return ix
+	}
+	if earlier == nil || !ix.follow(earlier) {
 		ix.tiling = newTiling(ix.centroids, frame.dims)
+		earlier = new(Index)
 	}
-	ix.filters = make([]tileFilters, len(ix.tiles))
-	for t, members := range ix.tiles {
-		ix.filters[t] = newTileFilters(frame, ix.centroids, members)
-	}
+	ix.codes, ix.projected = newCodeSet(ix, earlier.codes), newCodeSet(ix, earlier.projected)
+	ix.floats = newFloatTiles(ix)
+	ix.sweepTile = sync.OnceValue(func() *kernel.Tile {
+		tile := new(kernel.Tile)
+		tile.SetShortCodes(ix.centred(ix.order, frame.centre), frame.dims)
+		return tile
+	})
 	return ix
 }
 
@@ -116,56 +97,63 @@ func Pad(values []float64, dims int) []float64 {
 	return padded
 }
 
+func (ix *Index) centroid(c int) []float64 {
+	stride := kernel.Stride(ix.frame.dims)
+	return ix.centroids[c*stride:][:stride]
+}
+
+func (ix *Index) rank(centroid int32) int32 {
+	if ix.ranks == nil {
+		return centroid
+	}
+	return ix.ranks[centroid]
+}
+
+// centred returns the listed centroids as the filters take them, followed by zeros up to a whole number of panels.
+// Only the centroids count in its length.
+func (ix *Index) centred(members []int32, centre []float64) []float32 {
+	stride := kernel.Stride(ix.frame.dims)
+	values := make([]float32, len(members)*stride, roundUp(len(members), kernel.PanelRows)*stride)
+	(&kernel.Rows{F64: ix.centroids, Dims: stride}).Centre(values, members, centre, ix.frame.zoom)
+	return values
+}
+
+func (ix *Index) measureDrift(earlier *Index) {
+	moved, all := make([]float64, ix.k), Sequence(ix.k)
+	kernel.Distances(moved, ix.centroids, all, earlier.centroids, all, kernel.Stride(ix.frame.dims))
+	ix.earlier, ix.drift = earlier.id, make([]float32, roundUp(ix.k, kernel.BoundLanes))
+	for c, squared := range moved {
+		// The square of a small move underflows to 0.
+		if squared > 0 || !slices.Equal(ix.centroid(c), earlier.centroid(c)) {
+			ix.drift[c] = min(ix.frame.above(squared), math.MaxFloat32)
+		}
+	}
+}
+
 // follow takes over the tiling of earlier, unless the centroids have moved so far that it is no longer one of
-// neighbours and the bounds would settle nothing.
+// neighbours and the bounds would settle nothing. It reports whether it did.
 func (ix *Index) follow(earlier *Index) bool {
-	const farShare = 0.25
-	k, stride := len(earlier.tileOf), kernel.Stride(ix.frame.dims)
-	moved, spread := make([]float64, k), make([]float64, k)
-	kernel.Distances(moved, ix.centroids, Sequence(k), earlier.centroids, Sequence(k), stride)
-	kernel.Distances(spread, ix.centroids, Sequence(k), ix.frame.centre, make([]int32, k), stride)
+	const farShare = 0.5 // of a centroid's distance from the centre
+	ix.measureDrift(earlier)
 	far := 0
-	for c := range k {
-		if moved[c] > farShare*spread[c] {
+	for c, squared := range distancesTo(ix.frame.centre, ix.centroids, Sequence(ix.k)) {
+		if ix.drift[c] > farShare*ix.frame.above(squared) {
 			far++
 		}
 	}
-	if len(earlier.tiles) > 1 && far > k/2 {
+	if len(earlier.tiles) > 1 && far > ix.k/2 {
+		ix.earlier, ix.drift = 0, nil
 		return false
 	}
-	ix.tiling, ix.earlier = earlier.tiling, earlier.id
-	ix.drift, ix.tileDrift = make([]float32, roundUp(k, kernel.BoundLanes)), make([]float32, len(ix.tiles))
+	ix.tiling, ix.tileDrift = earlier.tiling, make([]float32, len(earlier.tiles))
 	for c, t := range ix.tileOf {
-		ix.drift[c] = min(ix.frame.above(moved[c]), math.MaxFloat32)
 		ix.tileDrift[t] = max(ix.tileDrift[t], ix.drift[c])
 	}
 	return true
 }
 
-func newTileFilters(frame *Frame, centroids []float64, members []int32) tileFilters {
-	stride := kernel.Stride(frame.dims)
-	centred := func(centre []float64) []float32 {
-		values := make([]float32, len(members)*stride)
-		(&kernel.Rows{F64: centroids, Dims: stride}).Centre(values, members, centre, frame.zoom)
-		return values
-	}
-	return tileFilters{
-		codes: sync.OnceValue(func() *kernel.Tile {
-			tile := new(kernel.Tile)
-			tile.SetCodes(centred(frame.centre), frame.dims, float32(frame.radius*frame.zoom))
-			return tile
-		}),
-		shortCodes: sync.OnceValue(func() *kernel.Tile {
-			tile := new(kernel.Tile)
-			tile.SetShortCodes(centred(frame.centre), frame.dims)
-			return tile
-		}),
-		floats: sync.OnceValue(func() floatTile {
-			tile := floatTile{new(kernel.Tile), typical(centroids, members, frame.centre)}
-			tile.SetFloats(centred(tile.centre), frame.dims)
-			return tile
-		}),
-	}
-}
+// startAt returns a number below count that differs from one search to the next. The form of a tile is made when it
+// is first scanned, so threads that begin at different tiles do not wait for each other.
+func (ix *Index) startAt(count int) int { return int(ix.searches.Add(1)) * (count*5/8 | 1) % count }
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

@@ -2,6 +2,7 @@ package nearest
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,14 +15,17 @@ import (
 
 // kinds give the value in a column of a row that belongs to a group.
 var kinds = map[string]func(rng *rand.Rand, group, column int) float64{
-	"blobs":          func(rng *rand.Rand, g, j int) float64 { return rng.NormFloat64() + 3*math.Sin(float64(g*(j+1))) },
-	"noise":          func(rng *rand.Rand, _, _ int) float64 { return rng.Float64() },
-	"integer grid":   func(rng *rand.Rand, _, _ int) float64 { return float64(rng.IntN(3)) },
-	"large offset":   func(rng *rand.Rand, _, _ int) float64 { return 1.7e18 + 1e4*rng.NormFloat64() },
-	"mixed scales":   func(rng *rand.Rand, _, j int) float64 { return rng.NormFloat64() * math.Pow(1e3, float64(j%4)) },
-	"heavy tails":    func(rng *rand.Rand, _, _ int) float64 { return math.Pow(rng.NormFloat64(), -3) },
-	"tight and far":  func(rng *rand.Rand, g, _ int) float64 { return 1e7*float64(g%3) + rng.NormFloat64() },
-	"wild rows":      func(rng *rand.Rand, g, _ int) float64 { return rng.NormFloat64() * math.Pow(1e100, float64(g/19)) },
+	"blobs":         func(rng *rand.Rand, g, j int) float64 { return rng.NormFloat64() + 3*math.Sin(float64(g*(j+1))) },
+	"noise":         func(rng *rand.Rand, _, _ int) float64 { return rng.Float64() },
+	"integer grid":  func(rng *rand.Rand, _, _ int) float64 { return float64(rng.IntN(3)) },
+	"large offset":  func(rng *rand.Rand, _, _ int) float64 { return 1.7e18 + 1e4*rng.NormFloat64() },
+	"mixed scales":  func(rng *rand.Rand, _, j int) float64 { return rng.NormFloat64() * math.Pow(1e3, float64(j%4)) },
+	"heavy tails":   func(rng *rand.Rand, _, _ int) float64 { return math.Pow(rng.NormFloat64(), -3) },
+	"tight and far": func(rng *rand.Rand, g, _ int) float64 { return 1e7*float64(g%3) + rng.NormFloat64() },
+	"wild rows":     func(rng *rand.Rand, g, _ int) float64 { return rng.NormFloat64() * math.Pow(1e100, float64(g/19)) },
+	"near a plane": func(rng *rand.Rand, g, j int) float64 {
+		return math.Sin(float64(j))*float64(g%4) + math.Cos(float64(2*j))*float64(g/4) + 1e-3*rng.NormFloat64()
+	},
 	"near underflow": func(rng *rand.Rand, _, _ int) float64 { return rng.NormFloat64() * 1e-161 },
 }
 
@@ -40,20 +44,54 @@ func bruteForce(values, centroids []float64, dims int, ranks []int32) []int32 {
 	return labels
 }
 
+// Each shape leads to another way of searching.
+var shapes = []struct {
+	dims, k int
+	prepare func(*Frame, []float64)
+}{
+	{1, 5, nil}, {2, 300, nil}, {6, 1, nil}, {16, 70, nil}, {19, 140, nil}, {70, 100, nil}, {16, 600, nil}, {256, 128, projectOnRows},
+}
+
 func TestEveryKernelFindsTheCanonicalNearest(t *testing.T) {
 	defer func(name string) { require.NoError(t, kernel.Use(name)) }(kernel.Name())
 	for _, set := range kernel.Names() {
 		require.NoError(t, kernel.Use(set))
-		for name, kind := range kinds {
-			for _, shape := range [][2]int{{1, 5}, {2, 300}, {6, 1}, {16, 70}, {19, 140}, {70, 100}} {
-				t.Run(fmt.Sprint(set, "/", name, "/", shape), func(t *testing.T) { followCentroids(t, kind, shape[0], shape[1]) })
+		// Plain Go and emulators are slow, so they take each shape with only one kind of rows.
+		slow := set == "generic" || testing.Short()
+		for i, name := range slices.Sorted(maps.Keys(kinds)) {
+			for j, shape := range shapes {
+				if !slow || (i+j)%len(kinds) == len(shapes)-1 {
+					t.Run(fmt.Sprintf("%s/%s/%dx%d", set, name, shape.dims, shape.k), func(t *testing.T) {
+						followCentroids(t, kinds[name], shape.dims, shape.k, shape.prepare)
+					})
+				}
 			}
 		}
 	}
 }
 
+func TestTheTreeFindsTheCanonicalNearest(t *testing.T) {
+	for name, kind := range kinds {
+		t.Run(name, func(t *testing.T) {
+			const dims, k = 2, 4100
+			require.True(t, treePays(dims, k))
+			followCentroids(t, kind, dims, k, nil)
+		})
+	}
+}
+
+// projectOnRows gives a frame the leading axes of the rows, whether they pay or not.
+func projectOnRows(frame *Frame, values []float64) {
+	count := len(values) / frame.dims
+	sample := make([]float32, count*kernel.Stride(frame.dims))
+	(&kernel.Rows{F64: values, Dims: frame.dims}).Centre(sample, Sequence(count), frame.centre, frame.zoom)
+	if directions, leftOut := leadingAxes(sample, frame.dims, projectedStep-1); len(directions) > 0 {
+		frame.axes.chosen.Store(kernel.NewProjection(directions, frame.dims, leftOut[len(leftOut)-1]))
+	}
+}
+
 // followCentroids moves centroids in all the ways that bounds must survive, and checks every search.
-func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims, k int) {
+func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims, k int, prepare func(*Frame, []float64)) {
 	const rows = 211
 	rng := rand.New(rand.NewPCG(uint64(dims), uint64(k)))
 	draw := func(n int) (values []float64) {
@@ -70,12 +108,15 @@ func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims
 	shape := Shape{Dims: dims, K: k}
 	state := shape.NewState(slices.Repeat([]byte{0xff}, shape.StateBytes(rows)), rows, usable)
 	frame := NewFrame(dims, values[:dims], math.Abs(values[0]-values[dims])*math.Sqrt(float64(dims)))
+	if prepare != nil {
+		prepare(frame, values)
+	}
 	var (
 		searcher Searcher
 		ix       *Index
 		ranks    []int32
 	)
-	for step := range 9 {
+	for step := range 11 {
 		before := slices.Clone(state.Labels)
 		ix = NewIndex(frame, centroids, ranks, ix)
 		moved, from := searcher.Search(ix, &kernel.Rows{F64: values, Dims: dims}, state)
@@ -86,7 +127,9 @@ func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims
 		require.Equal(t, state.Labels, before, "step %d: every change is reported", step)
 		want := bruteForce(values, centroids, dims, ranks)
 		for _, row := range usable {
-			require.Equal(t, want[row], state.Labels[row], "step %d, row %d", step, row)
+			if state.Labels[row] != want[row] {
+				t.Fatalf("step %d: row %d has the label %d, not %d", step, row, state.Labels[row], want[row])
+			}
 		}
 
 		centroids = slices.Clone(centroids)
@@ -98,6 +141,14 @@ func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims
 			copy(centroids, values[:dims])
 		case 6: // all are new
 			centroids = target
+		case 8: // a few move far, and the block misses an index
+			copy(centroids, target[:(k/20+1)*dims])
+			ix = NewIndex(frame, slices.Clone(centroids), ranks, ix)
+			copy(centroids[len(centroids)-dims:], values[dims:])
+		case 9: // a few move far
+			for c := 0; c < k; c += 23 {
+				copy(centroids[c*dims:][:dims], values[c%rows*dims:])
+			}
 		default:
 			for i := range centroids {
 				centroids[i] += (target[i] - centroids[i]) * math.Pow(0.1, float64(1+step%3))
@@ -106,10 +157,10 @@ func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims
 	}
 }
 
-func TestCodesRestWhereTheySettleLittle(t *testing.T) {
+func TestCodesPauseWhereTheySettleLittle(t *testing.T) {
 	const rows, k = 512, 64
 	for _, dims := range []int{32, 64} { // 16 bits and 8
-		for name, rests := range map[string]bool{"blobs": false, "tight and far": true} {
+		for name, pauses := range map[string]bool{"blobs": false, "tight and far": true} {
 			rng, values := rand.New(rand.NewPCG(1, 1)), make([]float64, rows*dims)
 			for i := range values {
 				values[i] = kinds[name](rng, i/dims%k, i%dims)
@@ -117,7 +168,7 @@ func TestCodesRestWhereTheySettleLittle(t *testing.T) {
 			shape := Shape{Dims: dims, K: k}
 			state := shape.NewState(make([]byte, shape.StateBytes(rows)), rows, Sequence(rows))
 			new(Searcher).Search(NewIndex(NewFrame(dims, nil, 1), values[:k*dims], nil, nil), &kernel.Rows{F64: values, Dims: dims}, state)
-			require.Equal(t, rests, state.rest > 0, "%s, dims %d", name, dims)
+			require.Equal(t, pauses, state.codesPause > 0, "%s, dims %d", name, dims)
 		}
 	}
 }

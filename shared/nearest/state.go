@@ -49,17 +49,23 @@ type State struct {
 	// Labelling is that of the last index searched, or 0.
 	Labelling uint64
 
-	rows   int
-	upper  []float32
-	lower  []float32 // a plane for each tile, each as long as upper
+	shape    Shape
+	rowCount int
+	upper    []float32
+	lower    []float32 // a plane for each tile, each as long as upper
+	// k and tiling are those of the last index searched.
+	k      int
 	tiling *tiling
 
-	// A block has codes, or panels, or neither. They are made when they are first needed.
-	codes     []byte
-	panels    *kernel.Panels
-	quantized bool
-	// rest counts down the searches for which the codes are left out, because they settled too little.
-	rest int
+	// A block has room for 8-bit codes, or for panels of 16-bit codes, or for neither. Beside 8-bit codes it may have
+	// room for those of its projected rows. Each is made when it is first needed.
+	codes, projectedCodes       []byte
+	panels                      *kernel.Panels
+	hasCodes, hasProjectedCodes bool
+	// These count down the searches for which the codes, or the projected ones, are left out because they did not pay.
+	codesPause, projectionPause int
+	// lastScanned is the number of distances that the last search by codes scanned.
+	lastScanned int
 }
 
 // planeLength makes a plane an odd number of cache lines, so that a row's bounds do not all compete for one set.
@@ -70,7 +76,10 @@ func (s Shape) StateBytes(rows int) int {
 	bytes := planeLength(rows) * 4 * (2 + tileCount(s.Dims, s.K))
 	switch s.coding() {
 	case byteCodes:
-		bytes += rows * kernel.CodeBytes(s.Dims)
+		bytes += kernel.CodesBytes(rows, s.Dims)
+		if dims := s.projectedDims(); dims > 0 {
+			bytes += kernel.CodesBytes(rows, dims)
+		}
 	case shortCodes:
 		bytes += kernel.PanelsBytes(rows, s.Dims)
 	}
@@ -85,11 +94,12 @@ func (s Shape) NewState(memory []byte, rows int, usable []int32) *State {
 		Labels: arrow.GetData[int32](memory[:plane]),
 		upper:  arrow.GetData[float32](memory[plane : 2*plane]),
 		lower:  arrow.GetData[float32](memory[2*plane : bounds]),
-		rows:   rows,
+		shape:  s, rowCount: rows,
 	}
 	switch s.coding() {
 	case byteCodes:
-		st.codes = memory[bounds:s.StateBytes(rows)]
+		codesEnd := bounds + kernel.CodesBytes(rows, s.Dims)
+		st.codes, st.projectedCodes = memory[bounds:codesEnd], memory[codesEnd:s.StateBytes(rows)]
 	case shortCodes:
 		st.panels = new(kernel.NewPanels(memory[bounds:], rows, s.Dims))
 	}
@@ -103,24 +113,33 @@ func (s Shape) NewState(memory []byte, rows int, usable []int32) *State {
 	return st
 }
 
-// follows reports whether the bounds are those of the index before ix.
-func (st *State) follows(ix *Index) bool { return st.tiling == ix.tiling && st.Labelling == ix.earlier }
-
-// loosen makes the bounds of the index before ix true of ix.
-func (st *State) loosen(ix *Index) {
-	kernel.Grow(st.upper, st.Labels, ix.drift)
-	for t, drift := range ix.tileDrift {
-		kernel.Shrink(st.plane(t), drift)
-	}
-}
-
-// forget makes the bounds true of any index with this tiling.
-func (st *State) forget(tiling *tiling) {
-	if st.tiling != nil && len(st.tiling.tileOf) > len(tiling.tileOf) {
+// forget makes the labels valid for ix, and the bounds true of it, by giving up all that they knew.
+func (st *State) forget(ix *Index) {
+	if st.k > ix.k {
 		clear(st.Labels)
 	}
-	st.tiling, st.lower = tiling, st.lower[:len(tiling.tiles)*len(st.upper)]
-	clear(st.lower) // which contests every upper bound, however stale
+	st.k, st.tiling = ix.k, ix.tiling
+	if ix.tiling == nil {
+		return
+	}
+	st.lower = st.lower[:len(ix.tiles)*len(st.upper)]
+	clear(st.lower)
+	for row := 0; st.Labelling != 0 && row < st.rowCount; row++ {
+		if st.upper[row] != hidden {
+			st.upper[row] = unknown
+		}
+	}
 }
 
 func (st *State) plane(tile int) []float32 { return st.lower[tile*len(st.upper):][:len(st.upper)] }
+
+// usableRows lists the rows that take part, in memory that the search reuses.
+func (s *Searcher) usableRows() []int32 {
+	rows := s.contested[:0]
+	for row, bound := range s.upper {
+		if bound != hidden {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
+}

@@ -10,6 +10,8 @@ import (
 
 // tiling cuts the centroids into tiles of neighbours.
 type tiling struct {
+	// order lists all centroids, one tile after another, and tiles are its parts.
+	order  []int32
 	tiles  [][]int32
 	tileOf []int32
 }
@@ -18,25 +20,25 @@ type tiling struct {
 const wideDims = 48
 
 // tileCount weighs pruning against its cost. More tiles prune more, but each costs every row a bound, and every
-// scan a transposition of its rows, which weighs the more the narrower they are.
+// scan of a row some work beside the products, which weighs the more the narrower the rows are.
 func tileCount(dims, k int) int {
-	const fewestNarrow, fewestWide = 64, 32 // centroids in a tile
-	size := fewestNarrow
+	const most = 128
+	size := 64
 	if dims >= wideDims {
-		size = fewestWide
+		size = kernel.GroupSize
 	}
 	// The bounds take at most a quarter of a wide row's memory.
-	return max(1, min(k/size, max(8, dims/4), 64))
+	return max(1, min(k/size, max(8, dims/4), most))
 }
 
 func newTiling(centroids []float64, dims int) *tiling {
 	stride := kernel.Stride(dims)
 	k := len(centroids) / stride
-	t, tiles := &tiling{tileOf: make([]int32, k)}, tileCount(dims, k)
+	t, tiles := &tiling{order: count(k), tileOf: make([]int32, k)}, tileCount(dims, k)
 	if tiles > 1 && stride > landmarks {
 		centroids, stride = profiles(centroids, stride), landmarks
 	}
-	t.cut(centroids, stride, count(k), tiles)
+	t.cut(centroids, stride, t.order, tiles)
 	return t
 }
 
@@ -68,7 +70,8 @@ func (t *tiling) cut(centroids []float64, stride int, members []int32, tiles int
 		t.tiles = append(t.tiles, members)
 		return
 	}
-	half := roundUp(len(members)*(tiles/2)/tiles, kernel.TileGroup)
+	groups := (len(members) + kernel.GroupSize - 1) / kernel.GroupSize
+	half := groups * (tiles / 2) / tiles * kernel.GroupSize
 	farthestFrom := func(point []float64) []float64 {
 		distances := distancesTo(point, centroids, members)
 		return centroids[int(members[slices.Index(distances, slices.Max(distances))])*stride:][:stride]

@@ -34,14 +34,17 @@ func grow() {
 }
 
 func shrink() {
-	TEXT("shrinkAVX2", NOSPLIT, "func(lower []float32, drift float32)")
-	lower, drift, zero, inward := base("lower"), avx2.splat32(argument("drift")), avx2.zero(), avx2.splat32(single(1-0x1p-22))
+	TEXT("shrinkAVX2", NOSPLIT, "func(lower, least []float32, drift float32)")
+	lower, least := base("lower"), base("least")
+	drift, zero, inward := avx2.splat32(argument("drift")), avx2.zero(), avx2.splat32(single(1-0x1p-22))
 	loop(length("lower"), 8, func(i reg.GPVirtual) {
-		bound := avx2.load(at(lower).Idx(i, 4))
-		VSUBPS(drift, bound, bound)
-		VMAXPS(zero, bound, bound)
-		VMULPS(inward, bound, bound)
+		bound := YMM()
+		PREFETCHT0(at(lower).Idx(i, 4).Offset(2048))
+		VMAXPS(at(lower).Idx(i, 4), zero, bound)
+		VFMSUB213PS(drift, inward, bound)
 		VMOVUPS(bound, at(lower).Idx(i, 4))
+		VMINPS(at(least).Idx(i, 4), bound, bound)
+		VMOVUPS(bound, at(least).Idx(i, 4))
 	})
 	finish()
 }

@@ -15,7 +15,7 @@ const (
 )
 
 func quantize() {
-	TEXT("quantizeAVX2", NOSPLIT, "func(dst []byte, src []float32, stride int, levels float32)")
+	TEXT("quantizeAVX2", NOSPLIT, "func(dst []byte, src []float32, stride int, levels, halfRun float32)")
 	dst, src, stride := base("dst"), base("src"), integer("stride")
 	codeBytes, end := GP64(), GP64()
 	LEAQ(at(stride).Offset(16+15), codeBytes)
@@ -28,19 +28,14 @@ func quantize() {
 	Label("row")
 	CMPQ(src, end)
 	JCC(LabelRef("finished"))
-	peak, norm := avx2.splat32(single(0x1p-40)), avx2.zero()
-	loop(stride, 8, func(j reg.GPVirtual) {
-		x := YMM()
-		VANDPS(at(src).Idx(j, 4), unsigned, x)
-		VPMAXUD(x, peak, peak)
-		VMULPS(x, x, x)
-		VADDPS(x, norm, norm)
-	})
-	VMOVSS(fold(norm, 4, VADDPS), at(dst).Idx(stride, 1).Offset(4*trailerRowNorm))
-	peak = avx2.splat32(fold(peak, 4, VPMAXUD))
-	step, inverse, squares, residuals := YMM(), YMM(), avx2.zero(), avx2.zero()
-	VDIVPS(levels, peak, step)
-	VDIVPS(peak, levels, inverse)
+	peak, norm, longest := measureRow(src, stride, unsigned)
+	VMOVSS(norm, at(dst).Idx(stride, 1).Offset(4*trailerRowNorm))
+	VDIVSS(argument("levels"), peak, peak)
+	VSQRTSS(longest, longest, longest)
+	VDIVSS(argument("halfRun"), longest, longest)
+	VMAXSS(longest, peak, peak)
+	step, inverse, squares, residuals := avx2.splat32(peak), YMM(), avx2.zero(), avx2.zero()
+	VDIVPS(step, avx2.splat32(single(1)), inverse)
 	loop(stride, 8, func(j reg.GPVirtual) {
 		x, number, t := avx2.load(at(src).Idx(j, 4)), YMM(), YMM()
 		VMULPS(inverse, x, number)
@@ -63,6 +58,31 @@ func quantize() {
 	JMP(LabelRef("row"))
 	Label("finished")
 	finish()
+}
+
+// measureRow returns a row's largest magnitude, its squared length, and that of the longest half of a run.
+func measureRow(row, stride, unsigned reg.Register) (peak, norm, longest reg.VecVirtual) {
+	peak, norm, longest = avx2.splat32(single(0x1p-40)), avx2.zero(), avx2.zero()
+	loop(stride, runDims, func(first reg.GPVirtual) {
+		j, end, squares, other, top := copyOf(first), GP64(), avx2.zero(), YMM(), label("eight")
+		LEAQ(at(first).Offset(runDims), end)
+		CMPQ(end, stride)
+		CMOVQGT(stride, end)
+		Label(top)
+		VANDPS(at(row).Idx(j, 4), unsigned, other)
+		VPMAXUD(other, peak, peak)
+		VFMADD231PS(other, other, squares)
+		ADDQ(U8(8), j)
+		CMPQ(j, end)
+		JLT(LabelRef(top))
+		VADDPS(squares, norm, norm)
+		VPERM2F128(U8(1), squares, squares, other)
+		VADDPS(other, squares, squares)
+		VPSHUFD(U8(0xb1), squares, other)
+		VADDPS(other, squares, squares)
+		VMAXPS(squares, longest, longest)
+	})
+	return fold(peak, 4, VPMAXUD), fold(norm, 4, VADDPS), fold(longest, 4, VMAXPS)
 }
 
 // writeTrailer follows codeError.

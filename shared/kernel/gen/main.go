@@ -6,6 +6,7 @@ import (
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -32,7 +33,8 @@ func main() {
 		set.peelProducts()
 		set.memberships()
 		set.contenders()
-		scanKernel{isa: set, word: byteWords}.emit()
+		set.filter()
+		set.measure()
 		scanKernel{isa: set, word: floatWords}.emit()
 		set.sweep()
 	}
@@ -101,8 +103,10 @@ func length(slice string) reg.Register { return Load(Param(slice).Len(), GP64())
 func integer(name string) reg.Register { return Load(Param(name), GP64()) }
 
 // argument returns the address of a scalar parameter.
-func argument(name string) Mem {
-	resolved, err := Param(name).Resolve()
+func argument(name string) Mem { return address(Param(name)) }
+
+func address(component gotypes.Component) Mem {
+	resolved, err := component.Resolve()
 	if err != nil {
 		panic(err)
 	}

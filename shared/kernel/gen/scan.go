@@ -23,7 +23,7 @@ const (
 	foundLower
 	foundNext
 	foundUpper
-	foundRest
+	foundOthers
 	foundBase
 	foundSlack
 )
@@ -33,7 +33,6 @@ type word int
 
 const (
 	floatWords word = iota
-	byteWords
 	shortWords
 )
 
@@ -42,23 +41,19 @@ type scanKernel struct {
 	isa
 	word word
 
-	found, scores, panel, trailer, words reg.Register
+	found, scores, panel, panelEnd, words reg.Register
 }
 
 func (k scanKernel) emit() {
-	if k.word == byteWords {
-		TEXT("scanCodes"+k.name, NOSPLIT, "func(found *byte, scores []float32, panel, tile []uint32, words int, epsilon, step, slack, reach float32)")
-	} else {
-		TEXT("scanFloats"+k.name, NOSPLIT, "func(found *byte, scores []float32, panel, tile []uint32, words int, epsilon float32)")
-	}
-	k.found, k.panel, k.words, k.trailer = integer("found"), base("panel"), integer("words"), GP64()
+	TEXT("scanFloats"+k.name, NOSPLIT, "func(found *byte, scores []float32, panel, tile []uint32, words int, epsilon float32)")
+	k.found, k.panel, k.words, k.panelEnd = integer("found"), base("panel"), integer("words"), GP64()
 	end := base("tile")
 	LEAQ(at(end).Idx(length("tile"), 4), end)
 	SHLQ(U8(5), k.words) // now the size of a group's values; a panel's is four times that
 	loop(U32(panelLine), 2*k.bytes, func(rows reg.GPVirtual) {
 		k.scores = base("scores")
 		ADDQ(rows, k.scores)
-		LEAQ(at(k.panel).Idx(k.words, 4), k.trailer)
+		LEAQ(at(k.panel).Idx(k.words, 4), k.panelEnd)
 		k.begin(0)
 		k.begin(k.bytes)
 		index := k.zero()
@@ -73,10 +68,6 @@ func (k scanKernel) emit() {
 
 func (k scanKernel) begin(rows int) {
 	far, multiplier := k.splat32(single(float32(math.Inf(1)))), k.splat32(single(-2))
-	if k.word == byteWords {
-		VMULPS(k.splat32(argument("step")), multiplier, multiplier)
-		VMULPS(at(k.trailer).Offset(trailerStep*panelLine+rows), multiplier, multiplier)
-	}
 	VMOVUPS(k.zero(), at(k.found).Offset(foundIndex+rows))
 	VMOVUPS(far, at(k.found).Offset(foundLower+rows))
 	VMOVUPS(far, at(k.found).Offset(foundNext+rows))
@@ -101,16 +92,8 @@ func (k scanKernel) products(group reg.Register, first, width int) [][2]reg.VecV
 	dots := make([][2]reg.VecVirtual, width)
 	for c := range dots {
 		for r := range 2 {
-			if k.word == byteWords {
-				dots[c][r] = k.splat32(at(group).Offset(4 * (first + c)))
-			} else {
-				dots[c][r] = k.zero()
-			}
+			dots[c][r] = k.zero()
 		}
-	}
-	var ones reg.Register
-	if k.word == byteWords && k.isa == avx2 {
-		ones = k.splat32(constant(0x00010001))
 	}
 	x, values, top := copyOf(k.panel), copyOf(group), label("word")
 	Label(top)
@@ -121,25 +104,18 @@ func (k scanKernel) products(group reg.Register, first, width int) [][2]reg.VecV
 			switch {
 			case k.word == floatWords:
 				VFMADD231PS(centroid, rows[r], dot)
-			case k.isa == avx512 && k.word == byteWords:
-				VPDPBUSD(centroid, rows[r], dot)
 			case k.isa == avx512:
 				VPDPWSSD(centroid, rows[r], dot)
 			default:
 				sums := YMM()
-				if k.word == byteWords {
-					VPMADDUBSW(centroid, rows[r], sums)
-					VPMADDWD(ones, sums, sums)
-				} else {
-					VPMADDWD(centroid, rows[r], sums)
-				}
+				VPMADDWD(centroid, rows[r], sums)
 				VPADDD(sums, dot, dot)
 			}
 		}
 	}
 	ADDQ(U32(panelLine), x)
 	ADDQ(U8(tileLine), values)
-	CMPQ(x, k.trailer)
+	CMPQ(x, k.panelEnd)
 	JCS(LabelRef(top))
 	return dots
 }
@@ -151,9 +127,6 @@ func (k scanKernel) keepBest(dots [][2]reg.VecVirtual, biases Mem, index reg.Vec
 		which, best, second := k.load(found.Offset(foundIndex)), k.load(found.Offset(foundLower)), k.load(found.Offset(foundNext))
 		for c := range dots {
 			score, spare := dots[c][r], k.splat32(biases.Offset(4*c))
-			if k.word == byteWords {
-				VCVTDQ2PS(score, score)
-			}
 			VFMADD132PS(found.Offset(foundUpper), spare, score)
 			VMOVUPS(score, at(k.scores).Offset(c*panelLine+r*k.bytes))
 			if k.isa == avx512 {
@@ -178,28 +151,14 @@ func (k scanKernel) keepBest(dots [][2]reg.VecVirtual, biases Mem, index reg.Vec
 	ADDQ(U32(len(dots)*panelLine), k.scores)
 }
 
-// bound turns one vector of rows' scores into bounds, as Found.boundCodes and Found.bound do.
+// bound turns one vector of rows' scores into bounds, as Found.bound does.
 func (k scanKernel) bound(rows int) {
 	found, norm, slack := at(k.found).Offset(rows), k.zero(), k.zero()
-	margin := k.splat32(single(tiny))
-	if k.word == byteWords {
-		trailer, reach := at(k.trailer).Offset(rows), GP64()
-		VBROADCASTSS(argument("slack"), slack)
-		MOVL(argument("reach"), reach.As32())
-		branch(reach, func() {
-			VMOVUPS(trailer.Offset(trailerRowNorm*panelLine), norm)
-			VFMADD231PS(trailer.Offset(trailerError*panelLine), k.splat32(argument("reach")), margin)
-		}, func() {
-			VMOVUPS(trailer.Offset(trailerCodeNorm*panelLine), norm)
-			VADDPS(trailer.Offset(trailerError*panelLine), slack, slack)
-		})
-	} else {
-		loop(k.words, tileLine, func(word reg.GPVirtual) {
-			x := k.load(at(k.panel).Idx(word, 4).Offset(rows))
-			VFMADD231PS(x, x, norm)
-		})
-	}
-	b := k.newBounder(norm, margin, slack)
+	loop(k.words, tileLine, func(word reg.GPVirtual) {
+		x := k.load(at(k.panel).Idx(word, 4).Offset(rows))
+		VFMADD231PS(x, x, norm)
+	})
+	b := k.newBounder(norm, slack, argument("epsilon"))
 	VMOVUPS(b.base, found.Offset(foundBase))
 	VMOVUPS(slack, found.Offset(foundSlack))
 	best := k.load(found.Offset(foundLower))
@@ -214,11 +173,11 @@ type bounder struct {
 	norm, margin, slack, epsilon, share, base reg.VecVirtual
 }
 
-func (s isa) newBounder(norm, margin, slack reg.VecVirtual) bounder {
-	b := bounder{s, norm, margin, slack, s.splat32(argument("epsilon")), s.vector(), s.vector()}
+func (s isa) newBounder(norm, slack reg.VecVirtual, epsilon Mem) bounder {
+	b := bounder{s, norm, s.splat32(single(tiny)), slack, s.splat32(epsilon), s.vector(), s.vector()}
 	VMULPS(b.epsilon, norm, b.share)
 	VSUBPS(b.share, norm, b.base)
-	VSUBPS(margin, b.base, b.base)
+	VSUBPS(b.margin, b.base, b.base)
 	return b
 }
 
@@ -253,6 +212,15 @@ func (b bounder) upperBound(high reg.Register) reg.VecVirtual {
 	return root
 }
 
+// scoreLimit follows its namesake, for a reach of upper plus slack. It overwrites upper with the result.
+func (s isa) scoreLimit(upper reg.VecVirtual, slack, base Op) reg.VecVirtual {
+	VADDPS(slack, upper, upper)
+	VMULPS(upper, upper, upper)
+	VMULPS(s.splat32(single(1+0x1p-18)), upper, upper)
+	VFNMADD231PS(base, s.splat32(single(1-0x1p-18)), upper)
+	return upper
+}
+
 func (s isa) contenders() {
 	TEXT("contenders"+s.name, NOSPLIT, "func(found *byte, masks []uint32, scores []float32)")
 	found, size := integer("found"), length("scores")
@@ -261,12 +229,8 @@ func (s isa) contenders() {
 	loop(U32(panelLine), 2*s.bytes, func(rows reg.GPVirtual) {
 		var both [2]lanes
 		for r := range both {
-			fields, limit := at(found).Idx(rows, 1).Offset(r*s.bytes), s.vector()
-			VMOVUPS(fields.Offset(foundUpper), limit)
-			VADDPS(fields.Offset(foundSlack), limit, limit)
-			VMULPS(limit, limit, limit)
-			VMULPS(s.splat32(single(1+0x1p-18)), limit, limit)
-			VFNMADD231PS(fields.Offset(foundBase), s.splat32(single(1-0x1p-18)), limit)
+			fields := at(found).Idx(rows, 1).Offset(r * s.bytes)
+			limit := s.scoreLimit(s.load(fields.Offset(foundUpper)), fields.Offset(foundSlack), fields.Offset(foundBase))
 			both[r] = lanes{limit, s.splat32(single(float32(math.Inf(1)))), s.vector()}
 		}
 		masks, scores := base("masks"), base("scores")
@@ -294,7 +258,7 @@ func (s isa) contenders() {
 		})
 		for r, l := range both {
 			fields := at(found).Idx(rows, 1).Offset(r * s.bytes)
-			VMOVUPS(s.lowerBound(l.rest, fields.Offset(foundBase), fields.Offset(foundSlack)), fields.Offset(foundRest))
+			VMOVUPS(s.lowerBound(l.rest, fields.Offset(foundBase), fields.Offset(foundSlack)), fields.Offset(foundOthers))
 		}
 	})
 	finish()

@@ -34,7 +34,7 @@ type sweepKernel struct {
 func (s isa) sweep() {
 	TEXT("sweep"+s.name, NOSPLIT, "func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, "+
 		"epsilon, step, slack, rowError float32)")
-	k := sweepKernel{scanKernel{isa: s, word: shortWords, panel: base("panels"), words: integer("words"), trailer: GP64()}, at(base("steps"))}
+	k := sweepKernel{scanKernel{isa: s, word: shortWords, panel: base("panels"), words: integer("words"), panelEnd: GP64()}, at(base("steps"))}
 	end, row, multiplier := base("tile"), GP64(), AllocLocal(8)
 	LEAQ(at(end).Idx(length("tile"), 4), end)
 	SHLQ(U8(5), k.words)
@@ -46,7 +46,7 @@ func (s isa) sweep() {
 		VMULSS(k.step, product, product)
 		VMOVSS(product, multiplier)
 		loop(U32(panelLine), 2*s.bytes, func(reg.GPVirtual) {
-			LEAQ(at(k.panel).Idx(k.words, 4), k.trailer)
+			LEAQ(at(k.panel).Idx(k.words, 4), k.panelEnd)
 			var best, second [2]reg.VecVirtual
 			for r := range 2 {
 				best[r], second[r] = s.splat32(single(float32(math.Inf(1)))), s.splat32(single(float32(math.Inf(1))))
@@ -116,7 +116,7 @@ func (k sweepKernel) store(row reg.Register, offset int, norm, best, second reg.
 	VMULPS(step, norm, norm)
 	VFMADD231PS(k.splat32(argument("rowError")), step, slack)
 	VANDPS(best, label, label)
-	b := k.newBounder(norm, k.splat32(single(tiny)), slack)
+	b := k.newBounder(norm, slack, argument("epsilon"))
 	lowers := plane("lower")
 	VMOVUPS(k.lowerBound(second, b.base, slack), lowers)
 	PREFETCHT0(lowers.Offset(1024))

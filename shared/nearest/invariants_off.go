@@ -1,0 +1,5 @@
+//go:build !invariants
+
+package nearest
+
+const invariants = false
