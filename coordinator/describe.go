@@ -19,7 +19,8 @@ func (r *run) summarize() op.Summarize {
 
 // descriptionMemory is what the coordinator holds of the descriptions: their total, a reply and its encoding.
 func (r *run) descriptionMemory(k int) int64 {
-	if r.Conn.Embedded() {
+	// A dry run has no connection, and allows for separate workers.
+	if r.Conn != nil && r.Conn.Embedded() {
 		return 0 // The worker's result is handed over as it is, and is part of the worker's memory.
 	}
 	summarize := r.summarize()
