@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"iter"
 	"sort"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -17,9 +18,19 @@ import (
 // vectorMagic begins a deletion vector, in Delta Lake and in Iceberg.
 const vectorMagic = "\xd1\xd3\x39\x64"
 
+// searchesBeforeIndex tells a job that locates every row, as --by-cluster does, from one that locates a few and should
+// not spend memory on an index.
+const searchesBeforeIndex = 1000
+
 // RowSet holds the deleted rows of one file, by their numbers in it. The other rows are live, and a live row's index
 // is the number of live rows before it. Any number of goroutines may read a set at once.
-type RowSet struct{ bitmap roaring64.Bitmap }
+// A set must not change once LiveRow has been called.
+type RowSet struct {
+	bitmap roaring64.Bitmap
+	// searches counts the calls of LiveRow until there is an index.
+	searches atomic.Int64
+	index    atomic.Pointer[rowIndex]
+}
 
 // Add adds a row.
 func (s *RowSet) Add(row int64) { s.bitmap.Add(uint64(row)) }
@@ -46,6 +57,12 @@ func (s *RowSet) LiveBefore(row int64) int64 {
 
 // LiveRow gives the number of the live row that has this index.
 func (s *RowSet) LiveRow(index int64) int64 {
+	if built := s.index.Load(); built != nil {
+		return built.liveRow(index)
+	}
+	if s.searches.Add(1) == searchesBeforeIndex+1 && s.Len() > 0 {
+		s.index.Store(newRowIndex(s))
+	}
 	deletedBefore := sort.Search(int(s.Len()), func(n int) bool { return s.LiveBefore(index+int64(n)+1) > index })
 	return index + int64(deletedBefore)
 }
