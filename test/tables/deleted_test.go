@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/csv"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -62,21 +62,28 @@ func TestDeletedRowsLeaveNoTraceButInSourceRow(t *testing.T) {
 	require.True(t, slices.Equal(liveRows, drive.Column[int64](t, got, "source_row", -1)))
 	require.True(t, slices.Equal(liveIDs, drive.Column[float64](t, got, "id", -1)))
 
-	out := t.TempDir()
-	drive.Run(t, 0, nil, "predict", got.Folder, table, "--format", "csv", "-o", out)
+	inOrder, byCluster := t.TempDir(), t.TempDir()
+	drive.Run(t, 0, nil, "predict", got.Folder, table, "--format", "csv", "-o", inOrder)
+	require.True(t, slices.Equal(liveIDs, sourceRowsInCSV(t, inOrder)))
+	drive.Run(t, 0, nil, "predict", got.Folder, table, "--format", "csv", "-o", byCluster, "--by-cluster")
+	require.True(t, slices.Equal(liveIDs, slices.Sorted(slices.Values(sourceRowsInCSV(t, byCluster)))))
+}
+
+// sourceRowsInCSV returns the source rows of a result in CSV format, and requires each to equal its row's id.
+func sourceRowsInCSV(t *testing.T, out string) []float64 {
 	parts, err := local.List(t.Context(), filepath.Join(out, "assignments"))
 	require.NoError(t, err)
-	var inCSV []int64
+	var rows, ids []float64
 	for _, part := range parts {
-		file, err := os.Open(part.Location)
+		text, err := os.ReadFile(part.Location)
 		require.NoError(t, err)
-		lines, err := csv.NewReader(file).ReadAll()
+		lines, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
 		require.NoError(t, err)
-		require.NoError(t, file.Close())
+		row, id := slices.Index(lines[0], "source_row"), slices.Index(lines[0], "id")
 		for _, line := range lines[1:] {
-			row, _ := strconv.ParseInt(line[slices.Index(lines[0], "source_row")], 10, 64)
-			inCSV = append(inCSV, row)
+			rows, ids = append(rows, number(t, line[row])), append(ids, number(t, line[id]))
 		}
 	}
-	require.True(t, slices.Equal(liveRows, inCSV))
+	require.True(t, slices.Equal(ids, rows))
+	return rows
 }

@@ -130,9 +130,10 @@ func asText(values arrow.Array, i int) string {
 }
 
 func number(t *testing.T, text string) float64 {
-	t.Helper()
 	value, err := strconv.ParseFloat(text, 64)
-	require.NoError(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return value
 }
 

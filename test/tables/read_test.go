@@ -61,3 +61,8 @@ func TestPredictTakesNeitherSnapshotNorWhereFromTheFit(t *testing.T) {
 	snapshots[2].only("day", "2027-01-02").requireRowsIn(t, out)
 	require.Contains(t, printed.Stdout(), "at Delta version 2")
 }
+
+func TestADryRunShowsTheSnapshot(t *testing.T) {
+	printed := drive.Run(t, 0, nil, "fit", filepath.Join(warehouse, "iceberg/typed"), "-k", "1", "--dry-run")
+	require.Contains(t, printed.Stdout(), "at Iceberg snapshot "+history(t, "iceberg/typed")[0].ID)
+}
