@@ -46,7 +46,9 @@ def main() -> None:
             for order in [], ["--by-cluster"]:
                 run = timed(args.binary, "predict", model, rows, "--keep", "*", "--memory", args.memory, *order, runs=1)
                 phases = ", ".join(f"{name} {seconds:.1f}" for name, seconds in run.phases.items())
-                print(f"k {k:<6} {''.join(order):13} {run.seconds:.1f} s, {run.peak_mib:.0f} MiB ({phases})", flush=True)
+                print(
+                    f"k {k:<6} {''.join(order):13} {run.seconds:.1f} s, {run.peak_mib:.0f} MiB ({phases})", flush=True
+                )
 
 
 if __name__ == "__main__":

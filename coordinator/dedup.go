@@ -37,7 +37,7 @@ const (
 // together, and iterations would hardly do that better.
 func DedupDefaults() result.Settings {
 	s := Defaults()
-	s.K, s.Metric, s.Init, s.MaxIter, s.Similarity = AutoK, Cosine, "random", 0, 0.95
+	s.K, s.Metric, s.Init, s.MaxIter, s.Similarity = AutoK, Cosine, "tree", 0, 0.95
 	return s
 }
 

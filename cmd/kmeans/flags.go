@@ -61,7 +61,7 @@ func s3Flags(flags *pflag.FlagSet, noSignRequest, requesterPays *bool) {
 
 // refuseZeros refuses a 0 for the flags that have no use for one, since the package would take it for the default.
 func refuseZeros(flags *pflag.FlagSet) error {
-	for _, name := range []string{"restarts", "fuzziness", "workers", "patience"} {
+	for _, name := range []string{"restarts", "fuzziness", "workers", "patience", "similarity"} {
 		flag := flags.Lookup(name)
 		if flag != nil && (flag.Value.String() == "0" || flag.Value.String() == "0s") {
 			return fault.Usage.Errorf("--%s must be more than 0", name)

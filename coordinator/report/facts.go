@@ -61,6 +61,10 @@ func (s *sectionBuilder) headline() headline {
 	default:
 		h.Facts = append(h.Facts, fact{"Iterations", humanize.Comma(int64(m.Iterations)), "stopped before converging"})
 	}
+	if m.Duplicates != nil {
+		remark := fmt.Sprintf("at similarity %g", m.Settings.Similarity)
+		h.Facts = append(h.Facts, fact{"Duplicates", humanize.Comma(m.Duplicates.Count), remark})
+	}
 	return h
 }
 

@@ -86,7 +86,8 @@ func TestAFileCountsOnceUnderAnyName(t *testing.T) {
 func TestOutputsAreNotReadAndInputsNotReplaced(t *testing.T) {
 	enter(t, files{
 		"data/a.csv": oneRow, "data/out/model.json": model, "data/out/assignments/part-00000.csv": oneRow,
-		"mine/centroids.csv": oneRow, "mine/b.csv": oneRow,
+		"data/out/assignments/cluster=7/part-00000.csv": oneRow, "data/out/assignments/part-00001_000001.csv": oneRow,
+		"data/out/clusters.parquet": oneRow, "mine/centroids.csv": oneRow, "mine/b.csv": oneRow,
 	})
 	require.NoError(t, os.Symlink("data/out", "alias"))
 	for _, out := range []string{"data/out", "alias", "data", "."} {

@@ -118,7 +118,8 @@ func (l *listing) spells(part, prefix string) bool {
 
 var (
 	markerName = regexp.MustCompile(`^_(SUCCESS|metadata|common_metadata|temporary|kmeans|(started|committed)_\d+)$`)
-	resultName = regexp.MustCompile(`^(model\.json|report\.html|(centroids|assignments/part-x?\d+)\.(parquet|csv)|_kmeans/.*)$`)
+	resultName = regexp.MustCompile(`^(model\.json|report\.html|clusters\.parquet|_kmeans/.*|` +
+		`(centroids|assignments/(cluster=\w+/)?part-x?\d+(_\d+)?)\.(parquet|csv))$`)
 )
 
 // isMarker reports whether a file or folder is a writer's bookkeeping, which is never data.

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
-	"slices"
 )
 
 // Order is an item's place in a sorted stream. Its fields are compared in turn.
@@ -44,7 +43,8 @@ func (s *Sender) AddItem(ctx context.Context, key int, item Item) error {
 	for i, word := range [...]uint64{item.Group, item.Rank, uint64(item.Position), uint64(len(item.Payload))} {
 		binary.LittleEndian.PutUint64(header[8*i:], word)
 	}
-	return s.Add(ctx, key, slices.Concat(header[:], item.Payload))
+	s.gather(key, header[:])
+	return s.Add(ctx, key, item.Payload)
 }
 
 // firstItem returns the item with which records begin, and the records after it.

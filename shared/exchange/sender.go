@@ -19,15 +19,19 @@ type Sender struct {
 
 // Add copies a record. A receiver gets a key's records one after another, so each must show where it ends.
 func (s *Sender) Add(ctx context.Context, key int, record []byte) error {
+	s.gather(key, record)
+	if s.bytes < s.Limit {
+		return nil
+	}
+	return s.flush(ctx)
+}
+
+func (s *Sender) gather(key int, record []byte) {
 	if key >= len(s.records) {
 		s.records = append(s.records, make([][]byte, key+1-len(s.records))...)
 	}
 	s.records[key] = append(s.records[key], record...)
 	s.bytes += len(record)
-	if s.bytes < s.Limit {
-		return nil
-	}
-	return s.flush(ctx)
 }
 
 func (s *Sender) flush(ctx context.Context) error {
@@ -41,7 +45,9 @@ func (s *Sender) flush(ctx context.Context) error {
 	s.sent, s.bytes = append(s.sent, object), 0
 	for key, records := range s.records {
 		s.records[key] = records[:0]
-		if object.held != nil { // the next records of a key are likely to be about as many
+		// The next records of a key are likely to be about as many. A much larger buffer is not kept, since input that is
+		// sorted by key would leave every key with one of the full size.
+		if object.held != nil || cap(records) > len(records)+len(records)/2 {
 			s.records[key] = make([]byte, 0, len(records)+len(records)/8)
 		}
 	}

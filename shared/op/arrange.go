@@ -23,13 +23,6 @@ type Arrange struct {
 	Sent    []exchange.Object
 }
 
-func init() {
-	exec.Register(new(Arrange))
-	exec.Register(new(Scatter))
-	exec.Register(new(CompareGroups))
-	exec.Register(new(FullSearch))
-}
-
 // Arranged is the result of Arrange.
 type Arranged struct{ Parts []store.Object }
 

@@ -22,6 +22,10 @@ func init() {
 	exec.Register(new(FuzzySum))
 	exec.Register(new(Measure))
 	exec.Register(new(Label))
+	exec.Register(new(Arrange))
+	exec.Register(new(Scatter))
+	exec.Register(new(CompareGroups))
+	exec.Register(new(FullSearch))
 }
 
 // combine merges two slices element by element. An empty one is the identity.
