@@ -50,11 +50,11 @@ def median(runs: list[Timed]) -> Timed:
 
 
 @contextmanager
-def running(*command: Argument, env: dict[str, str] | None = None) -> Iterator[None]:
+def running(*command: Argument, env: dict[str, str] | None = None) -> Iterator[subprocess.Popen[bytes]]:
     quiet = subprocess.DEVNULL
     with subprocess.Popen(list(map(str, command)), env=os.environ | (env or {}), stdout=quiet, stderr=quiet) as process:
         try:
-            yield
+            yield process
         finally:
             process.kill()
 

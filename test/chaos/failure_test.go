@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,6 +24,33 @@ func TestAnInputReplacedMidRun(t *testing.T) {
 		require.False(t, s.published())
 		s.finish(usual)
 	})
+}
+
+func TestAJobWithNoFitWorkerResumesAndLeavesNoExchange(t *testing.T) {
+	t.Parallel()
+	s, folder := onDisk(t), t.TempDir()
+	s.withNATS()
+	// The worker reaches its folders through a link, so that it can lose them while the job runs.
+	link := filepath.Join(folder, "link")
+	require.NoError(t, os.Symlink(filepath.Dir(s.out), link))
+	worker := s.start("worker", "--once", "--threads", "1", "--allow", link, "--allow", filepath.Dir(s.input))
+	job := []string{"-k", "12", "--init", "random", "--tol", "0", "--max-iter", "100"}
+	p := s.fit(job, slices.Concat(brisk, throughTheStore)...)
+	p.AwaitStderr(entering("iterate"))
+	wake := pause(p)
+	time.Sleep(time.Second) // This makes a checkpoint due.
+	iterated := p.WritesAgain("iteration:")
+	wake()
+	<-iterated
+	require.NoError(t, os.Remove(link))
+	exits(t, p, 64, "no worker can serve this job", "--allow")
+	s.requireNoStagedFiles()
+
+	require.NoError(t, os.Symlink(filepath.Dir(s.out), link))
+	require.Contains(t, s.finish(job, throughTheStore...).Stderr(), "resuming")
+	s.requireResult(job)
+	s.requireNoStagedFiles()
+	exits(t, worker, 0)
 }
 
 // smallDisk mounts a file system of the given size, or skips the test.

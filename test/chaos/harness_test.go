@@ -179,6 +179,16 @@ func (s *site) requireResult(job []string) {
 	require.True(s.t, s.published())
 }
 
+// requireNoStagedFiles requires that the staging folder, which holds the exchange, is gone.
+func (s *site) requireNoStagedFiles() {
+	s.t.Helper()
+	files, err := s.store.List(s.t.Context(), store.Join(s.out, "_kmeans"))
+	require.NoError(s.t, err)
+	for _, file := range files {
+		require.NotContains(s.t, file.Location, "/staging/")
+	}
+}
+
 // published reports whether there is a model.json, and if so requires that OUT holds exactly the files that it lists.
 func (s *site) published() bool {
 	s.t.Helper()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -24,17 +25,34 @@ const (
 	longestPause = 1500 * time.Millisecond
 )
 
+// variant is a job for schedules. Seeds take the variants in turn.
+type variant struct {
+	job []string
+	// flags do not affect the result.
+	flags []string
+	// passes, if any, are those in which workers send to each other or receive. One more worker is killed in one of them.
+	passes []string
+}
+
+var (
+	throughTheStore = []string{"--exchange-above", "0"}
+	variants        = []variant{
+		{job: usual},
+		{[]string{"-k", "6", "--init", "random", "--tol", "0", "--max-iter", "6"}, throughTheStore, []string{"assign", "reduce"}},
+		{[]string{"-k", "9", "--init", "tree", "--tol", "0", "--max-iter", "2"}, throughTheStore, []string{"route", "branches"}},
+	}
+)
+
 // TestSchedules runs KMEANS_TEST_SCHEDULES seeded schedules of faults. A seed fixes the faults, their order and the
 // phases that they are aimed at, and -run 'TestSchedules/^seed=17$' repeats one.
 func TestSchedules(t *testing.T) {
 	t.Parallel()
 	count, err := strconv.Atoi(cmp.Or(os.Getenv("KMEANS_TEST_SCHEDULES"), "6"))
 	require.NoError(t, err)
-	undisturbed(t, usual)
 	var (
 		next   atomic.Int64
 		lanes  sync.WaitGroup
-		landed = tally{byPhase: map[string]int{}, byFault: map[string]int{}}
+		landed = tally{byPhase: map[string]int{}, byFault: map[string]int{}, killedIn: map[string]int{}}
 	)
 	for range min(count/20+2, 8) {
 		s3 := rig.OwnS3(t)
@@ -51,20 +69,25 @@ func TestSchedules(t *testing.T) {
 		})
 	}
 	lanes.Wait()
-	t.Logf("%d schedules, %d faults while the job ran, %d reruns\nby phase: %v\nby fault: %v\nrequests: %+v",
-		landed.schedules, landed.faults, landed.reruns, landed.byPhase, landed.byFault, landed.requests)
+	t.Logf("%d schedules, %d faults while the job ran, %d reruns\nby phase: %v\nby fault: %v\nkilled in a pass: %v\nrequests: %+v",
+		landed.schedules, landed.faults, landed.reruns, landed.byPhase, landed.byFault, landed.killedIn, landed.requests)
 	require.GreaterOrEqual(t, landed.faults, landed.schedules*faultsPerSchedule/2, "too few faults met a running job")
 	if landed.schedules >= 100 {
 		require.Len(t, landed.byPhase, len(phases))
+		for _, v := range variants {
+			for _, name := range v.passes {
+				require.Positive(t, landed.killedIn[name], name)
+			}
+		}
 	}
 }
 
 // tally counts the faults that met a running job.
 type tally struct {
 	sync.Mutex
-	schedules, faults, reruns int
-	byPhase, byFault          map[string]int
-	requests                  rig.FaultCounts
+	schedules, faults, reruns  int
+	byPhase, byFault, killedIn map[string]int
+	requests                   rig.FaultCounts
 }
 
 func (c *tally) note(change func()) {
@@ -81,59 +104,20 @@ type schedule struct {
 	proxy  *rig.Proxy
 	tally  *tally
 
-	job         []string
-	coordinator *rig.Process
-	twins       []*rig.Process
-	workers     []*rig.Process
-	recoveries  []recovery // the soonest first
-	broken      map[string]bool
-	attempts    int
+	job            []string
+	coordinator    *rig.Process
+	twins          []*rig.Process
+	workers, unfit []*rig.Process
+	jobDone        chan struct{}
+	killers        sync.WaitGroup
+	recoveries     []recovery // the soonest first
+	broken         map[string]bool
+	attempts       int
 }
 
 type recovery struct {
 	at time.Time
 	do func()
-}
-
-// fault breaks its target, and returns what mends it, if anything must. Pick chooses among workers.
-type fault struct {
-	name, target string
-	strike       func(s *schedule, pick int) (mend func())
-}
-
-var faults = []fault{
-	{"kill a worker", "", func(s *schedule, pick int) func() { s.anyWorker(pick).Kill(); return s.hire }},
-	{"end a worker", "", func(s *schedule, pick int) func() { s.anyWorker(pick).Signal(syscall.SIGTERM); return s.hire }},
-	{"pause a worker", "", func(s *schedule, pick int) func() { return pause(s.anyWorker(pick)) }},
-	{"add a worker", "", func(s *schedule, _ int) func() { s.hire(); return nil }},
-	{"kill the coordinator", "", func(s *schedule, _ int) func() { s.coordinator.Kill(); return nil }},
-	{"interrupt the coordinator", "", func(s *schedule, pick int) func() {
-		s.coordinator.Signal([]syscall.Signal{syscall.SIGINT, syscall.SIGTERM}[pick%2])
-		return nil
-	}},
-	{"pause the coordinator", "", func(s *schedule, _ int) func() { return pause(s.coordinator) }},
-	{"add a coordinator", "", func(s *schedule, _ int) func() { s.twins = append(s.twins, s.fit(s.job)); return nil }},
-	{"replace a paused coordinator", "", func(s *schedule, _ int) func() {
-		wake := pause(s.coordinator)
-		s.twins, s.coordinator = append(s.twins, s.coordinator), s.fit(s.job)
-		return wake
-	}},
-	{"kill NATS", "nats", func(s *schedule, _ int) func() { s.server.Kill(); return s.server.Restart }},
-	{"pause NATS", "nats", func(s *schedule, _ int) func() { return pause(s.server.Process) }},
-	{"kill S3", "s3", func(s *schedule, _ int) func() { s.s3.Kill(); return s.s3.Restart }},
-	{"pause MinIO", "s3", func(s *schedule, _ int) func() { return pause(s.s3.Process) }},
-	{"spoil requests", "proxy", func(s *schedule, _ int) func() {
-		s.proxy.SetFaults(rig.Faults{Busy: 0.2, Cut: 0.2, Stall: 0.1})
-		return func() { s.proxy.SetFaults(background) }
-	}},
-}
-
-// background is what requests to S3 meet all the time.
-var background = rig.Faults{Busy: 0.03, Cut: 0.03, Stall: 0.005}
-
-func pause(p *rig.Process) (wake func()) {
-	p.Signal(syscall.SIGSTOP)
-	return func() { p.Signal(syscall.SIGCONT) }
 }
 
 func (s *schedule) hire() { s.workers = append(s.workers, s.worker("--threads", "1")) }
@@ -154,25 +138,43 @@ func (s *schedule) gone(worker *rig.Process) bool {
 	return true
 }
 
+// mayRerun reports whether a coordinator that has failed may be run again. Exit 64 is right if the credentials had
+// expired before it started, or if it met only unfit workers, and both of those are mended in time.
+func (s *schedule) mayRerun(coordinator *rig.Process) bool {
+	code, log := coordinator.Wait(), coordinator.Stderr()
+	hadExpired := strings.Contains(log, "credentials have expired (ExpiredToken): renew them")
+	metUnfit := len(s.unfit) > 0 && strings.Contains(log, "no worker can serve this job")
+	return slices.Contains(retryable, code) || code == 64 && (hadExpired || metUnfit)
+}
+
 // retryable holds the ends after which a scheduler runs a command again.
 var retryable = []int{75, 130, 143, -int(syscall.SIGKILL), -int(syscall.SIGINT), -int(syscall.SIGTERM)}
 
 func (s *schedule) run(seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	s.out, s.job, s.broken = fmt.Sprint(s.out, seed), usual, map[string]bool{}
+	v := variants[seed%uint64(len(variants))]
+	s.out, s.job, s.broken = fmt.Sprint(s.out, seed), slices.Concat(v.job, v.flags), map[string]bool{}
 	s.flags = []string{"--pool", fmt.Sprint(seed)}
 	defer s.mendAll() // the next schedule needs the servers
 	if random.IntN(4) == 0 {
 		alone := s.site
 		alone.nats = ""
 		alone.finish(other)
-		s.job = append(slices.Clone(usual), "--overwrite")
+		s.job = append(s.job, "--overwrite")
 	}
 	s.proxy = s.s3.Proxy(s.t, seed, background)
-	s.env, s.flags = s.proxy.Env, append(s.flags, "--patience", "3s")
+	s.env, s.flags = s.proxy.TemporaryEnv(), append(s.flags, "--patience", "3s")
 	s.hire()
 	s.hire()
-	s.coordinator = s.fit(s.job)
+	s.jobDone = make(chan struct{})
+	defer s.killers.Wait()
+	defer close(s.jobDone)
+	workers := 2
+	if len(v.passes) > 0 {
+		s.killDuring(v.passes[random.IntN(len(v.passes))], 1+random.IntN(2), time.Duration(random.Int64N(int64(5*time.Millisecond))))
+		workers++
+	}
+	s.coordinator = s.fit(s.job, "--workers", strconv.Itoa(workers))
 
 	aims := make([]int, faultsPerSchedule)
 	for i := range aims {
@@ -190,13 +192,15 @@ func (s *schedule) run(seed uint64) {
 	s.await("a line that never comes")
 	s.mendAll()
 	for _, twin := range s.twins {
-		require.Contains(s.t, append([]int{0}, retryable...), twin.Wait(), twin.Stderr())
+		require.True(s.t, twin.Wait() == 0 || s.mayRerun(twin), twin.Stderr())
 	}
-	s.requireResult(usual)
+	s.requireResult(v.job)
 	s.workers = slices.DeleteFunc(s.workers, s.gone)
+	s.unfit = slices.DeleteFunc(s.unfit, s.gone)
 	s.tally.note(func() {
 		met, all := s.proxy.Counts(), &s.tally.requests
 		all.Busy, all.Cut, all.Stall = all.Busy+met.Busy, all.Cut+met.Cut, all.Stall+met.Stall
+		all.Expired += met.Expired
 		s.tally.schedules++
 		s.tally.reruns += s.attempts
 	})
@@ -239,11 +243,10 @@ func (s *schedule) await(text string) bool {
 			s.mendNext()
 			continue
 		}
-		code := s.coordinator.Wait()
-		if code == 0 {
+		if s.coordinator.Wait() == 0 {
 			return false
 		}
-		require.Contains(s.t, retryable, code, s.coordinator.Stderr())
+		require.True(s.t, s.mayRerun(s.coordinator), s.coordinator.Stderr())
 		require.Less(s.t, s.attempts, mostAttempts, s.coordinator.Stderr())
 		s.anyWorker(0)
 		s.attempts, s.coordinator = s.attempts+1, s.fit(s.job)

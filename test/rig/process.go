@@ -100,7 +100,12 @@ func (p *Process) AwaitStderr(text string) {
 }
 
 // Writes is closed the moment that standard error holds text, which is soon enough to aim a signal at a short phase.
-func (p *Process) Writes(text string) <-chan struct{} { return p.stderr.watch(text) }
+func (p *Process) Writes(text string) <-chan struct{} { return p.stderr.watch(text, 0) }
+
+// WritesAgain is Writes for what the process writes from now on.
+func (p *Process) WritesAgain(text string) <-chan struct{} {
+	return p.stderr.watch(text, len(p.Stderr()))
+}
 
 // Stdout is the standard output so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
@@ -129,13 +134,14 @@ type transcript struct {
 
 type watch struct {
 	text []byte
+	from int
 	seen chan struct{}
 }
 
-func (b *transcript) watch(text string) <-chan struct{} {
+func (b *transcript) watch(text string, from int) <-chan struct{} {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	w := watch{[]byte(text), make(chan struct{})}
+	w := watch{[]byte(text), from, make(chan struct{})}
 	b.watches = append(b.watches, w)
 	b.notify()
 	return w.seen
@@ -143,7 +149,7 @@ func (b *transcript) watch(text string) <-chan struct{} {
 
 func (b *transcript) notify() {
 	b.watches = slices.DeleteFunc(b.watches, func(w watch) bool {
-		seen := bytes.Contains(b.text.Bytes(), w.text)
+		seen := bytes.Contains(b.text.Bytes()[w.from:], w.text)
 		if seen {
 			close(w.seen)
 		}
