@@ -163,7 +163,8 @@ func (s *session) serve(e *execution) {
 		if err != nil {
 			s.logFailure(e, err)
 		}
-		if served := s.server.opts.Served; served != nil {
+		served := s.server.opts.Served
+		if served != nil {
 			served(e.order.Operation, e.rows.Load(), time.Since(start), err)
 		}
 	}

@@ -31,7 +31,7 @@ func (h *sharedHost) Open(job *pass.Job) (pass.Table, error) {
 		h.tables.Store(t, nil)
 	}
 	h.inUse.RUnlock()
-	if fault.KindOf(t.err) == fault.Usage { // the job does not fit, at least not beside the others
+	if fault.KindOf(t.err) == fault.Usage { // The job does not fit, at least not beside the others.
 		h.makeRoom(t)
 	}
 	if t.err != nil {

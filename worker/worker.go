@@ -65,7 +65,7 @@ func Serve(ctx context.Context, conn *wire.Conn, host pass.Host, opts Options) e
 	if err != nil {
 		return err
 	}
-	hostname, _ := os.Hostname() // it only helps to read the logs
+	hostname, _ := os.Hostname() // The name only helps people to read the logs.
 	w := &server{
 		conn: conn, endpoint: endpoint, host: &sharedHost{host: host}, opts: opts,
 		timing:   wire.NewTiming(opts.Patience),
@@ -107,7 +107,8 @@ func (w *server) receive(ctx context.Context, msg *wire.Message) {
 		}
 	case msg.Order != nil:
 		// An order from a stranger will be repeated once its notice has come.
-		if s := w.sessions[msg.From]; s != nil {
+		s := w.sessions[msg.From]
+		if s != nil {
 			s.silentFor = 0
 			s.handleOrder(msg.Order)
 		}
@@ -132,7 +133,8 @@ func (w *server) handleNotice(coordinator string, notice *wire.Notice) {
 		return
 	}
 	if s == nil {
-		if s = w.join(coordinator, notice); s == nil {
+		s = w.join(coordinator, notice)
+		if s == nil {
 			return
 		}
 	}
@@ -173,9 +175,10 @@ func (w *server) countJobs() {
 }
 
 func (w *server) tick() {
-	if open := stillOpen(w.closing); len(open) < len(w.closing) {
+	open := stillOpen(w.closing)
+	if len(open) < len(w.closing) {
 		w.closing = open
-		go debug.FreeOSMemory() // an idle worker allocates too little to start a collection
+		go debug.FreeOSMemory() // An idle worker allocates too little to start a collection.
 	}
 	// An outage of NATS is not the coordinator's silence, but no coordinator waits one out beyond its patience.
 	connected := w.conn.Connected()

@@ -24,29 +24,29 @@ type tree interface {
 	Close() error
 }
 
-// anywhere is the tree of all paths.
-type anywhere struct{}
+// unconfined is the tree of all paths.
+type unconfined struct{}
 
-func (anywhere) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
+func (unconfined) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
 	return os.OpenFile(name, flag, perm)
 }
-func (anywhere) Stat(name string) (fs.FileInfo, error)        { return os.Stat(name) }
-func (anywhere) MkdirAll(name string, perm fs.FileMode) error { return os.MkdirAll(name, perm) }
-func (anywhere) Chtimes(name string, a, m time.Time) error    { return os.Chtimes(name, a, m) }
-func (anywhere) Rename(from, to string) error                 { return os.Rename(from, to) }
-func (anywhere) Remove(name string) error                     { return os.Remove(name) }
-func (anywhere) Name() string                                 { return "" }
-func (anywhere) Close() error                                 { return nil }
+func (unconfined) Stat(name string) (fs.FileInfo, error)        { return os.Stat(name) }
+func (unconfined) MkdirAll(name string, perm fs.FileMode) error { return os.MkdirAll(name, perm) }
+func (unconfined) Chtimes(name string, a, m time.Time) error    { return os.Chtimes(name, a, m) }
+func (unconfined) Rename(from, to string) error                 { return os.Rename(from, to) }
+func (unconfined) Remove(name string) error                     { return os.Remove(name) }
+func (unconfined) Name() string                                 { return "" }
+func (unconfined) Close() error                                 { return nil }
 
-// enter returns a tree that holds location, which the caller closes, and location's name in it.
+// confine returns a tree that holds location, which the caller closes, and location's name in it.
 // Links are resolved first, because os.Root refuses an absolute link even if it stays inside.
 // os.Root then stops any link that appears later.
-func (l *local) enter(ctx context.Context, location string) (tree, string, error) {
+func (l *local) confine(ctx context.Context, location string) (tree, string, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, "", err
 	}
 	if !l.Restricted {
-		return anywhere{}, location, nil
+		return unconfined{}, location, nil
 	}
 	path, err := Absolute(location)
 	if err != nil {
@@ -72,9 +72,9 @@ func (l *local) enter(ctx context.Context, location string) (tree, string, error
 	return nil, "", notAllowed(location)
 }
 
-// enterEntry is enter for a name that will be replaced or removed: if it is a link, the link is meant.
-func (l *local) enterEntry(ctx context.Context, location string) (tree, string, error) {
-	t, folder, err := l.enter(ctx, filepath.Dir(location))
+// confineEntry is confine for a name that will be replaced or removed: if it is a link, the link is meant.
+func (l *local) confineEntry(ctx context.Context, location string) (tree, string, error) {
+	t, folder, err := l.confine(ctx, filepath.Dir(location))
 	return t, filepath.Join(folder, filepath.Base(location)), err
 }
 
@@ -82,8 +82,8 @@ func notAllowed(location string) error {
 	return fault.Usage.Errorf("%s leads outside the folders that this worker may use: start it with --allow DIR", location)
 }
 
-// absent reports whether err says that nothing is at a path.
-func absent(err error) bool {
+// isAbsent reports whether err says that nothing is at a path.
+func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 

@@ -17,7 +17,7 @@ import (
 const lockPoll = 2 * time.Millisecond
 
 func (l *local) Lock(ctx context.Context, location string) (func(), error) {
-	t, name, err := l.enterEntry(ctx, location)
+	t, name, err := l.confineEntry(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (l *local) Lock(ctx context.Context, location string) (func(), error) {
 	if err != nil {
 		return nil, errors.Join(localError(location, err), t.Close())
 	}
-	if !locked || !stillNamed(t, name, lock) {
+	if !locked || !isStillAtPath(t, name, lock) {
 		return nil, errors.Join(conflict(location), lock.Unlock(), t.Close())
 	}
 	return func() {
@@ -50,7 +50,8 @@ func (l *local) Lock(ctx context.Context, location string) (func(), error) {
 func missingFolders(t tree, name string) []string {
 	var missing []string
 	for folder := filepath.Dir(name); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if _, err := t.Stat(folder); !absent(err) {
+		_, err := t.Stat(folder)
+		if !isAbsent(err) {
 			break
 		}
 		missing = append(missing, folder)
@@ -58,9 +59,9 @@ func missingFolders(t tree, name string) []string {
 	return missing
 }
 
-// stillNamed reports whether the locked file is the one at name. Its last holder may have removed it after
+// isStillAtPath reports whether the locked file is the one at name. Its last holder may have removed it after
 // this process opened it, and a lock on a removed file keeps nobody out.
-func stillNamed(t tree, name string, lock *flock.Flock) bool {
+func isStillAtPath(t tree, name string, lock *flock.Flock) bool {
 	held, heldErr := lock.Stat()
 	named, namedErr := t.Stat(name)
 	return heldErr == nil && namedErr == nil && os.SameFile(held, named)

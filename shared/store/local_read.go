@@ -19,13 +19,13 @@ import (
 // local is the Store for the file system.
 type local struct{ Options }
 
-func describe(location string, info fs.FileInfo) Object {
+func objectFor(location string, info fs.FileInfo) Object {
 	return Object{Location: location, Size: info.Size(), ETag: fmt.Sprintf("%x-%x", info.Size(), info.ModTime().UnixNano())}
 }
 
 // info follows links, and describes folders too.
 func (l *local) info(ctx context.Context, location string) (fs.FileInfo, error) {
-	t, name, err := l.enter(ctx, location)
+	t, name, err := l.confine(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (l *local) info(ctx context.Context, location string) (fs.FileInfo, error) 
 }
 
 func (l *local) open(ctx context.Context, location string) (*os.File, fs.FileInfo, error) {
-	t, name, err := l.enter(ctx, location)
+	t, name, err := l.confine(ctx, location)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -56,7 +56,7 @@ func readError(location string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case absent(err):
+	case isAbsent(err):
 		return notFound(location)
 	default:
 		return localError(location, err)
@@ -82,7 +82,7 @@ func (l *local) Stat(ctx context.Context, location string) (Object, error) {
 	if err := requireFile(location, info); err != nil {
 		return Object{}, err
 	}
-	return describe(location, info), nil
+	return objectFor(location, info), nil
 }
 
 func (l *local) Get(ctx context.Context, location string) ([]byte, Object, error) {
@@ -108,7 +108,7 @@ func (l *local) read(ctx context.Context, location string, limit int64) ([]byte,
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, Object{}, localError(location, err)
 	}
-	return data, describe(location, info), nil
+	return data, objectFor(location, info), nil
 }
 
 func (l *local) List(ctx context.Context, folder string) ([]Object, error) {
@@ -158,7 +158,7 @@ func (l *local) walk(ctx context.Context, folder string, above []fs.FileInfo, ob
 		case err != nil:
 			return nil, err
 		case info.Mode().IsRegular():
-			objects = append(objects, describe(location, info))
+			objects = append(objects, objectFor(location, info))
 		case info.IsDir() && !slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
 			if objects, err = l.walk(ctx, location, above, objects); err != nil {
 				return nil, err
@@ -178,7 +178,7 @@ func (l *local) readFolder(ctx context.Context, folder string) (fs.FileInfo, []f
 	}
 	defer file.Close()
 	entries, err := file.ReadDir(-1)
-	if err != nil && !absent(err) {
+	if err != nil && !isAbsent(err) {
 		return nil, nil, localError(folder, err)
 	}
 	return info, entries, nil
@@ -187,16 +187,16 @@ func (l *local) readFolder(ctx context.Context, folder string) (fs.FileInfo, []f
 func (l *local) Open(ctx context.Context, object Object) (File, error) {
 	file, info, err := l.open(ctx, object.Location)
 	if err != nil {
-		return nil, goneIsChanged(object.Location, err)
+		return nil, notFoundAsChanged(object.Location, err)
 	}
-	if !describe(object.Location, info).SameVersion(object) {
+	if !objectFor(object.Location, info).SameVersion(object) {
 		return nil, errors.Join(changed(object.Location), file.Close())
 	}
 	return &localFile{ctx, l, file, info, object}, nil
 }
 
-// goneIsChanged is for errors about an object that was there when it was listed.
-func goneIsChanged(location string, err error) error {
+// notFoundAsChanged is for errors about an object that was there when it was listed.
+func notFoundAsChanged(location string, err error) error {
 	if errors.Is(err, ErrNotFound) {
 		return changed(location)
 	}
@@ -221,8 +221,8 @@ func (f *localFile) ReadAt(p []byte, offset int64) (int, error) {
 	info, err := f.store.info(f.ctx, location)
 	switch {
 	case err != nil:
-		return 0, goneIsChanged(location, err)
-	case !os.SameFile(info, f.opened) || !describe(location, info).SameVersion(f.object):
+		return 0, notFoundAsChanged(location, err)
+	case !os.SameFile(info, f.opened) || !objectFor(location, info).SameVersion(f.object):
 		return 0, changed(location)
 	case readErr != nil && !errors.Is(readErr, io.EOF):
 		return n, localError(location, readErr)

@@ -22,20 +22,20 @@ const (
 	writeBuffer = 64 << 10
 )
 
-// draft is a hidden file that will replace its neighbour, the target.
-type draft struct {
+// tempFile is a hidden file that will replace its neighbour, the target.
+type tempFile struct {
 	tree                   tree
 	file                   *os.File
 	name, target, location string
 }
 
-// newDraft starts a draft for location. The caller discards it, committed or not.
-func (l *local) newDraft(ctx context.Context, location string) (*draft, error) {
-	t, target, err := l.enterEntry(ctx, location)
+// newTempFile starts a temporary file for location. The caller discards it, committed or not.
+func (l *local) newTempFile(ctx context.Context, location string) (*tempFile, error) {
+	t, target, err := l.confineEntry(ctx, location)
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{tree: t, name: filepath.Join(filepath.Dir(target), ".kmeans-"+rand.Text()), target: target, location: location}
+	d := &tempFile{tree: t, name: filepath.Join(filepath.Dir(target), ".kmeans-"+rand.Text()), target: target, location: location}
 	err = inFolder(t, target, func() (err error) {
 		d.file, err = t.OpenFile(d.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 		return err
@@ -51,16 +51,17 @@ func (l *local) newDraft(ctx context.Context, location string) (*draft, error) {
 func inFolder(t tree, name string, create func() error) error {
 	err := create()
 	for try := 0; try < 3 && errors.Is(err, fs.ErrNotExist); try++ {
-		if err = t.MkdirAll(filepath.Dir(name), folderMode); err == nil {
+		err = t.MkdirAll(filepath.Dir(name), folderMode)
+		if err == nil {
 			err = create()
 		}
 	}
 	return err
 }
 
-// commit puts the draft in place with a modification time later than after, so that it has a new ETag.
+// commit puts the temporary file in place with a modification time later than after, so that it has a new ETag.
 // The kernel's own stamps are milliseconds apart, and some file systems round to seconds.
-func (d *draft) commit(after time.Time) (Object, error) {
+func (d *tempFile) commit(after time.Time) (Object, error) {
 	if err := d.file.Close(); err != nil {
 		return Object{}, localError(d.location, err)
 	}
@@ -76,7 +77,7 @@ func (d *draft) commit(after time.Time) (Object, error) {
 			if err := d.tree.Rename(d.name, d.target); err != nil {
 				return Object{}, localError(d.location, err)
 			}
-			return describe(d.location, info), nil
+			return objectFor(d.location, info), nil
 		}
 		if step > time.Minute {
 			return Object{}, localError(d.location, errors.New("the file system does not keep modification times"))
@@ -86,7 +87,7 @@ func (d *draft) commit(after time.Time) (Object, error) {
 }
 
 // discard has nothing to report: after a commit the file is closed and its name is gone.
-func (d *draft) discard() {
+func (d *tempFile) discard() {
 	_ = d.file.Close()
 	_ = d.tree.Remove(d.name)
 	_ = d.tree.Close()
@@ -102,7 +103,7 @@ func (l *local) PutTemporary(ctx context.Context, location string, write func(io
 
 // put does not wait for the disk, which is what Sync is for.
 func (l *local) put(ctx context.Context, location string, write func(io.Writer) error, willSync bool) (Object, error) {
-	d, err := l.newDraft(ctx, location)
+	d, err := l.newTempFile(ctx, location)
 	if err != nil {
 		return Object{}, err
 	}
@@ -131,7 +132,7 @@ func (l *local) put(ctx context.Context, location string, write func(io.Writer) 
 
 // Swap does its slow work before it takes the lock, so that a process is rarely paused while it holds it.
 func (l *local) Swap(ctx context.Context, location string, data []byte, etag string) (Object, error) {
-	d, err := l.newDraft(ctx, location)
+	d, err := l.newTempFile(ctx, location)
 	if err != nil {
 		return Object{}, err
 	}
@@ -149,11 +150,11 @@ func (l *local) Swap(ctx context.Context, location string, data []byte, etag str
 	defer unlock()
 	info, err := d.tree.Stat(d.target)
 	switch {
-	case err != nil && !absent(err):
+	case err != nil && !isAbsent(err):
 		return Object{}, localError(location, err)
 	case err != nil && etag == "":
 		return d.commit(time.Time{})
-	case err == nil && etag == describe(location, info).ETag:
+	case err == nil && etag == objectFor(location, info).ETag:
 		return d.commit(info.ModTime())
 	default:
 		return Object{}, conflict(location)
@@ -164,16 +165,16 @@ func (l *local) SwapIsAtomic(context.Context, string) (bool, error) { return tru
 
 func (l *local) Place(ctx context.Context, from Object, to string) (Object, error) {
 	if current, err := l.Stat(ctx, from.Location); err != nil {
-		return Object{}, goneIsChanged(from.Location, err)
+		return Object{}, notFoundAsChanged(from.Location, err)
 	} else if !current.SameVersion(from) {
 		return Object{}, changed(from.Location)
 	}
-	t, source, err := l.enterEntry(ctx, from.Location)
+	t, source, err := l.confineEntry(ctx, from.Location)
 	if err != nil {
 		return Object{}, err
 	}
 	defer t.Close()
-	other, target, err := l.enterEntry(ctx, to)
+	other, target, err := l.confineEntry(ctx, to)
 	if err != nil {
 		return Object{}, err
 	}
@@ -201,12 +202,12 @@ func (l *local) Delete(ctx context.Context, locations ...string) error {
 }
 
 func (l *local) deleteOne(ctx context.Context, location string) error {
-	t, name, err := l.enterEntry(ctx, location)
+	t, name, err := l.confineEntry(ctx, location)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
-	if err := t.Remove(name); err != nil && !absent(err) {
+	if err := t.Remove(name); err != nil && !isAbsent(err) {
 		return localError(location, err)
 	}
 	return nil
@@ -224,7 +225,7 @@ func (l *local) Prune(ctx context.Context, folder string) error {
 			}
 		}
 	}
-	t, name, err := l.enterEntry(ctx, folder)
+	t, name, err := l.confineEntry(ctx, folder)
 	if err != nil {
 		return err
 	}

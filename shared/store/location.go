@@ -29,9 +29,11 @@ func Join(folder string, names ...string) string {
 // It leaves symbolic links as they are.
 func Absolute(location string) (string, error) {
 	if IsS3(location) {
-		if bucket, _ := splitS3(location); bucket == "" {
+		bucket, _ := splitS3(location)
+		if bucket == "" {
 			return "", fault.Usage.Errorf("%s names no bucket: write s3://bucket/prefix", location)
-		} else if strings.ContainsAny(bucket, ":@") {
+		}
+		if strings.ContainsAny(bucket, ":@") {
 			return "", fault.Usage.Errorf("an s3:// location takes no credentials, host or port: set the AWS_* variables")
 		}
 		return strings.TrimSuffix(location, "/"), nil
@@ -39,7 +41,8 @@ func Absolute(location string) (string, error) {
 	if location == "" {
 		return "", fault.Usage.Errorf("a path is empty")
 	}
-	if scheme, _, ok := strings.Cut(location, "://"); ok && !strings.Contains(scheme, "/") {
+	scheme, _, ok := strings.Cut(location, "://")
+	if ok && !strings.Contains(scheme, "/") {
 		return "", fault.Usage.Errorf("%s:// is not supported: give a local path or s3://bucket/prefix", scheme)
 	}
 	path, err := filepath.Abs(location)
@@ -55,7 +58,8 @@ func Resolve(location string) string {
 	if IsS3(location) {
 		return location
 	}
-	if resolved, err := filepath.EvalSymlinks(location); err == nil {
+	resolved, err := filepath.EvalSymlinks(location)
+	if err == nil {
 		return resolved
 	}
 	parent := filepath.Dir(location)

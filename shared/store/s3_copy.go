@@ -38,13 +38,13 @@ func (s *s3Store) copy(ctx context.Context, from Object, to string) (etag string
 		if reply.CopyObjectResult == nil || reply.CopyObjectResult.ETag == nil {
 			return errNoETag
 		}
-		etag = bare(reply.CopyObjectResult.ETag)
+		etag = unquoted(reply.CopyObjectResult.ETag)
 		return nil
 	})
 	return etag, err
 }
 
-var errNoETag = brokenError{errors.New("the reply has no ETag")}
+var errNoETag = retryableError{errors.New("the reply has no ETag")}
 
 // copyInParts checks the source's version before and after, because R2 takes no condition on the copy of a part.
 func (s *s3Store) copyInParts(ctx context.Context, from Object, source *string, to string) (string, error) {

@@ -73,15 +73,15 @@ func (c *credentialSource) Retrieve(ctx context.Context) (aws.Credentials, error
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		return keys, fault.Usage.Errorf("the AWS profile's credential_process failed, or printed no valid credentials")
 	}
-	if transient(err) || c.worked.Load() {
-		return keys, brokenError{fmt.Errorf("cannot get AWS credentials: %s", reason(err))}
+	if isTransient(err) || c.worked.Load() {
+		return keys, retryableError{fmt.Errorf("cannot get AWS credentials: %s", reason(err))}
 	}
 	return keys, fault.Usage.Errorf("cannot get AWS credentials: %s", reason(err))
 }
 
 // isExpired reports whether S3 refused a request because its credentials had expired.
 func isExpired(err error) bool {
-	switch code(err) {
+	switch errorCode(err) {
 	case "ExpiredToken", "ExpiredTokenException", "TokenRefreshRequired", "RequestExpired":
 		return true
 	default:

@@ -17,8 +17,8 @@ import (
 )
 
 // ETags are quoted on the wire and bare in an Object.
-func bare(etag *string) string   { return strings.Trim(aws.ToString(etag), `"`) }
-func quoted(etag string) *string { return new(`"` + etag + `"`) }
+func unquoted(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+func quoted(etag string) *string   { return new(`"` + etag + `"`) }
 
 func (s *s3Store) List(ctx context.Context, folder string) ([]Object, error) {
 	var objects []Object
@@ -27,7 +27,7 @@ func (s *s3Store) List(ctx context.Context, folder string) ([]Object, error) {
 			// A key that ends in a slash marks a folder.
 			key := aws.ToString(entry.Key)
 			if !strings.HasSuffix(key, "/") {
-				objects = append(objects, Object{Location: bucket + key, Size: aws.ToInt64(entry.Size), ETag: bare(entry.ETag)})
+				objects = append(objects, Object{Location: bucket + key, Size: aws.ToInt64(entry.Size), ETag: unquoted(entry.ETag)})
 			}
 		}
 	})
@@ -106,9 +106,9 @@ func getOnce(ctx context.Context, c *s3.Client, location string, at address, byt
 	var data bytes.Buffer
 	size, err := data.ReadFrom(reply.Body)
 	if err != nil {
-		return nil, Object{}, brokenError{err}
+		return nil, Object{}, retryableError{err}
 	}
-	return data.Bytes(), Object{Location: location, Size: size, ETag: bare(reply.ETag)}, nil
+	return data.Bytes(), Object{Location: location, Size: size, ETag: unquoted(reply.ETag)}, nil
 }
 
 // Open sends no request: every read checks the version.
@@ -139,7 +139,7 @@ func (f *s3File) ReadAt(p []byte, offset int64) (int, error) {
 			return err
 		})
 		if err != nil {
-			return done, goneIsChanged(location, err)
+			return done, notFoundAsChanged(location, err)
 		}
 	}
 	if done < len(p) {
@@ -159,7 +159,7 @@ func (f *s3File) readOnce(c *s3.Client, at address, p []byte, offset int64) (int
 	}
 	defer reply.Body.Close()
 	// Some servers ignore If-Match.
-	if bare(reply.ETag) != f.object.ETag {
+	if unquoted(reply.ETag) != f.object.ETag {
 		return 0, changed(f.object.Location)
 	}
 	if offset > 0 && !strings.HasPrefix(aws.ToString(reply.ContentRange), fmt.Sprintf("bytes %d-", offset)) {
@@ -167,7 +167,7 @@ func (f *s3File) readOnce(c *s3.Client, at address, p []byte, offset int64) (int
 	}
 	n, err := io.ReadFull(reply.Body, p)
 	if err != nil {
-		return n, brokenError{err}
+		return n, retryableError{err}
 	}
 	return n, nil
 }

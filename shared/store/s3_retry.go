@@ -33,8 +33,8 @@ type address struct {
 	state       *bucket
 }
 
-// brokenError is a failure that is worth another attempt although it is not the SDK's, such as a cut body.
-type brokenError struct{ error }
+// retryableError is a failure that is worth another attempt although it is not the SDK's, such as a cut body.
+type retryableError struct{ error }
 
 // retry runs attempt until it succeeds, fails for good, or has failed for as long as the patience allows.
 func (s *s3Store) retry(ctx context.Context, location string, attempt func(*s3.Client, address) error) error {
@@ -53,7 +53,7 @@ func (s *s3Store) retry(ctx context.Context, location string, attempt func(*s3.C
 			s.credentials.reload()
 		}
 		expiredFromTheStart := isExpired(err) && !s.everAccepted.Load() && time.Since(started) > expiredAtStartWait
-		if err != nil && !transient(err) || expiredFromTheStart {
+		if err != nil && !isTransient(err) || expiredFromTheStart {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
@@ -76,29 +76,30 @@ func (s *s3Store) retry(ctx context.Context, location string, attempt func(*s3.C
 	case isExpired(err):
 		return fault.Unavailable.Errorf("%s: the AWS credentials have expired (%s), and no new ones came within %s",
 			location, reason(err), s.Patience)
-	case transient(err):
+	case isTransient(err):
 		return fault.Unavailable.Errorf("%s: S3 was out of reach for %s: %s", location, s.Patience, reason(err))
 	default:
-		return refusal(location, err)
+		return explainRefusal(location, err)
 	}
 }
 
-// transient reports whether another attempt could succeed.
-func transient(err error) bool {
+// isTransient reports whether another attempt could succeed.
+func isTransient(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if untrusted || errors.Is(err, http.ErrSchemeMismatch) || fault.KindOf(err) != fault.Internal {
 		return false
 	}
-	switch code(err) {
+	switch errorCode(err) {
 	case "RequestTimeout", "IncompleteBody", "OperationAborted", "ConditionalRequestConflict", "Throttling", "BadDigest":
 		return true
 	}
 	if isExpired(err) {
 		return true
 	}
-	switch status := statusOf(err); {
+	status := statusOf(err)
+	switch {
 	case status == 0:
-		_, broken := errors.AsType[brokenError](err)
+		_, broken := errors.AsType[retryableError](err)
 		_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
 		return broken || unsent
 	case status < http.StatusMultipleChoices: // The reply was cut, or a copy failed after it began.
@@ -109,9 +110,10 @@ func transient(err error) bool {
 	}
 }
 
-// refusal explains an error that no retry will cure.
-func refusal(location string, err error) error {
-	if kind := fault.KindOf(err); kind != fault.Internal {
+// explainRefusal explains an error that no retry will cure.
+func explainRefusal(location string, err error) error {
+	kind := fault.KindOf(err)
+	if kind != fault.Internal {
 		if _, ok := errors.AsType[*smithy.OperationError](err); ok {
 			return kind.Errorf("%s: %s", location, reason(err))
 		}
@@ -120,9 +122,9 @@ func refusal(location string, err error) error {
 	bucket, _ := splitS3(location)
 	status := statusOf(err)
 	switch {
-	case code(err) == "NoSuchBucket":
+	case errorCode(err) == "NoSuchBucket":
 		return noBucket(location)
-	case code(err) == "NoSuchUpload":
+	case errorCode(err) == "NoSuchUpload":
 		return fault.Unavailable.Errorf("%s: S3 lost the upload midway", location)
 	case status == http.StatusNotFound:
 		return notFound(location)
@@ -131,7 +133,7 @@ func refusal(location string, err error) error {
 	case isDenied(err):
 		return fault.Usage.Errorf("%s: access denied (%s): check the AWS credentials and their rights to bucket %q; "+
 			"some buckets need --requester-pays or --no-sign-request", location, reason(err), bucket)
-	case status == http.StatusMovedPermanently, code(err) == "AuthorizationHeaderMalformed":
+	case status == http.StatusMovedPermanently, errorCode(err) == "AuthorizationHeaderMalformed":
 		return fault.Usage.Errorf("%s: bucket %q is in another region (%s): set AWS_REGION", location, bucket, reason(err))
 	default:
 		return fault.Usage.Errorf("%s: %s", location, reason(err))
@@ -163,7 +165,7 @@ func statusOf(err error) int {
 	return 0
 }
 
-func code(err error) string {
+func errorCode(err error) string {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		return api.ErrorCode()
 	}

@@ -19,7 +19,7 @@ func (s *s3Store) Stat(ctx context.Context, location string) (Object, error) {
 		head, err := headObject(ctx, c, at)
 		switch {
 		case err == nil:
-			object = Object{Location: location, Size: aws.ToInt64(head.ContentLength), ETag: bare(head.ETag)}
+			object = Object{Location: location, Size: aws.ToInt64(head.ContentLength), ETag: unquoted(head.ETag)}
 		case statusOf(err) == http.StatusNotFound && lacksBucket(ctx, c, at):
 			return noBucket(location)
 		case isDenied(err) && listingShowsNoObject(ctx, c, at):
@@ -42,7 +42,7 @@ func headObject(ctx context.Context, c *s3.Client, at address) (*s3.HeadObjectOu
 	} else if statusOf(err) != http.StatusRequestedRangeNotSatisfiable { // which is the answer for an empty object
 		return nil, err
 	}
-	return nil, brokenError{errors.New("a HEAD was refused although a GET was not")}
+	return nil, retryableError{errors.New("a HEAD was refused although a GET was not")}
 }
 
 // lacksBucket tells a missing bucket from a missing object, which look alike in the reply to a HEAD.

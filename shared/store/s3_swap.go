@@ -50,36 +50,36 @@ type conditionalWrite struct {
 	data           []byte
 	log            hclog.Logger
 
-	mayHaveLanded bool // An attempt got no clear answer.
-	stored        Object
+	mayHaveSucceeded bool // An attempt got no clear answer.
+	stored           Object
 }
 
 // attempt reads the object before it writes, for three reasons. MinIO lets If-Match create a missing key. Some
 // servers ignore conditions. And an attempt whose reply was lost may have succeeded, so that the next is refused.
 func (w *conditionalWrite) attempt(ctx context.Context, c *s3.Client, at address) error {
 	style := at.state.conditions.Load()
-	if w.mayHaveLanded || w.etag != "" || style == noConditions {
-		landed, err := w.compare(ctx, c, at)
-		if landed || err != nil {
+	if w.mayHaveSucceeded || w.etag != "" || style == noConditions {
+		succeeded, err := w.compare(ctx, c, at)
+		if succeeded || err != nil {
 			return err
 		}
 	}
 	reply, err := putIf(ctx, c, at, w.data, w.etag, style)
 	switch {
 	case err == nil:
-		w.stored = Object{Location: w.location, Size: int64(len(w.data)), ETag: bare(reply.ETag)}
+		w.stored = Object{Location: w.location, Size: int64(len(w.data)), ETag: unquoted(reply.ETag)}
 		return nil
 	case statusOf(err) == http.StatusNotImplemented && style != noConditions:
 		at.state.conditions.Store(noConditions)
-		return brokenError{err}
-	case statusOf(err) != http.StatusPreconditionFailed && code(err) != "NoSuchKey":
-		w.mayHaveLanded = w.mayHaveLanded || transient(err)
+		return retryableError{err}
+	case statusOf(err) != http.StatusPreconditionFailed && errorCode(err) != "NoSuchKey":
+		w.mayHaveSucceeded = w.mayHaveSucceeded || isTransient(err)
 		return err
-	case w.etag == "" && !w.mayHaveLanded:
+	case w.etag == "" && !w.mayHaveSucceeded:
 		return conflict(w.location)
 	}
-	landed, compareErr := w.compare(ctx, c, at)
-	if landed || compareErr != nil {
+	succeeded, compareErr := w.compare(ctx, c, at)
+	if succeeded || compareErr != nil {
 		return compareErr
 	}
 	// The condition holds and was refused all the same, so the server wants it in another form.
@@ -89,16 +89,16 @@ func (w *conditionalWrite) attempt(ctx context.Context, c *s3.Client, at address
 			w.log.Warn(NoConditionsWarning, "location", w.location)
 		}
 	}
-	return brokenError{err}
+	return retryableError{err}
 }
 
 // compare reports whether an earlier attempt stored the data, and fails with ErrConflict if another writer came first.
-func (w *conditionalWrite) compare(ctx context.Context, c *s3.Client, at address) (landed bool, err error) {
+func (w *conditionalWrite) compare(ctx context.Context, c *s3.Client, at address) (succeeded bool, err error) {
 	data, current, err := getOnce(ctx, c, w.location, at, nil)
 	switch {
-	case err != nil && code(err) != "NoSuchKey":
+	case err != nil && errorCode(err) != "NoSuchKey":
 		return false, err
-	case err == nil && w.mayHaveLanded && bytes.Equal(data, w.data):
+	case err == nil && w.mayHaveSucceeded && bytes.Equal(data, w.data):
 		w.stored = current
 		return true, nil
 	case current.ETag != w.etag:

@@ -27,7 +27,7 @@ const (
 	// Parts double in size after this many, so that S3's limit of 10,000 holds over 400 GiB.
 	partsPerSize = 2048
 
-	markKey        = "kmeans-upload"
+	uploadTagKey   = "kmeans-upload"
 	abandonTimeout = 2 * time.Second
 )
 
@@ -82,16 +82,16 @@ type upload struct {
 }
 
 func (u *upload) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
+	for unwritten := p; len(unwritten) > 0; {
 		room := partBytes<<(u.started/partsPerSize) - u.filling.Len()
 		if room == 0 {
 			if err := u.sendFilled(); err != nil {
-				return len(p) - len(rest), err
+				return len(p) - len(unwritten), err
 			}
 			continue
 		}
-		n, _ := u.filling.Write(rest[:min(room, len(rest))])
-		rest = rest[n:]
+		n, _ := u.filling.Write(unwritten[:min(room, len(unwritten))])
+		unwritten = unwritten[n:]
 		u.size += int64(n)
 	}
 	return len(p), nil
@@ -139,7 +139,7 @@ func (u *upload) finish() (etag string, err error) {
 		}
 		reply, err := c.PutObject(u.ctx, input, unsignedPayload)
 		if err == nil {
-			etag = bare(reply.ETag)
+			etag = unquoted(reply.ETag)
 		}
 		return err
 	})
@@ -148,11 +148,11 @@ func (u *upload) finish() (etag string, err error) {
 
 // multipart is an object that S3 assembles from parts. It begins with its first part.
 type multipart struct {
-	store    *s3Store
-	location string
-	id       *string // nil unless an upload is open
-	mark     string  // stored with the object, to tell it from an older one
-	parts    []types.CompletedPart
+	store     *s3Store
+	location  string
+	id        *string // nil unless an upload is open
+	uploadTag string  // stored with the object, to tell it from an older one
+	parts     []types.CompletedPart
 }
 
 // add appends the part that send transfers.
@@ -160,9 +160,9 @@ func (m *multipart) add(ctx context.Context, send func(c *s3.Client, at address,
 	number := new(int32(len(m.parts) + 1))
 	return m.store.retry(ctx, m.location, func(c *s3.Client, at address) error {
 		if m.id == nil {
-			m.mark = rand.Text()
+			m.uploadTag = rand.Text()
 			reply, err := c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-				Bucket: at.bucket, Key: at.key, Metadata: map[string]string{markKey: m.mark},
+				Bucket: at.bucket, Key: at.key, Metadata: map[string]string{uploadTagKey: m.uploadTag},
 			})
 			if err != nil {
 				return err
@@ -184,17 +184,17 @@ func (m *multipart) complete(ctx context.Context) (etag string, err error) {
 		_, err := c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: at.bucket, Key: at.key, UploadId: m.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: m.parts},
 		})
-		if err != nil && code(err) != "NoSuchUpload" {
+		if err != nil && errorCode(err) != "NoSuchUpload" {
 			return err
 		}
 		head, headErr := headObject(ctx, c, at)
 		switch {
 		case headErr != nil && statusOf(headErr) != http.StatusNotFound:
 			return headErr
-		case headErr != nil || err != nil && head.Metadata[markKey] != m.mark:
+		case headErr != nil || err != nil && head.Metadata[uploadTagKey] != m.uploadTag:
 			return cmp.Or(err, headErr)
 		}
-		m.id, etag = nil, bare(head.ETag)
+		m.id, etag = nil, unquoted(head.ETag)
 		return nil
 	})
 	return etag, err

@@ -19,7 +19,7 @@ func SignRequest(request *http.Request, service string) error {
 		return fault.Usage.Errorf("the AWS settings cannot be used: %w", err)
 	}
 	keys, err := (&credentialSource{provider: cfg.Credentials}).Retrieve(request.Context())
-	if transient(err) {
+	if isTransient(err) {
 		return fault.Unavailable.Errorf("%w", err)
 	}
 	if err != nil {

@@ -104,7 +104,8 @@ func (c *Conn) connect(urls string, access ...nats.Option) error {
 		return err
 	}
 	c.control, c.bulk = control, bulk
-	if _, err = bulk.Subscribe(c.prefix+"pull."+c.id, c.answerPull); err == nil {
+	_, err = bulk.Subscribe(c.prefix+"pull."+c.id, c.answerPull)
+	if err == nil {
 		// Payloads are announced on the other connection, so the server must know of this subscription first.
 		err = bulk.Flush()
 	}

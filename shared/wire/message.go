@@ -130,7 +130,8 @@ type Spans [][2]int
 func NewSpans(shards []int) Spans {
 	var spans Spans
 	for _, shard := range shards {
-		if last := len(spans) - 1; last >= 0 && spans[last][1] == shard {
+		last := len(spans) - 1
+		if last >= 0 && spans[last][1] == shard {
 			spans[last][1]++
 		} else {
 			spans = append(spans, [2]int{shard, shard + 1})

@@ -78,7 +78,8 @@ func (c *Conn) Withdraw(payload Payload) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if buf := c.offered[payload.ID]; buf != nil {
+	buf := c.offered[payload.ID]
+	if buf != nil {
 		delete(c.offered, payload.ID)
 		recycle(buf)
 	}
