@@ -50,6 +50,11 @@ def inertia(x: np.ndarray, centroids: np.ndarray, labels: np.ndarray | None = No
     return total
 
 
+def warm_memory() -> None:
+    """Touch free memory. On a virtual machine the first program to do so would otherwise pay for it."""
+    np.ones(4 << 30, np.uint8)
+
+
 def run_kmeans(binary: str, w: Workload, root: Path, mode: str, x: np.ndarray, out: Path) -> Run:
     flags = {
         "fixed": ["--init", str(root / "start.parquet"), "--max-iter", str(ITERATIONS), "--tol", "0"],
@@ -59,6 +64,7 @@ def run_kmeans(binary: str, w: Workload, root: Path, mode: str, x: np.ndarray, o
     shutil.rmtree(out)
     peak = out.with_suffix(".peak")
     command = [binary, "fit", str(root / "data"), "-k", str(w.k), "-o", str(out), "--quiet", *flags]
+    warm_memory()
     t0 = time.perf_counter()
     subprocess.run(["time", "-f", "%M", "-o", peak, *command], check=True, stdout=subprocess.DEVNULL)
     seconds = time.perf_counter() - t0
@@ -78,6 +84,7 @@ def run_peer(peer: str, w: Workload, root: Path, mode: str, x: np.ndarray, out: 
     iterations = ITERATIONS if mode == "fixed" else 0
     peak = out.with_suffix(".peak")
     command = [python, Path(__file__).with_name("peer.py"), peer, root, w.k, iterations, out]
+    warm_memory()
     done = subprocess.run(["time", "-f", "%M", "-o", peak, *map(str, command)], check=True, stdout=subprocess.PIPE)
     seconds = json.loads(done.stdout.splitlines()[-1])["seconds"]
     peak_mib = np.nan if peer == "spark" else int(peak.read_text()) / 1024  # Spark's JVM is another process
