@@ -54,6 +54,9 @@ func TestOneAnswer(t *testing.T) {
 	for _, start := range cluster.Starts {
 		jobs = append(jobs, "--exclude gaps,w --init "+start)
 	}
+	// Thousands of clusters fill many tiles, and make the default start a tree.
+	thousands := fmt.Sprintf("--max-iter 3 -k %d ", 1024+random.IntN(2000))
+	jobs = append(jobs, thousands+"--exclude gaps,w", thousands+"--weights w --scale standard --metric cosine --init tree")
 	for i, job := range jobs {
 		flags := fmt.Sprintf("-k %d --seed %d --max-iter 12 --tol 0 %s", 2+random.IntN(40), random.IntN(100), job)
 		random := rand.New(rand.NewPCG(random.Uint64(), 0))
@@ -77,7 +80,7 @@ func TestOneAnswer(t *testing.T) {
 				}
 				out := filepath.Join(root, name)
 				spread := slices.Concat([]string{"fit", "-o", out, "--workers", strconv.Itoa(workers)}, pool, args())
-				if (i+round)%2 == 0 {
+				if (i+round)%2 == 0 || strings.Contains(job, "tree") {
 					spread = append(spread, "--exchange-above", "0")
 				}
 				drive.Run(t, 0, nil, spread...)
