@@ -11,8 +11,9 @@ demo: build
 	bin/kmeans generate -o demo/data --rows 2000000 --dims 16 --clusters 12
 	bin/kmeans fit demo/data -k 12 -o demo/result --overwrite
 
-test:
-	go test ./...
+# The tests of every package share one build of the program.
+test: build
+	KMEANS_TEST_BINARY=$(CURDIR)/bin/kmeans go test -count=1 ./...
 
 bench: build
 	bench/run bin/kmeans $(ARGS)

@@ -14,9 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Binary returns the path of cmd/kmeans, which is built once for each test process.
+// Binary returns the path of cmd/kmeans, which is built once for each test process unless KMEANS_TEST_BINARY names a build.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if path := os.Getenv("KMEANS_TEST_BINARY"); path != "" {
+		return path
+	}
 	path, err := buildKmeans()
 	require.NoError(t, err)
 	return path
