@@ -73,10 +73,15 @@ func (t *table) Run(ctx context.Context, request *pass.Request, numbers []int, w
 	return executors[operation.Name()](ctx, run)
 }
 
-// reserveFor sets aside the memory that an operation needs beyond what the job announced for it. If there is too
-// little, it returns fewer threads than the table has.
+// reserveFor sets aside the memory that an operation needs beyond what the job announced for it and what it can
+// borrow. If there is too little, it returns fewer threads than the table has.
 func (t *table) reserveFor(operation pass.Operation) (threads int, release func(), err error) {
 	need, announced := operation.Memory(t.job), t.job.Expected[operation.Name()].On(len(t.threads))
+	for name, memory := range t.job.Expected {
+		if memory.Lent && name != operation.Name() {
+			announced += memory.On(len(t.threads))
+		}
+	}
 	for threads = len(t.threads); threads > 0; threads /= 2 {
 		if need.On(threads) <= announced || t.cache == nil {
 			return threads, func() {}, nil

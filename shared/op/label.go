@@ -88,6 +88,7 @@ func (l *Label) Valid(job *pass.Job) bool {
 func (l *Label) Memory(job *pass.Job) pass.Memory {
 	const extremesBytes = 2 * 16
 	memory := new(Measure).Memory(job)
+	memory.Lent = true
 	memory.Shared += l.Fetch.Memory(job).Shared + 2*extremesBytes*int64(job.K)
 	summaries := l.Summarize.memory(job)
 	memory.Shared += summaries.Shared

@@ -39,7 +39,11 @@ const (
 )
 
 // Memory is the working memory of an operation on one worker, in bytes.
-type Memory struct{ Shared, PerThread int64 }
+type Memory struct {
+	Shared, PerThread int64
+	// Lent says that the operation keeps none of it after its pass, so that other operations may use it.
+	Lent bool
+}
 
 // On returns the memory that so many threads need.
 func (m Memory) On(threads int) int64 { return m.Shared + int64(threads)*m.PerThread }
