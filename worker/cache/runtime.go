@@ -4,7 +4,9 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"strings"
 	"sync"
+	"unsafe"
 )
 
 // This file holds all that the package changes in the process as a whole. None of it happens without TuneRuntime.
@@ -52,6 +54,10 @@ func (c *Cache) preferHugeHeap() {
 		return
 	}
 	reserved := c.opts.Memory - c.Budget()
-	preferHugePages(make([]byte, min(reserved, mostHugeHeap)))
+	// Make would touch all of the stretch, to zero it, if any part had been used before. A builder zeroes nothing.
+	var stretch strings.Builder
+	stretch.Grow(int(min(reserved, mostHugeHeap)))
+	stretch.WriteByte(0)
+	preferHugePages(unsafe.Slice(unsafe.StringData(stretch.String()), stretch.Cap()))
 	runtime.GC()
 }
