@@ -151,7 +151,8 @@ func (f *File) inspect(ctx context.Context, st store.Reader, shared *inspection)
 	var info *table.Info
 	err := f.use(ctx, st, func(src table.Source) error {
 		return f.guard(ctx, func() (err error) {
-			if f.Format, err = recognise(src); err != nil {
+			f.Format, err = recognise(src)
+			if err != nil {
 				return err
 			}
 			if f.Format != Parquet {

@@ -70,7 +70,8 @@ func (r *shardReader) startBlock() (err error) {
 		return nil
 	}
 	rows := int(min(int64(r.blockRows), r.shard.First+r.shard.Rows-r.next))
-	if r.block, err = r.sink.Next(r.next, rows); err != nil {
+	r.block, err = r.sink.Next(r.next, rows)
+	if err != nil {
 		return err
 	}
 	r.block.First, r.block.Rows = r.next, rows
@@ -149,7 +150,8 @@ type pieceReader struct {
 func (r *pieceReader) open(ctx context.Context, req table.Request) (err error) {
 	req.Columns = storedColumns(r.binding.Features)
 	r.stored = len(req.Columns)
-	if req.Dims = r.dims; r.stored < len(r.binding.Features) {
+	req.Dims = r.dims
+	if r.stored < len(r.binding.Features) {
 		req.Dims = r.stored
 	}
 	if r.storesWeights() {

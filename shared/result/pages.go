@@ -102,7 +102,8 @@ func (w *pageWriter) clusters(rows int, levels []byte, ids []int32) {
 		w.page = binary.LittleEndian.AppendUint32(w.page, id)
 	}
 	w.dictionaryPage(entries)
-	if w.page = append(w.page, levels...); entries <= 1<<8 {
+	w.page = append(w.page, levels...)
+	if entries <= 1<<8 {
 		w.page = appendIndices[uint8](w.page, ids)
 	} else {
 		w.page = appendIndices[uint16](w.page, ids)
@@ -194,7 +195,8 @@ func (w *pageWriter) column(write func()) {
 	w.hasDictionary, w.page = false, w.page[:0]
 	w.pager, w.err = file.NewPageWriter(w.out, compress.Codecs.Uncompressed, compress.DefaultCompressionLevel,
 		w.group.NextColumnChunk(), -1, -1, memory.DefaultAllocator, false, nil, nil)
-	if write(); w.err == nil {
+	write()
+	if w.err == nil {
 		w.err = w.pager.Close(w.hasDictionary, false)
 	}
 }

@@ -77,7 +77,8 @@ func (p *parquetPart) write(labels Labels) (rows int, err error) {
 	rows = len(labels.Cluster)
 	var others *metadata.FileMetaData
 	if p.others.NumFields() > 0 {
-		if others, err = p.encodeOthers(labels); err != nil {
+		others, err = p.encodeOthers(labels)
+		if err != nil {
 			return 0, err
 		}
 		rows = int(others.NumRows)
@@ -85,7 +86,8 @@ func (p *parquetPart) write(labels Labels) (rows int, err error) {
 	group := p.footer.AppendRowGroup()
 	pages := pageWriter{out: p.out, group: group, page: p.buffers.page}
 	pages.standardColumns(labels.Cluster[:rows], labels.Distance[:rows], p.origin.places(rows))
-	if p.buffers.page = pages.page; pages.err != nil {
+	p.buffers.page = pages.page
+	if pages.err != nil {
 		return 0, pages.err
 	}
 	if others != nil {

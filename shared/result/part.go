@@ -238,13 +238,15 @@ func newPart(w io.Writer, from *origin, rows int64, columns PartColumns) (*Part,
 // Write adds the shard's next rows. It keeps none of the slices.
 func (p *Part) Write(labels Labels) error {
 	rows, pending := len(labels.Cluster), &p.buffers.pending
-	if p.left -= int64(rows); p.left < 0 && p.err == nil {
+	p.left -= int64(rows)
+	if p.left < 0 && p.err == nil {
 		p.err = fmt.Errorf("%d labels too many for the shard", -p.left)
 	}
 	for from := 0; from < rows && p.err == nil; {
 		to := min(rows, from+p.batch-len(pending.Cluster))
 		pending.add(p.columns.Slice(labels, from, to))
-		if from = to; len(pending.Cluster) == p.batch {
+		from = to
+		if len(pending.Cluster) == p.batch {
 			p.flush()
 		}
 	}
@@ -273,7 +275,8 @@ func (p *Part) Close() error {
 	if p.err == nil && p.left > 0 {
 		p.err = fmt.Errorf("%d rows of the shard have no label", p.left)
 	}
-	if p.flush(); p.err == nil {
+	p.flush()
+	if p.err == nil {
 		p.err = p.encoder.finish()
 	}
 	p.origin.close()

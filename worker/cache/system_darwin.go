@@ -22,7 +22,8 @@ func namelessFile(folder string, bytes int) (*os.File, error) {
 		return nil, err
 	}
 	space := unix.Fstore_t{Flags: unix.F_ALLOCATEALL, Posmode: unix.F_PEOFPOSMODE, Length: int64(bytes)}
-	if err = unix.FcntlFstore(file.Fd(), unix.F_PREALLOCATE, &space); err == nil {
+	err = unix.FcntlFstore(file.Fd(), unix.F_PREALLOCATE, &space)
+	if err == nil {
 		err = file.Truncate(int64(bytes))
 	}
 	if err != nil {

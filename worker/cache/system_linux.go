@@ -24,7 +24,8 @@ func namelessFile(folder string, bytes int) (*os.File, error) {
 	}
 	file, err := os.OpenFile(folder, os.O_RDWR|unix.O_TMPFILE, 0o600)
 	if err != nil { // not every file system has O_TMPFILE
-		if file, err = createAndUnlink(folder); err != nil {
+		file, err = createAndUnlink(folder)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -27,15 +27,15 @@ type span struct{ Offset, Size int64 }
 // mostValues bounds an array's length, so that no size computed from one overflows.
 const mostValues = 1 << 40
 
-// newBatch deals out the nodes and buffers of a RecordBatch table, which lists them depth first.
+// newBatch gives each field its nodes and buffers from a RecordBatch table, which lists them depth first.
 func newBatch(m *message, meta flat, fields []*field) *batch {
 	b := &batch{message: m, rows: meta.int64(batchRows)}
 	if compression, ok := meta.child(batchCompression); ok {
 		b.compressed, b.codec = true, compression.byte(0)
 	}
 	nodes, buffers, variadic := meta.words(batchNodes, 2), meta.words(batchBuffers, 2), meta.words(batchVariadic, 1)
-	var deal func(*field) *node
-	deal = func(f *field) *node {
+	var takeNode func(*field) *node
+	takeNode = func(f *field) *node {
 		must(len(nodes) > 0)
 		n := &node{field: f, length: nodes[0], nulls: nodes[1]}
 		nodes = nodes[2:]
@@ -51,12 +51,12 @@ func newBatch(m *message, meta flat, fields []*field) *batch {
 			n.buffers, buffers = append(n.buffers, span{m.body + offset, size}), buffers[2:]
 		}
 		for _, child := range f.children {
-			n.children = append(n.children, deal(child))
+			n.children = append(n.children, takeNode(child))
 		}
 		return n
 	}
 	for _, f := range fields {
-		b.columns = append(b.columns, deal(f))
+		b.columns = append(b.columns, takeNode(f))
 		must(b.columns[len(b.columns)-1].length == b.rows)
 	}
 	must(b.rows >= 0 && b.rows <= mostValues && len(nodes) == 0)

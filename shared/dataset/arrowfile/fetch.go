@@ -143,7 +143,8 @@ func (c *codecs) decompress(dst []byte, codec byte, packed []byte, start int64, 
 		contents = c.lz4
 	case 1:
 		if c.zstd == nil {
-			if c.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+			c.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+			if err != nil {
 				return err
 			}
 		}

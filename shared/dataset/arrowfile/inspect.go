@@ -83,7 +83,8 @@ func (Format) Inspect(ctx context.Context, src table.Source) (_ *table.Info, err
 		column.Footprint.Records = in.dictionaryBytes(in.schema.fields[i])
 		column.Empty = column.Empty || in.firstValue[i] == 0
 		if column.Kind == table.Vector && column.Dims == 0 && !column.Empty {
-			if column.Dims, err = in.vectorLength(ctx, *column); err != nil {
+			column.Dims, err = in.vectorLength(ctx, *column)
+			if err != nil {
 				return nil, err
 			}
 			column.Empty = column.Dims == 0
@@ -108,7 +109,8 @@ func (in *inspection) dictionaryBytes(f *field) (bytes int64) {
 
 func (in *inspection) setSchema(meta flat, offset int64) (err error) {
 	in.detail.Schema, in.detail.SchemaAt = span{offset, int64(len(meta.Bytes))}, uint32(meta.Pos)
-	if in.schema, err = decodeSchema(meta); err == nil {
+	in.schema, err = decodeSchema(meta)
+	if err == nil {
 		in.firstValue, in.footprints = make([]int, len(in.schema.fields)), make([]table.Footprint, len(in.schema.fields))
 	}
 	return err
@@ -187,7 +189,8 @@ func (in *inspection) stream(ctx context.Context) error {
 		if m.kind == batchMessage && m.bodySize < smallBatch {
 			src = ahead
 		}
-		if m, err = readMessage(src, offset, in.src.Size); err != nil {
+		m, err = readMessage(src, offset, in.src.Size)
+		if err != nil {
 			return err
 		}
 		if m.kind != 0 {

@@ -49,7 +49,8 @@ func readMessage(src io.ReaderAt, offset, limit int64) (*message, error) {
 	case size > limit-offset:
 		return nil, errDamaged
 	case size > int64(len(data)):
-		if data, err = readRange(src, offset, size); err != nil {
+		data, err = readRange(src, offset, size)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -83,7 +83,8 @@ func (s *scan[F]) start(c *cursor, selected []table.Column, dims int) (err error
 	pages := &pager{fetcher: &c.footer.fetcher}
 	readers := make([]*columnReader[F], len(selected))
 	for i, column := range selected {
-		if readers[i], err = newColumnReader[F](c.footer, pages, column); err != nil {
+		readers[i], err = newColumnReader[F](c.footer, pages, column)
+		if err != nil {
 			return err
 		}
 	}
@@ -110,7 +111,8 @@ func (s *scan[F]) read(dst []F) (rows int, err error) {
 	if err := s.reader.Read(dst[:rows*s.dims], s.row); err != nil {
 		return 0, err
 	}
-	if s.row += int64(rows); s.row < end {
+	s.row += int64(rows)
+	if s.row < end {
 		return rows, nil
 	}
 	s.segments, s.entered = s.segments[1:], false

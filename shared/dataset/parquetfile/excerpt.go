@@ -63,7 +63,8 @@ func (l *locator) ReadStructBegin(ctx context.Context) (string, error) {
 }
 
 func (l *locator) ReadStructEnd(ctx context.Context) error {
-	if l.depth--; l.betweenGroups() {
+	l.depth--
+	if l.betweenGroups() {
 		l.list.to = l.offset()
 		l.groups[len(l.groups)-1].to = l.list.to
 	}

@@ -31,9 +31,9 @@ type leaf[F table.Float] struct {
 	chunk chunk
 	// next is the offset of the next page, and unread counts the slots from there on.
 	next, unread int64
-	// owedSlots and owedRows are to be passed over before the next page is used.
-	owedSlots, owedRows int64
-	dictionaryPage      page
+	// slotsToSkip and rowsToSkip are to be passed over before the next page is used.
+	slotsToSkip, rowsToSkip int64
+	dictionaryPage          page
 
 	// The current page, of which slots at and after at remain.
 	page          page
@@ -42,7 +42,7 @@ type leaf[F table.Float] struct {
 	nulls, starts marks
 	data          []byte
 	values        values[F] // nil until one is needed
-	owedValues    int
+	valuesToSkip  int
 
 	plain                        plainValues[F]
 	dictionary                   dictionaryValues[F]
@@ -83,18 +83,18 @@ func newLeaves[F table.Float](f *footer, pages *pager, field int) ([]*leaf[F], e
 // open moves to the first slot of a chunk.
 func (l *leaf[F]) open(c chunk) {
 	l.chunk, l.next, l.unread = c, c.from, c.slots
-	l.owedSlots, l.owedRows, l.at = 0, 0, 0
+	l.slotsToSkip, l.rowsToSkip, l.at = 0, 0, 0
 	l.page, l.dictionaryPage, l.dictionary.entries = page{}, page{}, nil
 }
 
-func (l *leaf[F]) exhausted() bool { return l.at == l.page.slots && l.unread == l.owedSlots }
+func (l *leaf[F]) exhausted() bool { return l.at == l.page.slots && l.unread == l.slotsToSkip }
 
 func (l *leaf[F]) heldBytes() int { return l.pageBuffer.size() + l.dictionaryBuffer.size() }
 
 // release gives up the leaf's memory. It keeps its place, and a later read fetches the page again.
 func (l *leaf[F]) release() {
 	if l.at < l.page.slots {
-		l.next, l.unread, l.owedSlots = l.offset, l.unread+int64(l.page.slots), int64(l.at)
+		l.next, l.unread, l.slotsToSkip = l.offset, l.unread+int64(l.page.slots), int64(l.at)
 	}
 	l.page, l.at, l.data, l.values = page{}, 0, nil, nil
 	l.plain.data, l.dictionary = nil, dictionaryValues[F]{}
@@ -120,30 +120,32 @@ func (l *leaf[F]) ready() error {
 		if !p.isData() {
 			continue
 		}
-		if l.unread -= int64(p.slots); l.unread < 0 {
+		l.unread -= int64(p.slots)
+		if l.unread < 0 {
 			return errors.New("the pages have more values than the footer says")
 		}
 		switch {
-		case int64(p.slots) <= l.owedSlots:
-			l.owedSlots -= int64(p.slots)
+		case int64(p.slots) <= l.slotsToSkip:
+			l.slotsToSkip -= int64(p.slots)
 			l.pager.pass(&p)
-		case 0 < p.rows && int64(p.rows) <= l.owedRows:
-			l.owedRows -= int64(p.rows)
+		case 0 < p.rows && int64(p.rows) <= l.rowsToSkip:
+			l.rowsToSkip -= int64(p.rows)
 			l.pager.pass(&p)
 		default:
 			if err := l.load(p); err != nil {
 				return err
 			}
-			l.skip(int(l.owedSlots))
-			l.owedSlots = 0
+			l.skip(int(l.slotsToSkip))
+			l.slotsToSkip = 0
 		}
 	}
 	return nil
 }
 
 func (l *leaf[F]) load(p page) (err error) {
-	l.page, l.at, l.values, l.owedValues = p, 0, nil, 0
-	if l.data, err = l.pager.body(&l.chunk, &l.page, &l.pageBuffer); err != nil {
+	l.page, l.at, l.values, l.valuesToSkip = p, 0, nil, 0
+	l.data, err = l.pager.body(&l.chunk, &l.page, &l.pageBuffer)
+	if err != nil {
 		return err
 	}
 	if err := l.takeLevels(&l.starts, l.column.MaxRepetitionLevel(), p.repetitionEncoding, p.repetitionBytes); err != nil {
@@ -199,7 +201,7 @@ func (l *leaf[F]) read(dst []F) error {
 // conversion. Otherwise it returns nil and passes over none. They are valid until the leaf is next used.
 func (l *leaf[F]) borrow(slots int) []F {
 	plain, ok := l.values.(*plainValues[F])
-	if !ok || !l.number.asStored || l.owedValues > 0 || slots*plain.width > len(plain.data) {
+	if !ok || !l.number.asStored || l.valuesToSkip > 0 || slots*plain.width > len(plain.data) {
 		return nil
 	}
 	if n, null := l.stretch(slots); null || n < slots {
@@ -215,7 +217,7 @@ func (l *leaf[F]) skip(slots int) {
 	for slots > 0 {
 		n, null := l.stretch(slots)
 		if !null {
-			l.owedValues += n
+			l.valuesToSkip += n
 		}
 		l.at, slots = l.at+n, slots-n
 	}
@@ -225,7 +227,8 @@ func (l *leaf[F]) skip(slots int) {
 func (l *leaf[F]) stretch(limit int) (n int, null bool) {
 	end := l.page.slots
 	if nulls := l.nulls.from(l.at); len(nulls) > 0 {
-		if end = int(nulls[0].from); end <= l.at {
+		end = int(nulls[0].from)
+		if end <= l.at {
 			end, null = int(nulls[0].to), true
 		}
 	}
@@ -238,7 +241,7 @@ func (l *leaf[F]) readValues(dst []F) error {
 			return err
 		}
 	}
-	if l.owedValues > 0 {
+	if l.valuesToSkip > 0 {
 		if err := l.dropValues(dst); err != nil {
 			return err
 		}
@@ -249,14 +252,14 @@ func (l *leaf[F]) readValues(dst []F) error {
 // dropValues passes over the values of the slots that were skipped.
 func (l *leaf[F]) dropValues(scratch []F) error {
 	if plain, ok := l.values.(*plainValues[F]); ok {
-		plain.data, l.owedValues = plain.data[min(l.owedValues*plain.width, len(plain.data)):], 0
+		plain.data, l.valuesToSkip = plain.data[min(l.valuesToSkip*plain.width, len(plain.data)):], 0
 	}
-	for l.owedValues > 0 {
-		n := min(l.owedValues, len(scratch))
+	for l.valuesToSkip > 0 {
+		n := min(l.valuesToSkip, len(scratch))
 		if err := l.values.Decode(scratch[:n]); err != nil {
 			return err
 		}
-		l.owedValues -= n
+		l.valuesToSkip -= n
 	}
 	return nil
 }

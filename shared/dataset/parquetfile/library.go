@@ -37,11 +37,13 @@ func (r *libraryReader) start(ctx context.Context, f *footer, own *schema.Schema
 	// arrow-go's seek takes the values of a version 1 page for rows, so it is wrong for lists.
 	seek := row > 0 && own.NumColumns() == 1 && own.Column(0).MaxRepetitionLevel() == 0
 	if seek {
-		if row, err = f.dropPagesBefore(group, f.fields[field].leaves.from, row); err != nil {
+		row, err = f.dropPagesBefore(group, f.fields[field].leaves.from, row)
+		if err != nil {
 			return err
 		}
 	}
-	if r.reader, err = f.arrowReader(ctx, own, field, group); err != nil {
+	r.reader, err = f.arrowReader(ctx, own, field, group)
+	if err != nil {
 		return err
 	}
 	if seek {
@@ -68,7 +70,8 @@ func (r *libraryReader) Next(rows int64) (_ arrow.Array, err error) {
 	}
 	whole := parts[0]
 	if len(parts) > 1 {
-		if whole, err = array.Concatenate(parts, memory.DefaultAllocator); err != nil {
+		whole, err = array.Concatenate(parts, memory.DefaultAllocator)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -9,7 +9,7 @@ func (l *leaf[F]) seek(c chunk, rows, row int64, dims int) error {
 		if c.slots != rows {
 			return errors.New("the column has more rows than its row group")
 		}
-		l.owedSlots = row
+		l.slotsToSkip = row
 		return nil
 	}
 	if row == 0 {
@@ -18,7 +18,7 @@ func (l *leaf[F]) seek(c chunk, rows, row int64, dims int) error {
 	// With this count, either every list is whole or one is too long, which fails the read that meets it.
 	// So the row's slot is known, and the pages before it need not be decompressed.
 	if c.slots == rows*int64(dims) {
-		l.owedSlots = row * int64(dims)
+		l.slotsToSkip = row * int64(dims)
 		if err := l.ready(); err != nil || l.atStart() {
 			return err
 		}
@@ -29,17 +29,17 @@ func (l *leaf[F]) seek(c chunk, rows, row int64, dims int) error {
 
 // skipRows counts its way from the start of a chunk to a row.
 func (l *leaf[F]) skipRows(rows int64) error {
-	for l.owedRows = rows; ; l.at = l.page.slots {
+	for l.rowsToSkip = rows; ; l.at = l.page.slots {
 		if err := l.ready(); err != nil {
 			return err
 		}
 		for _, starts := range l.starts.all {
-			if n := int64(starts.to - starts.from); l.owedRows >= n {
-				l.owedRows -= n
+			if n := int64(starts.to - starts.from); l.rowsToSkip >= n {
+				l.rowsToSkip -= n
 				continue
 			}
-			l.skip(int(starts.from) + int(l.owedRows))
-			l.owedRows = 0
+			l.skip(int(starts.from) + int(l.rowsToSkip))
+			l.rowsToSkip = 0
 			return nil
 		}
 	}

@@ -93,7 +93,8 @@ func (p *page) parse(in *thrift.TCompactProtocol, parent int16) error {
 			p.set(parent, id, value)
 		case kind == thrift.BOOL:
 			var yes bool
-			if yes, err = in.ReadBool(ctx); !yes {
+			yes, err = in.ReadBool(ctx)
+			if !yes {
 				p.set(parent, id, 0)
 			}
 		case kind == thrift.STRUCT && parent == 0 && id != 0:

@@ -54,7 +54,8 @@ type records struct {
 }
 
 func (r *records) open(ctx context.Context) (err error) {
-	if r.footer, err = openFooter(ctx, r.req.Source, &r.req); err != nil {
+	r.footer, err = openFooter(ctx, r.req.Source, &r.req)
+	if err != nil {
 		return err
 	}
 	r.footer.prefetch(&r.req, r.req.Columns, table.ReadSize)
@@ -90,7 +91,8 @@ func (r *records) next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 	rows := most
 	for i, reader := range r.readers {
 		if r.pending[i] == nil {
-			if r.pending[i], err = reader.Next(most); err != nil {
+			r.pending[i], err = reader.Next(most)
+			if err != nil {
 				return nil, r.damaged(i, err)
 			}
 		}

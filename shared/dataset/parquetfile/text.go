@@ -165,7 +165,8 @@ func (r *textReader) readLevels() (err error) {
 		if r.page.definitionEncoding != parquet.Encodings.RLE {
 			return errLevelEncoding(r.page.definitionEncoding)
 		}
-		if size, err = r.values.length(); err != nil {
+		size, err = r.values.length()
+		if err != nil {
 			return err
 		}
 	}

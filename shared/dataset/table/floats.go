@@ -47,7 +47,8 @@ func Floats[F Float](dst []F, values arrow.Array, from int) {
 		Convert(dst, arrow.GetValues[int64](a.Data(), 1)[from:to])
 	case *array.Boolean:
 		for i := range dst {
-			if dst[i] = 0; a.Value(from + i) {
+			dst[i] = 0
+			if a.Value(from + i) {
 				dst[i] = 1
 			}
 		}
