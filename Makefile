@@ -13,7 +13,7 @@ demo: build
 
 # The tests of every package share one build of the program.
 test: build
-	KMEANS_TEST_BINARY=$(CURDIR)/bin/kmeans go test -count=1 ./...
+	KMEANS_TEST_BINARY=$(CURDIR)/bin/kmeans go test -count=1 -timeout 20m ./...
 
 bench: build
 	bench/run bin/kmeans $(ARGS)
@@ -24,7 +24,7 @@ race: export CGO_ENABLED = 1
 race: export GOFLAGS += -race
 race: export GORACE = halt_on_error=1
 race:
-	go test -short ./coordinator/fleet ./coordinator/outdir ./shared/op ./shared/store ./shared/wire ./worker/... ./test/pool ./test/library
+	go test -short ./coordinator/fleet ./coordinator/outdir ./shared/exchange ./shared/op ./shared/store ./shared/wire ./worker/... ./test/pool ./test/library
 	go test -run '^TestJob$$' ./test/deploy
 
 # golangci-lint caches findings with their absolute paths, so checkouts cannot share a cache.

@@ -45,8 +45,8 @@ type ownedTotals struct {
 	labelling uint64
 }
 
-// receiveBytes bounds the packed sums that a task reads at once.
-const receiveBytes = 32 << 20
+// receiveBytes bounds the packed sums that a task reads at once. Unpacked, they are up to four times as large.
+func receiveBytes(k, dims int) int64 { return adderBytes(k, dims) / 4 }
 
 func (*Reduce) Name() string { return "reduce" }
 
@@ -59,8 +59,7 @@ func (r *Reduce) Valid(job *pass.Job) bool {
 // Memory counts the totals, since one worker may be left with all of them, and the sums on their way in. Their
 // total and the means take the place of what Sum holds while it runs.
 func (*Reduce) Memory(job *pass.Job) pass.Memory {
-	all := adderBytes(job.K, job.Plan.Dims)
-	return pass.Memory{Shared: all + min(all, 4*receiveBytes)}
+	return pass.Memory{Shared: adderBytes(job.K, job.Plan.Dims) + 5*receiveBytes(job.K, job.Plan.Dims)}
 }
 
 func (r *Reduce) Execute(ctx context.Context, run *exec.Run) (*Reduced, error) {
@@ -103,7 +102,7 @@ func (r *Reduce) update(ctx context.Context, run *exec.Run, task int, totals *ow
 		change Sums
 	)
 	first, end := clusterRange(task, r.Ranges, r.K)
-	err := run.Exchange.Receive(ctx, r.Sent, task, receiveBytes, func(_ int, data []byte) error {
+	err := run.Exchange.Receive(ctx, r.Sent, task, receiveBytes(r.K, run.Dims), func(_ int, data []byte) error {
 		sums, err := unpackSums(data, first, end, run.Dims)
 		if err != nil {
 			return err
