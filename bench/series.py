@@ -41,14 +41,14 @@ def find_latest(binary: str, results: int, scratch: Path) -> None:
 
 
 def keep_ids(binary: str, k: int, scratch: Path) -> None:
-    """The second night has other rows, and few iterations, so that many clusters have no clear predecessor."""
-    for name, rows in ("first", 10 * k), ("second", 11 * k):
+    """The second night has other rows, and one iteration, so that many clusters have no clear predecessor."""
+    for name, rows in ("first", 4 * k), ("second", 5 * k):
         run(binary, "generate", "-o", scratch / name, "--rows", rows, "--dims", 2)
-    flags: list[Argument] = ["-k", k, "--max-iter", 2]
+    flags: list[Argument] = ["-k", k, "--init", "random", "--max-iter", 1]
     run(binary, "fit", scratch / "first", *flags, "-o", scratch / "earlier")
     for name, more in ("alone", []), ("with --previous", ["--previous", str(scratch / "earlier")]):
         fit = timed(binary, "fit", scratch / "second", *flags, *more, runs=1)
-        phases = ", ".join(f"{phase} {fit.phases[phase]:.2f} s" for phase in ("seed", "label", "report", "publish"))
+        phases = ", ".join(f"{phase} {fit.phases[phase]:.2f} s" for phase in ("seed", "label", "report"))
         print(f"k = {k} {name}: {fit.seconds:.2f} s, {fit.peak_mib:.0f} MiB; {phases}", flush=True)
 
 

@@ -141,9 +141,9 @@ func (s *sectionBuilder) scatterCaption(view projection) string {
 	}
 	switch {
 	case s.k > maxCentroidDots:
-		caption += "Numbered rings are the centres of the clusters described on this page. Colours repeat."
+		caption += "Numbered rings are the centres of the clusters that are compared below. Colours repeat."
 	case s.k > maxListed:
-		caption += "Black dots are the clusters’ centres, and those described on this page are numbered. Colours repeat."
+		caption += "Black dots are the clusters’ centres, and those that are compared below are numbered. Colours repeat."
 	default:
 		caption += "Numbered rings are the clusters’ centres."
 	}
