@@ -189,7 +189,7 @@ func (r *run) claim(ctx context.Context, given uint64) (_ context.Context, err e
 	r.model.Fingerprint = r.fingerprints(r.model, given)[0]
 	r.dir, err = outdir.Claim(ctx, r.Store, r.Out, outdir.Options{
 		Fingerprint: r.model.Fingerprint, Pin: r.pinToClaim(), Overwrite: r.Overwrite, Log: r.Log,
-		Lease: min(outdir.DefaultLease, r.Patience/4),
+		Lease: min(outdir.DefaultLease, r.Patience/4), Warnings: r.warnings.all,
 	})
 	if err != nil {
 		return nil, err

@@ -112,7 +112,7 @@ func (r *run) publish(ctx context.Context, centroids cluster.Matrix, labelled *o
 		return err
 	}
 	r.enter("publish")
-	r.model.Finished, r.model.Warnings = time.Now().UTC(), r.warnings.all()
+	r.model.Finished = time.Now().UTC()
 	r.published = &result.Snapshot{Folder: r.Out, Model: r.model, Centroids: centroids.Values}
 	return r.dir.Publish(ctx, r.model, append(labelled.Parts, files[:]...))
 }

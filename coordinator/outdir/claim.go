@@ -41,6 +41,8 @@ type Options struct {
 	// Pin may be nil. ReadPin gives it to the job's later runs.
 	Pin *Pin
 	Log hclog.Logger
+	// Warnings, if set, gives those of model.json. It is called last, since publishing may cause some.
+	Warnings func() []string
 }
 
 // Claim makes this process the only one that writes to out, waiting while another coordinator lives there.
@@ -194,7 +196,7 @@ func (c *claimant) take(ctx context.Context, old version, ours []string) (*Dir, 
 	if sameJob {
 		mine.Previous = old.Previous
 	}
-	d := &Dir{folder: c.folder, log: c.Log, mine: mine, claim: version{record: mine, etag: old.etag}}
+	d := &Dir{folder: c.folder, log: c.Log, warnings: c.Warnings, mine: mine, claim: version{record: mine, etag: old.etag}}
 	if err := d.acquire(ctx); errors.Is(err, store.ErrConflict) {
 		return nil, errTaken
 	} else if err != nil {

@@ -21,9 +21,10 @@ const leaveTimeout = 5 * time.Second
 // Dir is a claimed OUT.
 type Dir struct {
 	folder
-	log     hclog.Logger
-	mine    record // as first written
-	resumed bool   // An earlier run of the job left a checkpoint.
+	log      hclog.Logger
+	warnings func() []string
+	mine     record // as first written
+	resumed  bool   // An earlier run of the job left a checkpoint.
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc

@@ -151,6 +151,9 @@ func (d *Dir) place(ctx context.Context, staged store.Object, name string) (stor
 // placeModel completes the result once its other files are on the disk.
 // That file is staged like any other, so that a successor, which clears the staging folder, stops it too.
 func (d *Dir) placeModel(ctx context.Context, model *result.Model, staged []store.Object, names []string) error {
+	if d.warnings != nil {
+		model.Warnings = d.warnings()
+	}
 	data, err := model.Encode()
 	if err != nil {
 		return err

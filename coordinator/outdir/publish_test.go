@@ -154,3 +154,19 @@ func TestPublishChecksWhatWasStaged(t *testing.T) {
 		requireResult(t, st, out, first)
 	})
 }
+
+func TestWarningsAreTakenOnceTheFilesAreInPlace(t *testing.T) {
+	st, out := store.New(store.Options{}), t.TempDir()
+	d, err := Claim(t.Context(), st, out, Options{Fingerprint: second.name, Warnings: func() []string {
+		require.FileExists(t, store.Join(out, second.files[0]))
+		return []string{"late"}
+	}})
+	require.NoError(t, err)
+	defer d.Release(nil)
+	staged, err := second.stage(t.Context(), d)
+	require.NoError(t, err)
+	require.NoError(t, d.Publish(t.Context(), newModel(), staged))
+	model, err := result.ReadModel(t.Context(), st, out)
+	require.NoError(t, err)
+	require.Equal(t, []string{"late"}, model.Warnings)
+}
