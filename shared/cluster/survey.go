@@ -22,9 +22,12 @@ func (d Data) locate(ctx context.Context, points, targets Matrix) (nearest []int
 	if points.Len() == 0 {
 		return nil, nil, nil
 	}
-	located, err := d.Run(ctx, &op.Locate{
-		Points: points.Values, Targets: targets.Values, Dims: d.Dims, Centre: d.Space.Centre, Radius: d.Space.Radius,
-	})
+	shared, release, err := d.share(ctx, points.centroids())
+	if err != nil {
+		return nil, nil, err
+	}
+	defer release()
+	located, err := d.Run(ctx, &op.Locate{Centroids: targets.centroids(), Points: shared, Centre: d.Space.Centre, Radius: d.Space.Radius})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,8 +61,13 @@ func (d Data) survey(ctx context.Context, centroids, points Matrix, priority []i
 		rivals = append(rivals, some...)
 		starts[c+1] = int32(len(rivals))
 	}
+	shared, release, err := d.share(ctx, points.Take(rivals).centroids())
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	contested, err := d.Run(ctx, &op.Contest{
-		Centroids: centroids.centroids(), Rivals: points.Take(rivals).Values, Starts: starts,
+		Centroids: centroids.centroids(), Rivals: shared, Starts: starts,
 		Share: float64(max(rowsEach*k, fewestRows)) / float64(d.Rows), Seed: seed,
 	})
 	if err != nil {

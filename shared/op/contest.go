@@ -16,9 +16,9 @@ import (
 // Contest gives each cluster some rival points, and counts the cluster's rows that lie nearer to a rival than to
 // its centroid. It looks at a random Share of the rows that have weight.
 type Contest struct {
-	Centroids exec.Centroids
-	// Rivals is row-major. Those of cluster c are from Starts[c] up to Starts[c+1].
-	Rivals pass.Floats
+	exec.Centroids
+	// The Rivals of cluster c are from Starts[c] up to Starts[c+1].
+	Rivals exec.Centroids
 	Starts []int32
 	Share  float64
 	Seed   chance.Seed
@@ -36,7 +36,7 @@ func (*Contest) Name() string { return "contest" }
 func (c *Contest) Valid(job *pass.Job) bool {
 	k := c.Centroids.K
 	return c.Centroids.Valid(job) && len(c.Starts) == k+1 && c.Starts[0] == 0 && slices.IsSorted(c.Starts) &&
-		len(c.Rivals) == c.rivals()*job.Plan.Dims && pass.Finite(c.Rivals)
+		c.Rivals.K == c.rivals() && validPoints(&c.Rivals, job)
 }
 
 func (c *Contest) rivals() int { return int(c.Starts[c.Centroids.K]) }
@@ -54,7 +54,11 @@ func (c *Contest) Execute(ctx context.Context, run *exec.Run) (*Contested, error
 	if err != nil {
 		return nil, err
 	}
-	rivals, numbers, stride := nearest.Pad(c.Rivals, run.Dims), nearest.Sequence(c.rivals()), kernel.Stride(run.Dims)
+	rivals, err := readPoints(ctx, run, &c.Rivals)
+	if err != nil {
+		return nil, err
+	}
+	rivals, numbers, stride := nearest.Pad(rivals, run.Dims), nearest.Sequence(c.rivals()), kernel.Stride(run.Dims)
 	measurers, won := newMeasurers(run, search.K), make([][]int64, run.Threads)
 	for i := range won {
 		won[i] = make([]int64, c.rivals())

@@ -10,10 +10,10 @@ import (
 	"github.com/kmeans/kmeans/shared/pass"
 )
 
-// Locate finds the nearest of Targets to each of Points. Both are row-major, and it reads no rows of the input.
+// Locate finds the nearest of the centroids, its targets, to each of Points. It reads no rows of the input.
 type Locate struct {
-	Points, Targets pass.Floats
-	Dims            int
+	exec.Centroids
+	Points exec.Centroids
 	// Centre and Radius are as in pass.Space.
 	Centre pass.Floats
 	Radius float64
@@ -35,40 +35,57 @@ const pointsInTask = 1024
 func (*Locate) Name() string { return "locate" }
 
 func (l *Locate) Valid(job *pass.Job) bool {
-	return l.Dims == job.Plan.Dims && len(l.Targets) > 0 && len(l.Targets)%l.Dims == 0 && len(l.Points)%l.Dims == 0 &&
-		pass.AbsentOr(l.Dims, len(l.Centre)) && pass.Finite(l.Points) && pass.Finite(l.Targets) && pass.Finite(l.Centre)
+	return validPoints(&l.Centroids, job) && validPoints(&l.Points, job) && pass.AbsentOr(job.Plan.Dims, len(l.Centre)) && pass.Finite(l.Centre)
 }
 
-func (l *Locate) shape() nearest.Shape {
-	return nearest.Shape{Dims: l.Dims, K: len(l.Targets) / l.Dims, Once: true}
+// validPoints is Centroids.Valid for points that may outnumber the job's clusters.
+func validPoints(points *exec.Centroids, job *pass.Job) bool {
+	larger := *job
+	larger.K = 8 * pass.MaxK
+	return points.Valid(&larger)
 }
+
+// readPoints is Run.Values for points that are not kept for the next pass.
+func readPoints(ctx context.Context, run *exec.Run, points *exec.Centroids) ([]float64, error) {
+	return new(exec.PatchReader).Read(ctx, run.Exchange, points, run.Dims)
+}
+
+func (l *Locate) shape(dims int) nearest.Shape { return nearest.Shape{Dims: dims, K: l.K, Once: true} }
 
 // Memory counts the request and its encoding, the padded targets with their index, and a task's search.
-func (l *Locate) Memory(*pass.Job) pass.Memory {
-	shape, stride := l.shape(), kernel.Stride(l.Dims)
+func (l *Locate) Memory(job *pass.Job) pass.Memory {
+	dims, stride := job.Plan.Dims, kernel.Stride(job.Plan.Dims)
 	return pass.Memory{
-		Shared:    int64(2*8*(len(l.Points)+len(l.Targets)) + (8+4+1)*shape.K*stride),
-		PerThread: int64(shape.StateBytes(pointsInTask) + 8*pointsInTask*stride),
+		Shared:    int64(2*8*(l.Points.K+l.K)*dims + (8+4+1)*l.K*stride),
+		PerThread: int64(l.shape(dims).StateBytes(pointsInTask) + 8*pointsInTask*stride),
 	}
 }
 
 func (l *Locate) Tasks() []int64 {
-	return slices.Repeat([]int64{1}, (len(l.Points)/max(l.Dims, 1)+pointsInTask-1)/pointsInTask)
+	return slices.Repeat([]int64{1}, (l.Points.K+pointsInTask-1)/pointsInTask)
 }
 
 func (l *Locate) Execute(ctx context.Context, run *exec.Run) (*Located, error) {
-	index := nearest.NewIndex(nearest.NewFrame(l.Dims, l.Centre, l.Radius), l.Targets, nil, nil)
-	targets, shape := nearest.Pad(l.Targets, l.Dims), l.shape()
+	allTargets, err := readPoints(ctx, run, &l.Centroids)
+	if err != nil {
+		return nil, err
+	}
+	allPoints, err := readPoints(ctx, run, &l.Points)
+	if err != nil {
+		return nil, err
+	}
+	index := nearest.NewIndex(nearest.NewFrame(run.Dims, l.Centre, l.Radius), allTargets, nil, nil)
+	targets, shape := nearest.Pad(allTargets, run.Dims), l.shape(run.Dims)
 	searchers, results := make([]nearest.Searcher, run.Threads), make([]Located, run.Threads)
-	err := run.EachTask(ctx, func(ctx context.Context, t *exec.Thread, task int) error {
+	err = run.EachTask(ctx, func(ctx context.Context, t *exec.Thread, task int) error {
 		first := task * pointsInTask
-		points := l.Points[first*l.Dims : min(len(l.Points), (first+pointsInTask)*l.Dims)]
-		count := len(points) / l.Dims
+		points := allPoints[first*run.Dims : min(len(allPoints), (first+pointsInTask)*run.Dims)]
+		count := len(points) / run.Dims
 		state := shape.NewState(make([]byte, shape.StateBytes(count)), count, nearest.Sequence(count))
-		searchers[t.Number].Search(index, &kernel.Rows{F64: points, Dims: l.Dims}, state)
+		searchers[t.Number].Search(index, &kernel.Rows{F64: points, Dims: run.Dims}, state)
 
 		found := LocatedRun{First: first, Targets: slices.Clone(state.Labels[:count]), Squared: make([]float64, count)}
-		kernel.Distances(found.Squared, nearest.Pad(points, l.Dims), nearest.Sequence(count), targets, found.Targets, kernel.Stride(l.Dims))
+		kernel.Distances(found.Squared, nearest.Pad(points, run.Dims), nearest.Sequence(count), targets, found.Targets, kernel.Stride(run.Dims))
 		results[t.Number].Runs = append(results[t.Number].Runs, found)
 		return context.Cause(ctx)
 	})
@@ -79,9 +96,9 @@ func (l *Locate) Execute(ctx context.Context, run *exec.Run) (*Located, error) {
 }
 
 func (l *Locate) Merge(total, part *Located) error {
-	isNoTarget := func(target int32) bool { return target < 0 || int(target) >= len(l.Targets)/l.Dims }
+	isNoTarget := func(target int32) bool { return target < 0 || int(target) >= l.K }
 	for _, run := range part.Runs {
-		fits := 0 <= run.First && run.First <= len(l.Points)/l.Dims-len(run.Targets) && len(run.Squared) == len(run.Targets)
+		fits := 0 <= run.First && run.First <= l.Points.K-len(run.Targets) && len(run.Squared) == len(run.Targets)
 		if !fits || slices.ContainsFunc(run.Targets, isNoTarget) {
 			return pass.ErrShape
 		}

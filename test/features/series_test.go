@@ -15,6 +15,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/test/drive"
+	"github.com/kmeans/kmeans/test/rig"
 )
 
 const groups = 6
@@ -156,6 +157,17 @@ func TestASeriesInOneFolder(t *testing.T) {
 		into(s.T, s.folder, command...)
 		assert.Equal(s, want, s.draw().ids(s.T, into(s.T, s.folder, command...)))
 	})
+}
+
+func TestIDsAreMatchedAlikeThroughTheExchange(t *testing.T) {
+	t.Parallel()
+	input := blobs(newRandom(0), 6, 3, 100).write(t)
+	flags := []string{input, "-k", "4", "--previous", drive.Fit(t, input, "-k", "9").Folder}
+	nats := rig.NATS(t)
+	rig.Start(t, nil, rig.Binary(t), "worker", "--nats", nats.URL, "--allow", filepath.Dir(filepath.Dir(input)))
+	want, got := drive.Fit(t, flags...), drive.Fit(t, append(flags, "--nats", nats.URL, "--exchange-above", "1")...)
+	drive.Same(t, want.Answer, got.Answer)
+	assert.Equal(t, want.Drift, got.Drift)
 }
 
 func TestRunningAnOldNightAgainChangesNothing(t *testing.T) {
