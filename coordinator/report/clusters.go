@@ -112,11 +112,19 @@ func (s *sectionBuilder) profiles() *profiles {
 	if s.cosine() {
 		p.Hint = "Rows were given unit length, after any scaling. Each value is the centre of the cluster’s rows at that length."
 	}
-	if s.hasFarPoints {
+	hasLogs := slices.ContainsFunc(s.Model.Preprocessing.Log, s.isLog)
+	switch {
+	case s.hasFarPoints:
 		p.Reference = "usually"
 		p.Hint += " Its bar starts at the usual value, which leaves out the rows that are too far out to draw."
-	} else {
+	case hasLogs:
+		p.Reference = "usually"
+		p.Hint += " Its bar starts at the usual value, which is the " + s.meanName() + " of this input’s rows."
+	default:
 		p.Hint += " Its bar starts at the " + p.Reference + " of this input’s rows."
+	}
+	if hasLogs {
+		p.Hint += " For a column of --log, both are means of logarithms, turned back into input units."
 	}
 	return p
 }

@@ -124,6 +124,9 @@ func (s *sectionBuilder) columns() columns {
 		switch {
 		case s.labelled == 0:
 			row.Mean, row.Spread = "–", "–"
+		case s.isLog(j) && s.all.deviation[j] > 0:
+			mean, deviation := s.momentsBeforeLog(j)
+			row.Mean, row.Spread, row.Explained = number(mean), number(deviation), percent(s.all.explained[j])
 		case s.all.deviation[j] > 0:
 			row.Spread, row.Explained = number(s.all.deviation[j]*s.unit(j)), percent(s.all.explained[j])
 		}

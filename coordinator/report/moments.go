@@ -3,6 +3,8 @@ package report
 import (
 	"math"
 	"slices"
+
+	"github.com/kmeans/kmeans/shared/feature"
 )
 
 // moments describes each dimension in the space that was clustered.
@@ -47,15 +49,7 @@ func (s *sectionBuilder) centroidsAreMeans() bool {
 // measureMoments takes the variance within clusters from the sample. The rest comes from the centroids where those stand
 // for more rows than the sample does, and otherwise from the sample too.
 func (s *sectionBuilder) measureMoments(withFarPoints bool) moments {
-	rows := shareWeights(len(s.Sample.Clusters), func(i int) float64 {
-		switch {
-		case !withFarPoints && (s.farRows[i] || s.farClusters[s.Sample.Clusters[i]]):
-			return 0
-		case s.Sample.Weights == nil:
-			return 1
-		}
-		return s.Sample.Weights[i]
-	})
+	rows := s.rowShares(withFarPoints)
 	within := make([]float64, s.dims)
 	for n, i := range rows.indices {
 		addSquares(within, rows.shares[n], s.row(i), s.centre(int(s.Sample.Clusters[i])))
@@ -78,6 +72,28 @@ func (s *sectionBuilder) measureMoments(withFarPoints bool) moments {
 		}
 	}
 	return m
+}
+
+// rowShares weighs the rows of the sample.
+func (s *sectionBuilder) rowShares(withFarPoints bool) weightShares {
+	return shareWeights(len(s.Sample.Clusters), func(i int) float64 {
+		switch {
+		case !withFarPoints && (s.farRows[i] || s.farClusters[s.Sample.Clusters[i]]):
+			return 0
+		case s.Sample.Weights == nil:
+			return 1
+		}
+		return s.Sample.Weights[i]
+	})
+}
+
+// momentsBeforeLog gives the mean and the standard deviation of a logged dimension of the sample, in input units.
+func (s *sectionBuilder) momentsBeforeLog(j int) (mean, deviation float64) {
+	variance := make([]float64, 1)
+	means := addVariances(variance, s.rowShares(true), func(i int) []float64 {
+		return []float64{feature.InverseLog(s.pageUnits(j, s.row(i)[j]))}
+	})
+	return means[0], math.Sqrt(variance[0])
 }
 
 // clusterShares weighs the clusters by their sizes. If that leaves none, all count alike.

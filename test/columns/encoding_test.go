@@ -8,8 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -99,6 +101,16 @@ func TestEncodedFeaturesAreTheSameFromEveryFormat(t *testing.T) {
 	require.NoError(t, err)
 	require.Regexp(t, `plan=team</bdi><b>50(\.0)?%`, string(page))
 	require.Regexp(t, `spend</bdi><b>10[45],\d\d\d`, string(page))
+
+	var total float64
+	for row := range tableRows {
+		total += spend(row)
+	}
+	mean := regexp.MustCompile(`<bdi>spend</bdi><td class="n">([\d,.]+)`).FindSubmatch(page)
+	require.NotNil(t, mean)
+	shown, err := strconv.ParseFloat(strings.ReplaceAll(string(mean[1]), ",", ""), 64)
+	require.NoError(t, err)
+	require.InEpsilon(t, total/tableRows, shown, 0.005)
 }
 
 func TestUnseenValuesAreOtherForPredictAndAssignRow(t *testing.T) {
