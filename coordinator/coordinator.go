@@ -186,9 +186,11 @@ func (r *run) usePlan(plan *dataset.Plan) {
 // claim takes OUT, and returns a context that ends if the claim is lost. Given identifies what the job has read
 // beside its input.
 func (r *run) claim(ctx context.Context, given uint64) (_ context.Context, err error) {
-	r.model.Fingerprint = r.fingerprints(r.model, given)[0]
+	fingerprints := r.fingerprints(r.model, given)
+	r.model.Fingerprint = fingerprints[0]
 	r.dir, err = outdir.Claim(ctx, r.Store, r.Out, outdir.Options{
-		Fingerprint: r.model.Fingerprint, Pin: r.pinToClaim(), Overwrite: r.Overwrite, Log: r.Log,
+		Fingerprint: fingerprints[0], EarlierFingerprints: fingerprints[1:],
+		Pin: r.pinToClaim(), Overwrite: r.Overwrite, Log: r.Log,
 		Lease: min(outdir.DefaultLease, r.Patience/4), Warnings: r.warnings.all,
 	})
 	if err != nil {

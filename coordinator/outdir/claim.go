@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -33,6 +34,8 @@ var errTaken = errors.New("the claim is taken")
 // Options describe the job that claims OUT.
 type Options struct {
 	Fingerprint string
+	// EarlierFingerprints are those that earlier versions gave the same job. A result that has one is the job's own.
+	EarlierFingerprints []string
 	// Overwrite lets the job replace another's result or unfinished work. It still waits for a live owner.
 	Overwrite bool
 	Lease     time.Duration
@@ -146,7 +149,8 @@ func (c *claimant) try(ctx context.Context) (*Dir, error) {
 
 // admit decides whether the job has anything to do in OUT, and any right to.
 func (c *claimant) admit(ctx context.Context, old record, model *result.Model) error {
-	if model != nil && model.Fingerprint == c.Fingerprint {
+	isOwn := model != nil && (model.Fingerprint == c.Fingerprint || slices.Contains(c.EarlierFingerprints, model.Fingerprint))
+	if isOwn {
 		err := c.verify(ctx, model, old, c.Overwrite)
 		if err == nil {
 			return ErrFinished
@@ -165,7 +169,7 @@ func (c *claimant) admit(ctx context.Context, old record, model *result.Model) e
 	switch {
 	case c.Overwrite:
 		return nil
-	case model != nil && model.Fingerprint != c.Fingerprint:
+	case model != nil && !isOwn:
 		return fault.Usage.Errorf("%s holds the result of a job %s", c.out, advice)
 	case old.State != closed && old.Fingerprint != c.Fingerprint:
 		return fault.Usage.Errorf("%s is in use by a running or unfinished job %s", c.out, advice)
