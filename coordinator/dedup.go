@@ -189,7 +189,7 @@ func (d *deduplication) search(ctx context.Context, probes int) (*result.Duplica
 func (d *deduplication) compare(ctx context.Context, sent []exchange.Object, found *result.Duplicates) error {
 	var marked []int64
 	for splits := 0; len(sent) > 0; splits++ {
-		compare := &op.CompareGroups{Sent: sent, Threshold: d.threshold, Sample: d.sample}
+		compare := &op.CompareGroups{Sent: sent, Threshold: d.threshold, Sample: d.sample, ComparesLeaders: splits == 0}
 		if splits < similar.MostSplits {
 			compare.MostQueries = mostQueries
 		}

@@ -18,6 +18,8 @@ type CompareGroups struct {
 	// MostQueries, unless it is 0, is the most rows of a group that are compared with all earlier ones. A group with more
 	// is split, and postponed.
 	MostQueries int
+	// ComparesLeaders is as in similar.Comparer, and needs MostQueries.
+	ComparesLeaders bool
 	// Sample holds positions, in rising order.
 	Sample []int64
 }
@@ -92,6 +94,7 @@ func (c *CompareGroups) newComparer(run *exec.Run, marks, postponed *exchange.Se
 		},
 	}
 	if c.MostQueries > 0 {
+		comparer.ComparesLeaders = c.ComparesLeaders
 		comparer.Postpone = func(ctx context.Context, item exchange.Item) error {
 			return postponed.AddItem(ctx, groupKey(run.Job, item.Group), item)
 		}

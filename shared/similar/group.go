@@ -21,6 +21,8 @@ type Comparer struct {
 	// to compare. It must not keep their payloads. If it is nil, no group is split.
 	Postpone    func(context.Context, exchange.Item) error
 	MostQueries int
+	// ComparesLeaders postpones the first few rows of every group too, as one more group.
+	ComparesLeaders bool
 
 	chunk, queryChunk []Row
 	payload           []byte
@@ -45,6 +47,10 @@ func (c *Comparer) CompareAll(ctx context.Context, sorted *exchange.Stream) erro
 
 func (c *Comparer) compare(ctx context.Context, sorted *exchange.Stream, group uint64) error {
 	c.readChunk(sorted, group)
+	err := c.postponeLeaders(ctx)
+	if err != nil {
+		return err
+	}
 	next, found := sorted.Peek()
 	if !found || next.Group != group {
 		c.Ask(c.chunk)
@@ -60,6 +66,20 @@ func (c *Comparer) compare(ctx context.Context, sorted *exchange.Stream, group u
 		return c.split(ctx, spool, group, unmarked)
 	}
 	return c.compareSpooled(ctx, spool)
+}
+
+// postponeLeaders lets the first rows of c.chunk meet those of all other groups. Many rows that are all alike may
+// have been divided among many clusters, and the first in each would otherwise stay unmarked.
+func (c *Comparer) postponeLeaders(ctx context.Context) error {
+	// No split of a cluster's group gives a number as high as this one.
+	const leaders, leadersGroup = 4, 1 << 30
+	for i := 0; c.ComparesLeaders && i < min(leaders, len(c.chunk)); i++ {
+		err := c.Postpone(ctx, c.chunk[i].Item(leadersGroup, &c.payload))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readChunk fills c.chunk with the next rows of a group, and reports whether there were any.
