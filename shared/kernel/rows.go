@@ -15,6 +15,8 @@ type Rows struct {
 	Transform []float64
 	// Factors, if set, has a last multiplier for each row. It needs a Transform.
 	Factors []float64
+	// lifted says that the last of Dims is 0 in every row, and is not stored.
+	lifted bool
 }
 
 // NewTransform returns the steps that replace a NaN or Inf with fill, and then x with (x - offset) × scale.
@@ -38,6 +40,10 @@ func stepsAt(column int) int { return column/lanes*3*lanes + column%lanes }
 
 // Widen writes the canonical values of the listed rows to dst, each padded to Stride.
 func (r *Rows) Widen(dst []float64, rows []int32) {
+	if r.lifted {
+		r.widenLifted(dst, rows)
+		return
+	}
 	dst = dst[:len(rows)*Stride(r.Dims)]
 	if r.F64 != nil {
 		active.widen64(dst, r.F64, rows, ahead(rows, 8*r.Dims), r.Dims, r.Transform, r.Factors)
@@ -48,6 +54,10 @@ func (r *Rows) Widen(dst []float64, rows []int32) {
 
 // Centre is Widen followed by (x - centre) × zoom, clamped to ±Box and rounded to float32. Centre is padded too.
 func (r *Rows) Centre(dst []float32, rows []int32, centre []float64, zoom float64) {
+	if r.lifted {
+		r.centreLifted(dst, rows, centre, zoom)
+		return
+	}
 	dst, centre = dst[:len(rows)*Stride(r.Dims)], centre[:Stride(r.Dims)]
 	if r.F64 != nil {
 		active.centre64(dst, r.F64, rows, ahead(rows, 8*r.Dims), r.Dims, r.Transform, r.Factors, centre, zoom)
