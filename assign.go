@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/kernel"
@@ -86,9 +87,9 @@ type assigner struct {
 	// numbers counts the features before the indicators, which indexers find for each categorical column.
 	numbers  int
 	indexers []dataset.Indexer
-	// centroids are scaled, and padded to kernel.Stride.
-	centroids []float64
-	scratch   sync.Pool
+	// centroids are scaled, and padded to kernel.Stride. Priced is the same, with any prices as one more coordinate.
+	centroids, priced []float64
+	scratch           sync.Pool
 }
 
 // assignScratch is the working memory of one call. Point is the row in the space that was clustered.
@@ -112,10 +113,22 @@ func newAssigner(published *result.Snapshot) *assigner {
 	p.TakeLogs(logs, m.Dims)
 	centroids := kernel.Rows{F64: logs, Dims: m.Dims, Transform: a.transform}
 	centroids.Widen(a.centroids, nearest.Sequence(m.K))
+	a.priced = a.centroids
+	if len(m.Prices) > 0 {
+		a.priced = nearest.Pad(exec.Lift(unpadded(a.centroids, m.Dims), m.Prices, m.Dims), m.Dims+1)
+		stride = kernel.Stride(m.Dims + 1)
+	}
 	a.scratch.New = func() any {
 		return &assignScratch{make([]float64, m.Dims), make([]float64, stride), make([]float64, stride), make([]float64, len(firstRow))}
 	}
 	return a
+}
+
+func unpadded(points []float64, dims int) (values []float64) {
+	for point := range slices.Chunk(points, kernel.Stride(dims)) {
+		values = append(values, point[:dims]...)
+	}
+	return values
 }
 
 // firstRow pairs the one row with each of a batch of centroids.
@@ -142,20 +155,28 @@ func (a *assigner) assign(s *assignScratch) (cluster int, distance float64, err 
 		row.Widen(s.point, firstRow[:1])
 	}
 
-	best, least := 0, math.Inf(1)
+	best, squared := a.cheapest(s)
+	if math.IsInf(squared, 1) {
+		return -1, 0, fault.Data.Errorf("the row is so far from the centroids that its square overflows")
+	}
+	return int(a.model.Clusters[best]), rows.PublishedDistance(squared, a.cosine), nil
+}
+
+// cheapest returns the centroid whose squared distance from the point, plus any price, is least, and that distance.
+func (a *assigner) cheapest(s *assignScratch) (best int, squared float64) {
+	stride, least := len(s.point), math.Inf(1)
 	for first := 0; first < a.model.K; first += len(firstRow) {
 		batch := nearest.Sequence(min(len(firstRow), a.model.K-first))
-		kernel.Distances(s.squared, s.point, firstRow, a.centroids[first*stride:], batch, stride)
-		for i, squared := range s.squared[:len(batch)] {
-			if squared < least {
-				best, least = first+i, squared
+		kernel.Distances(s.squared, s.point, firstRow, a.priced[first*stride:], batch, stride)
+		for i, cost := range s.squared[:len(batch)] {
+			if cost < least {
+				best, least = first+i, cost
 			}
 		}
 	}
-	if math.IsInf(least, 1) {
-		return -1, 0, fault.Data.Errorf("the row is so far from the centroids that its square overflows")
-	}
-	return int(a.model.Clusters[best]), rows.PublishedDistance(least, a.cosine), nil
+	unpricedStride := kernel.Stride(a.model.Dims)
+	kernel.Distances(s.squared, s.point, firstRow, a.centroids[best*unpricedStride:], firstRow[:1], unpricedStride)
+	return best, s.squared[0]
 }
 
 // check makes every missing value NaN, and refuses a row that predict would skip or refuse.

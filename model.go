@@ -21,6 +21,8 @@ type Model struct {
 	Clusters  []int32
 	Centroids [][]float64
 	Sizes     []int64
+	// Prices is empty unless the fit had a MaxSize. A row then goes where its squared distance plus the price is least.
+	Prices []float64
 
 	Rows, RowsSkipped int64
 	Inertia           float64
@@ -39,7 +41,7 @@ func newModel(published *result.Snapshot) *Model {
 	m := published.Model
 	return &Model{
 		Path: published.Folder, Columns: m.Columns, K: m.K, Dims: m.Dims,
-		Clusters: m.Clusters, Centroids: slices.Collect(slices.Chunk([]float64(published.Centroids), m.Dims)), Sizes: m.Sizes,
+		Clusters: m.Clusters, Centroids: slices.Collect(slices.Chunk([]float64(published.Centroids), m.Dims)), Sizes: m.Sizes, Prices: m.Prices,
 		Rows: m.Rows, RowsSkipped: m.RowsSkipped, Inertia: m.Inertia, Iterations: m.Iterations, Converged: m.Converged,
 		Duplicates: m.Duplicates, Notes: m.Notes, record: m, assigner: sync.OnceValue(func() *assigner { return newAssigner(published) }),
 	}

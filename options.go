@@ -36,6 +36,8 @@ type FitOptions struct {
 	Seed     int64
 	// Sample is the number of rows to fit on. All rows are labelled.
 	Sample int64
+	// MaxSize caps the rows, or the weight, of a cluster: a number such as "5000", or a multiple of the mean such as "1.2x".
+	MaxSize string
 
 	// Outliers is the share of the rows to flag.
 	Outliers float64
@@ -161,6 +163,7 @@ func (o *FitOptions) jobFrom(s result.Settings) coordinator.Job {
 	setNumber(&s.Tol, o.Tol)
 	s.Seed = o.Seed
 	s.Sample = o.Sample
+	s.MaxSize = o.MaxSize
 	s.Outliers = o.Outliers
 	s.Previous = o.Previous
 	s.AsOf = o.AsOf

@@ -97,14 +97,15 @@ func decodeCheckpoint(data []byte) (checkpoint, error) {
 		return checkpoint{}, err
 	}
 	sound := c.Trials >= len(c.Best) && (c.Trials == 0) == (len(c.Best) == 0) &&
-		(c.Current == nil || whole(c.Current.Centroids)) && c.Tree.Valid() && (c.Series == nil || c.Series.Latest == nil || c.Series.Latest.Validate() == nil) &&
-		!slices.ContainsFunc(c.Best, func(o outcome) bool { return !whole(o.Fit.Centroids) || len(o.Sizes) != o.Fit.Centroids.Len() })
+		(c.Current == nil || wholeFit(c.Current)) && c.Tree.Valid() && (c.Series == nil || c.Series.Latest == nil || c.Series.Latest.Validate() == nil) &&
+		!slices.ContainsFunc(c.Best, func(o outcome) bool { return !wholeFit(&o.Fit) || len(o.Sizes) != o.Fit.Centroids.Len() })
 	if !sound {
 		return checkpoint{}, errors.New("its parts do not fit together")
 	}
 	return c, nil
 }
 
-func whole(m cluster.Matrix) bool {
-	return m.Dims > 0 && m.Len() > 0 && len(m.Values) == m.Len()*m.Dims
+func wholeFit(fit *cluster.Fit) bool {
+	m := fit.Centroids
+	return m.Dims > 0 && m.Len() > 0 && len(m.Values) == m.Len()*m.Dims && fit.Pricing.Fits(m.Len())
 }

@@ -26,8 +26,18 @@ func (f *fitting) finish(ctx context.Context, best outcome) error {
 	if slices.IsSorted(ranks) {
 		ranks = nil
 	}
+	var placement cluster.Placement
+	if f.capper != nil {
+		// Moves are planned for centroids in the model's order, so that ties fall as they will for predict.
+		centroids, scaled = centroids.Ranked(ranks), scaled.Ranked(ranks)
+		placement, err = f.placeRows(ctx, scaled, best.Fit.Pricing.Ranked(ranks))
+		if err != nil {
+			return err
+		}
+		ranks = nil
+	}
 	if f.Settings.Groups > 0 {
-		if err := f.group(ctx, scaled, ranks); err != nil {
+		if err := f.group(ctx, scaled, ranks, placement.Sizes); err != nil {
 			return err
 		}
 	}
@@ -42,7 +52,7 @@ func (f *fitting) finish(ctx context.Context, best outcome) error {
 			return err
 		}
 	}
-	labelled, err := f.label(ctx, f.all, scaled, ranks)
+	labelled, err := f.label(ctx, f.all, scaled, ranks, placement.Moves)
 	if err != nil {
 		return err
 	}
@@ -65,11 +75,16 @@ func (f *fitting) number(ctx context.Context, centroids cluster.Matrix, sizes []
 	return cluster.RanksBySize(sizes), nil
 }
 
-func (f *fitting) group(ctx context.Context, centroids cluster.Matrix, ranks []int32) error {
-	measured, err := f.all.Measure(ctx, centroids, ranks)
-	if err != nil {
-		return err
+// group builds Ward's tree. It counts the clusters' rows if sizes is nil.
+func (f *fitting) group(ctx context.Context, centroids cluster.Matrix, ranks []int32, sizes []int64) error {
+	if sizes == nil {
+		measured, err := f.all.Measure(ctx, centroids, ranks)
+		if err != nil {
+			return err
+		}
+		sizes = measured.Sizes
 	}
-	f.model.Tree, err = cluster.Ward(ctx, centroids.Ranked(ranks), measured.Sizes, min(f.Settings.Groups, centroids.Len()))
+	var err error
+	f.model.Tree, err = cluster.Ward(ctx, centroids.Ranked(ranks), sizes, min(f.Settings.Groups, centroids.Len()))
 	return err
 }

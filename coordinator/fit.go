@@ -23,6 +23,7 @@ const (
 	seedReport
 	seedMatch
 	seedRecall
+	seedPrices
 )
 
 func (r *run) seed(stream int) chance.Seed { return chance.Seed(r.Settings.Seed).Fork(stream) }
@@ -39,6 +40,8 @@ type fitting struct {
 	saved       checkpoint
 	// earlier is nil unless the fit follows another.
 	earlier *earlier
+	// capper is nil without --max-size.
+	capper *cluster.Capper
 }
 
 // Fit clusters the input, labels every row and publishes the result. It resumes a job that was cut short, and
@@ -111,6 +114,9 @@ func (f *fitting) memory() int64 {
 	values := k * dims * (18 + (f.k.high-f.k.low)/2)
 	if slices.Contains(cluster.Starts, f.Settings.Init) && !cluster.UsesTree(f.Settings.Init, f.k.low) {
 		values += int(min(f.plan.Rows, int64(cluster.SampleRows(k, dims)))) * (3*dims + 60)
+	}
+	if f.Settings.MaxSize != "" {
+		values += cluster.CapValues(f.plan.Rows, k, dims)
 	}
 	if f.k.isRange {
 		values += int(min(f.plan.Rows, cluster.SilhouetteRows)) * (3*dims + 60 + 2*(f.k.high-f.k.low))

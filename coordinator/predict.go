@@ -10,6 +10,7 @@ import (
 	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/store"
@@ -92,6 +93,7 @@ func (r *run) inherit(fitted *result.Model, override Override) (dataset.Selectio
 }
 
 func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
+	r.usePrices(fitted.Model.Prices)
 	r.notePassedOver()
 	centroids := cluster.Matrix{Values: fitted.Centroids, Dims: fitted.Model.Dims}
 	scaled := toSpace(centroids, r.model.Preprocessing)
@@ -103,13 +105,13 @@ func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
 		return err
 	}
 	defer release()
-	if err := r.hire(ctx, pass.Job{K: centroids.Len(), OnePass: true}); err != nil {
+	if err := r.hire(ctx, pass.Job{K: centroids.Len(), OnePass: true, Priced: len(fitted.Model.Prices) > 0}); err != nil {
 		return err
 	}
 	r.enter("label")
-	data, spread := r.data(), cluster.SpreadOf(scaled, nil)
+	data, spread := r.data().WithPrices(fitted.Model.Prices), cluster.SpreadOf(scaled, nil)
 	data.Space.Centre, data.Space.Radius = spread.Centre, spread.Radius()
-	labelled, err := r.label(ctx, data, scaled, nil)
+	labelled, err := r.label(ctx, data, scaled, nil, op.Moves{})
 	if err != nil {
 		return err
 	}

@@ -49,6 +49,7 @@ func followSeries(previous *result.Model, selection *dataset.Selection) {
 func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 	for {
 		job := pass.Job{K: f.mostCentroids(), Sampled: 0 < f.Settings.Sample && f.Settings.Sample < f.plan.Rows}
+		job.Priced = f.Settings.MaxSize != ""
 		if err := f.hire(ctx, job, f.expectedOperations()...); err != nil {
 			return err
 		}
@@ -127,5 +128,5 @@ func (f *fitting) prepare(ctx context.Context) error {
 	f.all.Space.Centre, f.all.Space.Radius = spread.Centre, spread.Radius()
 	f.fitted.Space, f.tolerance = f.all.Space, spread.Tolerance(f.Settings.Tol)
 	f.advise(ctx, pilot.Points, spread)
-	return nil
+	return f.prepareCap(ctx)
 }

@@ -40,10 +40,10 @@ func (r *run) lastOperations() []pass.Operation {
 
 // label is the last pass of both fit and predict. It has the workers write the assignments by the model's rules,
 // and completes the model with what they found. Ranks, which may be nil, leads from centroids to the model's order.
-func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Matrix, ranks []int32) (*op.Labelled, error) {
+func (r *run) label(ctx context.Context, data cluster.Data, centroids cluster.Matrix, ranks []int32, moves op.Moves) (*op.Labelled, error) {
 	m := r.model
 	label := r.labelOperation()
-	label.Centroids, label.IDs = centroids.InOrder(ranks), m.Clusters
+	label.Centroids, label.IDs, label.Moves = centroids.InOrder(ranks), m.Clusters, moves
 	if m.Outliers != nil {
 		label.Radii, label.Threshold = m.Outliers.Radii, m.Outliers.Threshold
 	}

@@ -57,7 +57,7 @@ func (f *fitting) search(ctx context.Context) (outcome, error) {
 		k, attempt := f.k.low+state.Trials/restarts, state.Trials%restarts
 		found, err := f.trial(ctx, seeder, k, attempt)
 		if err == nil && (trials > 1 || f.k.isRange) {
-			found.Score, err = f.fitted.Score(ctx, found.Fit.Centroids, f.k.isRange)
+			found.Score, err = f.fitted.WithPrices(found.Fit.Pricing.Prices).Score(ctx, found.Fit.Centroids, f.k.isRange)
 		}
 		if err != nil {
 			return outcome{}, err
@@ -86,6 +86,9 @@ func (f *fitting) trial(ctx context.Context, seeder *cluster.Seeder, k, attempt 
 		if f.start == nil {
 			start, err = seeder.Start(ctx, f.Settings.Init, k, attempt)
 		}
+		if err == nil && f.capper != nil && f.Settings.Init == "auto" {
+			start, err = f.capper.Balance(ctx, f.fitted, start, attempt)
+		}
 		if err != nil {
 			return outcome{}, err
 		}
@@ -103,9 +106,12 @@ func (f *fitting) trial(ctx context.Context, seeder *cluster.Seeder, k, attempt 
 		sizes []int64
 		err   error
 	)
-	if f.Settings.Method == Fuzzy {
+	switch {
+	case f.Settings.Method == Fuzzy:
 		sizes, err = cluster.Fuzzy(ctx, f.fitted, f.saved.Current, loop, f.Settings.Fuzziness)
-	} else {
+	case f.capper != nil:
+		sizes, err = f.capper.Lloyd(ctx, f.fitted, f.saved.Current, loop)
+	default:
 		sizes, err = cluster.Lloyd(ctx, f.fitted, f.saved.Current, loop)
 	}
 	return outcome{Fit: *f.saved.Current, Sizes: sizes}, err

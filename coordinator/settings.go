@@ -143,6 +143,7 @@ func checkFit(s *result.Settings) (span, error) {
 		oneOf("scale", &s.Scale),
 		oneOf("metric", &s.Metric),
 		oneOf("method", &s.Method),
+		checkMaxSize(s),
 		need(s.Restarts >= 1, "--restarts must be at least 1"),
 		need(s.MaxIter >= 0, "--max-iter must be 0 or more"),
 		need(0 <= s.Tol && s.Tol <= math.MaxFloat32, "--tol must be a number from 0 up"),

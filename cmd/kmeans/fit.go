@@ -70,6 +70,7 @@ func fitFlags(flags *pflag.FlagSet, o *kmeans.FitOptions, defaults result.Settin
 	o.Tol = flags.Float64("tol", defaults.Tol, "stop when the summed squared shift is at most this times the mean column variance")
 	flags.Int64Var(&o.Seed, "seed", 0, "the seed of all random choices")
 	flags.Int64Var(&o.Sample, "sample", 0, "fit on this many `rows`, and label all")
+	flags.StringVar(&o.MaxSize, "max-size", "", "give no cluster more rows, or weight, than this `size`: a number, or a multiple of the mean such as 1.2x")
 	flags.Float64Var(&o.Outliers, "outliers", 0, "flag this `share` of the rows as outliers")
 	flags.StringVar(&o.Previous, "previous", "", "keep the cluster ids of this `result`, or of the latest earlier one in this folder")
 	flags.Var((*driftLimit)(&o.MaxDrift), "max-drift", "with --previous, fail if the input has drifted past this `limit`, or off to accept anything (default: 10)")

@@ -12,6 +12,8 @@ type Fit struct {
 	Centroids Matrix
 	History   []result.Iteration
 	Converged bool
+	// Pricing is empty unless the sizes have a cap.
+	Pricing Pricing
 }
 
 // Loop says when an iteration stops, and who follows it.

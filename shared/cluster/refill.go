@@ -12,7 +12,17 @@ import (
 // refill changes the step so that each empty cluster moves onto a far row, which leaves its own cluster's mean.
 // It returns the number of clusters that were refilled.
 func (p *partition) refill(ctx context.Context) (int, error) {
-	members := func(c int32) int64 { return p.clusters[c].Members }
+	return p.refillUnless(ctx, func(int32) bool { return false })
+}
+
+// refillUnless is refill, but for the empty clusters that should stay where they are.
+func (p *partition) refillUnless(ctx context.Context, stays func(int32) bool) (int, error) {
+	members := func(c int32) int64 {
+		if p.clusters[c].Members == 0 && stays(c) {
+			return 1
+		}
+		return p.clusters[c].Members
+	}
 	transfers, err := p.findTransfers(ctx, p.reducer.centroids(), members)
 	if err != nil || len(transfers) == 0 {
 		return 0, err

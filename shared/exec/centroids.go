@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/exchange"
@@ -23,6 +24,8 @@ type Centroids struct {
 	// Order, if set, gives each centroid its cluster number, which decides ties and orders the result.
 	// Reordering Values would do the same, but would void the bounds that the workers hold.
 	Order []int32
+	// Prices, if set, is added to the squared distance to each centroid when rows are labelled.
+	Prices pass.Floats
 }
 
 // Valid reports whether the centroids are safe to search.
@@ -34,7 +37,8 @@ func (c *Centroids) Valid(job *pass.Job) bool {
 	}
 	hasValues := len(c.Values) == c.K*job.Plan.Dims && pass.Finite(c.Values)
 	hasPatches := len(c.Patches) > 0 && exchange.Valid(slices.Concat(c.Patches...))
-	return 0 < c.K && c.K <= job.K && pass.AbsentOr(c.K, len(c.Order)) && (hasValues && len(c.Patches) == 0 || hasPatches)
+	return 0 < c.K && c.K <= job.K && pass.AbsentOr(c.K, len(c.Order)) && validPrices(c.Prices, c.K, job) &&
+		(hasValues && len(c.Patches) == 0 || hasPatches)
 }
 
 // Self gives access to the centroids of any operation that embeds them.
@@ -48,7 +52,11 @@ func (r *Run) Values(ctx context.Context, c *Centroids) ([]float64, error) {
 // centroidsBytes is the memory that grows with the centroids in any pass: the request and its encoding, and two
 // indexes with both forms of their tiles.
 func centroidsBytes(job *pass.Job) int64 {
-	return int64(job.K) * int64(kernel.Stride(job.Plan.Dims)) * (8 + 2*(8+4+1))
+	valueBytes := int64(8 + 2*(8+4+1))
+	if job.Priced {
+		valueBytes += 3 * 8 // The indexes have copies with one more coordinate, and there is one without prices.
+	}
+	return int64(job.K) * int64(kernel.Stride(job.SearchDims())) * valueBytes
 }
 
 // Search is a request's centroids, ready to label rows.
@@ -57,8 +65,11 @@ type Search struct {
 	Index *nearest.Index
 	// Points holds the centroids by cluster number, each padded to kernel.Stride.
 	Points []float64
+	// Prices is those of the request.
+	Prices []float64
 
-	order []int32
+	order    []int32
+	unpriced func() *nearest.Index
 }
 
 // Search prepares centroids. The bounds that blocks hold for the centroids of the last pass carry over.
@@ -68,14 +79,21 @@ func (r *Run) Search(ctx context.Context, c *Centroids) (*Search, error) {
 		return nil, err
 	}
 	t, points := r.table, values
-	t.index = nearest.NewIndex(t.view.Frame, points, c.Order, t.index)
+	t.index = r.newIndex(values, c.Prices, c.Order, t.index)
 	if len(c.Order) > 0 {
 		points = make([]float64, len(values))
 		for i, number := range c.Order {
 			copy(points[int(number)*r.Dims:], values[i*r.Dims:][:r.Dims])
 		}
 	}
-	return &Search{K: c.K, Index: t.index, Points: nearest.Pad(points, r.Dims), order: c.Order}, nil
+	s := &Search{K: c.K, Index: t.index, Points: nearest.Pad(points, r.Dims), Prices: c.Prices, order: c.Order}
+	s.unpriced = sync.OnceValue(func() *nearest.Index {
+		if len(c.Prices) == 0 {
+			return s.Index
+		}
+		return r.newIndex(values, nil, c.Order, nil)
+	})
+	return s, nil
 }
 
 // Clusters returns the cluster numbers of some rows of a block that has been searched. The next call reuses the memory.

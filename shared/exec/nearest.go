@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"github.com/kmeans/kmeans/shared/bulk"
-	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
@@ -13,38 +11,25 @@ const MaxNearest = 128
 
 // NearestNBytes is the memory that a thread needs for NearestN.
 func NearestNBytes(job *pass.Job, n int) int64 {
-	const blockRows, entryBytes = 8192, 4 + 8
-	return int64(min(job.Plan.Rows, blockRows)) * int64(n) * entryBytes
+	const blockRows = 8192
+	return nearest.ListBytes(int(min(job.Plan.Rows, blockRows)), job.SearchDims(), n)
 }
 
 // NearestN returns the n nearest clusters of each row of a block, nearest first, and the canonical distances to
-// them. A tie goes to the lowest cluster. Both results have n entries for every row, and the clusters of a skipped row
-// are -1. The next call reuses their memory. N is at most s.K and MaxNearest.
+// them. It ignores prices, and a tie goes to the lowest cluster. Both results have n entries for every row, and the
+// clusters of a skipped row are -1. The next call reuses their memory. N is at most s.K and MaxNearest.
+//
+// Without prices it also labels the block, so that a search of the same centroids then costs nothing.
 func (t *Thread) NearestN(s *Search, b *rows.Block, n int) (clusters []int32, squared []float64) {
-	bulk.Resize(&t.nearestClusters, b.Rows*n)
-	bulk.Resize(&t.nearestSquared, b.Rows*n)
-	clusters, squared = t.nearestClusters, t.nearestSquared
-	for i := range clusters {
-		clusters[i] = -1
+	t.List(&t.nearest, b, s.unpriced(), t.Usable(b), n)
+	if len(s.Prices) == 0 {
+		b.State.TakeLabels(s.Index, &t.nearest)
 	}
-	stride := kernel.Stride(b.Values.Dims)
-	all, zeros, distances := nearest.Sequence(s.K), make([]int32, s.K), make([]float64, s.K)
-	for some, values := range t.Batches(b, t.Usable(b)) {
-		for i, row := range some {
-			kernel.Distances(distances, values[i*stride:], zeros, s.Points, all, stride)
-			list, least := clusters[int(row)*n:][:n], squared[int(row)*n:][:n]
-			for c, distance := range distances {
-				at := min(c, n)
-				for ; at > 0 && distance < least[at-1]; at-- {
-					if at < n {
-						list[at], least[at] = list[at-1], least[at-1]
-					}
-				}
-				if at < n {
-					list[at], least[at] = int32(c), distance
-				}
-			}
+	clusters = t.nearest.Centroids
+	for i := 0; len(s.order) > 0 && i < len(clusters); i++ {
+		if clusters[i] >= 0 {
+			clusters[i] = s.order[clusters[i]]
 		}
 	}
-	return clusters, squared
+	return clusters, t.nearest.Squared
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 	"github.com/kmeans/kmeans/shared/store"
@@ -37,8 +38,8 @@ type Thread struct {
 	*rows.Reader
 	Number int
 
-	clusters, nearestClusters []int32
-	nearestSquared            []float64
+	clusters          []int32
+	nearest, cheapest nearest.Lists
 }
 
 // KeepLengths makes the run give rows as they are before the cosine metric scales them to unit length.

@@ -36,6 +36,8 @@ type Label struct {
 	Marks           []exchange.Object
 	// ByCluster writes no parts, and sends the rows through the exchange for Arrange.
 	ByCluster bool
+	// Moves takes rows out of the clusters that are over a cap.
+	Moves Moves
 	// Fetch returns some rows on the way, with their clusters.
 	Fetch Fetch
 	// Summarize describes the clusters on the way.
@@ -80,7 +82,7 @@ func (*Label) Name() string { return "label" }
 
 func (l *Label) Valid(job *pass.Job) bool {
 	k := l.Centroids.K
-	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && l.Summarize.valid(job) &&
+	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && l.Summarize.valid(job) && l.Moves.valid(&l.Centroids) &&
 		len(l.IDs) == k && pass.AbsentOr(k, len(l.Groups), len(l.Radii)) &&
 		0 <= l.NearestCount && l.NearestCount <= min(k, exec.MaxNearest) && exchange.Valid(l.Marks)
 }
@@ -90,9 +92,10 @@ func (l *Label) Memory(job *pass.Job) pass.Memory {
 	memory := new(Measure).Memory(job)
 	memory.Lent = true
 	memory.Shared += l.Fetch.Memory(job).Shared + 2*extremesBytes*int64(job.K)
-	summaries := l.Summarize.memory(job)
-	memory.Shared += summaries.Shared
-	memory.PerThread += summaries.PerThread
+	for _, more := range []pass.Memory{l.Summarize.memory(job), l.Moves.memory(job)} {
+		memory.Shared += more.Shared
+		memory.PerThread += more.PerThread
+	}
 	columns := l.partColumns()
 	if l.Fuzziness != 0 {
 		columns.Memberships = job.K
@@ -115,9 +118,9 @@ func (l *Label) Execute(ctx context.Context, run *exec.Run) (*Labelled, error) {
 		return nil, err
 	}
 	measurers, labellers := newMeasurers(run, search.K), make([]labeller, run.Threads)
-	summarizer := newSummarizer(&l.Summarize, run, l.IDs)
+	summarizer, movers := newSummarizer(&l.Summarize, run, l.IDs), newMovers(run, &l.Moves, search)
 	for i := range labellers {
-		labellers[i] = labeller{Label: l, run: run, search: search, summarizer: summarizer, measurer: &measurers[i], found: Labelled{
+		labellers[i] = labeller{Label: l, run: run, search: search, summarizer: summarizer, measurer: &measurers[i], mover: &movers[i], found: Labelled{
 			Nearest:  slices.Repeat([]Extreme{{Position: -1, Distance: math.MaxFloat64}}, search.K),
 			Farthest: slices.Repeat([]Extreme{{Position: -1, Distance: -1}}, search.K),
 		}}
@@ -176,6 +179,7 @@ type labeller struct {
 	run        *exec.Run
 	search     *exec.Search
 	measurer   *measurer
+	mover      *mover
 	summarizer *summarizer
 	found      Labelled
 
@@ -207,6 +211,7 @@ func (l *labeller) writePart(ctx context.Context, t *exec.Thread, s *rows.Shard)
 func (l *labeller) fillPart(ctx context.Context, t *exec.Thread, s *rows.Shard, part *result.Part) error {
 	l.part = part
 	l.summarizer.observe(t, part)
+	l.mover.startShard(s.Number)
 	err := l.withMarks(ctx, s, func() error {
 		return l.run.VisitShard(ctx, t, s, func(b *rows.Block) error { return l.labelBlock(t, b) })
 	})
@@ -219,19 +224,34 @@ func (l *labeller) labelBlock(t *exec.Thread, b *rows.Block) error {
 	l.resetLabels(b)
 	l.addNearest(t, b)
 	l.addDuplicates(b)
+	if len(l.Moves.Rounds) > 0 {
+		l.mover.place(t, b)
+	}
 	err := t.Measure(l.search, b, func(batch exec.Batch) error {
+		l.addScores(batch) // The outlier rule was found without the moves.
+		l.mover.apply(t, &batch)
 		if err := l.measurer.add(b, batch); err != nil {
 			return err
 		}
 		l.labelBatch(b, batch)
-		l.addOptionalColumns(batch)
+		l.addGroups(batch)
 		return l.addMemberships(t, b, batch)
 	})
-	l.Fetch.fetch(t, b, l.search, &l.found.Fetched)
+	l.fetch(t, b)
 	for err == nil && l.written < b.Rows {
 		err = l.writeWindow()
 	}
 	return err
+}
+
+// fetch copies out the block's share of the rows that were asked for, with their clusters after the moves.
+func (l *labeller) fetch(t *exec.Thread, b *rows.Block) {
+	fetched := &l.found.Fetched
+	first := len(fetched.Rows)
+	l.Fetch.fetch(t, b, l.search, fetched)
+	for i := first; len(l.Moves.Rounds) > 0 && i < len(fetched.Rows); i++ {
+		fetched.Rows[i].Cluster = l.mover.clusters[fetched.Rows[i].Position-b.First]
+	}
 }
 
 func (l *labeller) writeWindow() error {
@@ -294,21 +314,26 @@ func (l *labeller) addNearest(t *exec.Thread, b *rows.Block) {
 	l.labels.NearestClusters, l.labels.NearestDistances = clusters, distances
 }
 
-func (l *labeller) addOptionalColumns(batch exec.Batch) {
+func (l *labeller) addScores(batch exec.Batch) {
+	if len(l.Radii) == 0 {
+		return
+	}
 	labels := &l.labels
-	if len(l.Radii) > 0 {
-		for i, row := range batch.Rows {
-			labels.Score[row] = l.scorer.score(l.search, l.Radii, batch, i)
-			labels.Outlier[row] = labels.Score[row] > l.Threshold
-			if labels.Outlier[row] {
-				l.found.Flagged++
-			}
+	for i, row := range batch.Rows {
+		labels.Score[row] = l.scorer.score(l.search, l.Radii, batch, i)
+		labels.Outlier[row] = labels.Score[row] > l.Threshold
+		if labels.Outlier[row] {
+			l.found.Flagged++
 		}
 	}
-	if len(l.Groups) > 0 {
-		for i, row := range batch.Rows {
-			labels.Group[row] = l.Groups[batch.Clusters[i]]
-		}
+}
+
+func (l *labeller) addGroups(batch exec.Batch) {
+	if len(l.Groups) == 0 {
+		return
+	}
+	for i, row := range batch.Rows {
+		l.labels.Group[row] = l.Groups[batch.Clusters[i]]
 	}
 }
 

@@ -20,6 +20,8 @@ func init() {
 	exec.Register(new(Reduce))
 	exec.Register(new(Route))
 	exec.Register(new(FuzzySum))
+	exec.Register(new(Weigh))
+	exec.Register(new(CountLoads))
 	exec.Register(new(Measure))
 	exec.Register(new(Label))
 	exec.Register(new(Arrange))

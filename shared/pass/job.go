@@ -19,6 +19,8 @@ type Job struct {
 	OnePass bool
 	// Sampled says that most passes will see only a sample, so that the other rows need no bounds.
 	Sampled bool
+	// Priced says that centroids may have prices.
+	Priced bool
 	// Exchange is the folder through which workers pass records to each other.
 	Exchange string
 	// OneProcess says that the only worker is in the coordinator's process.
@@ -26,6 +28,14 @@ type Job struct {
 	// Expected holds the working memory of the operations that the job will run, by name. A worker sets their sum
 	// aside before it caches any rows, so that a job that cannot fit is refused at the start.
 	Expected map[string]Memory
+}
+
+// SearchDims is the dimensions in which rows are searched. Prices take one of their own.
+func (j *Job) SearchDims() int {
+	if j.Priced {
+		return j.Plan.Dims + 1
+	}
+	return j.Plan.Dims
 }
 
 // Missing says what becomes of a row with a null, NaN or Inf.

@@ -54,6 +54,10 @@ type Model struct {
 	Sizes    []int64 `json:"sizes"`
 	// Radii holds each cluster's weighted root mean square Euclidean distance, in the space that was clustered.
 	Radii []float64 `json:"radii"`
+	// MaxSize is the cap on a cluster's rows or weight that a fit kept. Under a cap, a row's label is the cluster with
+	// the least squared distance plus price, in the space that was clustered.
+	MaxSize float64   `json:"max_size,omitempty"`
+	Prices  []float64 `json:"prices,omitempty"`
 	// Checksum ties the centroids file to this model. WriteCentroids sets it.
 	Checksum string      `json:"centroids_crc32,omitempty"`
 	History  []Iteration `json:"history"`
@@ -142,6 +146,8 @@ type Settings struct {
 	Categorical []string `json:"categorical,omitempty"`
 	Log         []string `json:"log,omitempty"`
 
+	// MaxSize is a number, or a multiple of the mean such as 1.2x.
+	MaxSize string `json:"max_size,omitempty"`
 	// Nearest is the number of nearest clusters to list for each row.
 	Nearest int `json:"nearest,omitempty"`
 	// Describe names the columns that describe the clusters, in place of the id and kept columns.

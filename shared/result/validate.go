@@ -50,6 +50,11 @@ func (m *Model) validate() error {
 	}
 	amounts(&c, "sizes", m.Sizes, m.K)
 	amounts(&c, "radii", m.Radii, m.K)
+	if m.Settings.MaxSize != "" {
+		amounts(&c, "prices", m.Prices, m.K)
+	} else {
+		c.length("prices", len(m.Prices), 0)
+	}
 	for _, step := range [][]float64{m.Preprocessing.Fill, m.Preprocessing.Offset, m.Preprocessing.Scale} {
 		if len(step) > 0 {
 			c.length("a list in preprocessing", len(step), m.Dims)

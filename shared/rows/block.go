@@ -113,7 +113,7 @@ func newLayout(job *pass.Job, rows int, wide, withState bool) layout {
 }
 
 func searchShape(job *pass.Job, once bool) nearest.Shape {
-	return nearest.Shape{Dims: job.Plan.Dims, K: job.K, Once: once}
+	return nearest.Shape{Dims: job.SearchDims(), K: job.K, Once: once}
 }
 
 func (l layout) newBlock(first int64, dims int, memory []byte, region Region) *Block {

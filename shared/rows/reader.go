@@ -34,7 +34,7 @@ func (v *View) SetSpace(job *pass.Job, space pass.Space) {
 		}
 	}
 	if v.Frame == nil || !slices.Equal(old.Centre, space.Centre) || old.Radius != space.Radius {
-		v.Frame = nearest.NewFrame(dims, space.Centre, space.Radius)
+		v.Frame = nearest.NewFrame(job.SearchDims(), space.Centre, space.Radius)
 	}
 	v.space, v.KeepLengths = space, false
 }
@@ -48,6 +48,7 @@ type Reader struct {
 	job      *pass.Job
 	view     *View
 	searcher nearest.Searcher
+	lifted   kernel.Rows
 
 	batch, distances, row []float64
 	oneRow                [1]int32
@@ -123,6 +124,9 @@ func (r *Reader) Distances(batch, points []float64, to []int32) []float64 {
 
 // applyView makes b.Values give the rows in the space of the view.
 func (r *Reader) applyView(b *Block) {
+	if !b.KeepsLabels() {
+		b.frame = nil // Its state lay in the memory of a reader, for one visit.
+	}
 	if b.transform != r.view.transform {
 		b.transform, b.hasFactors = r.view.transform, false
 	}
@@ -170,14 +174,30 @@ func PublishedDistance(squared float64, cosine bool) float64 {
 // Search brings b.State up to date with the centroids of index. It returns the labelling that the block had
 // before, the rows whose label has changed since, and their earlier labels.
 func (r *Reader) Search(b *Block, index *nearest.Index) (before uint64, moved, from []int32) {
-	if !b.KeepsLabels() || b.frame != r.view.Frame {
+	values := r.prepareSearch(b)
+	before = b.State.Labelling
+	moved, from = r.searcher.Search(index, values, b.State)
+	return before, moved, from
+}
+
+// List finds the n nearest centroids of some rows of a block. It changes no label.
+func (r *Reader) List(lists *nearest.Lists, b *Block, index *nearest.Index, some []int32, n int) {
+	values := r.prepareSearch(b)
+	r.searcher.List(lists, index, values, b.State, some, n)
+}
+
+// prepareSearch gives a block a state for the view, unless it has one, and returns its rows as they are searched.
+func (r *Reader) prepareSearch(b *Block) *kernel.Rows {
+	if b.frame != r.view.Frame {
 		shape, memory := searchShape(r.job, !b.KeepsLabels()), b.stateMemory
 		if !b.KeepsLabels() {
 			memory = reuse(&r.stateMemory, shape.StateBytes(b.Rows))
 		}
 		b.State, b.frame = shape.NewState(memory, b.Rows, r.Usable(b)), r.view.Frame
 	}
-	before = b.State.Labelling
-	moved, from = r.searcher.Search(index, &b.Values, b.State)
-	return before, moved, from
+	if !r.job.Priced {
+		return &b.Values
+	}
+	r.lifted = b.Values.Lift()
+	return &r.lifted
 }

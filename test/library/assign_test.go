@@ -57,6 +57,13 @@ func TestAssignAgreesWithPredict(t *testing.T) {
 		"cosine":        {K: 9, Metric: kmeans.MetricCosine},
 		"cosine scaled": {K: 60, Metric: kmeans.MetricCosine, Scale: kmeans.ScaleStandard, Missing: kmeans.MissingMean},
 		"fuzzy":         {K: 3, Method: kmeans.MethodFuzzy},
+		"prices":        {K: 9, MaxSize: "1x", Metric: kmeans.MetricCosine, Scale: kmeans.ScaleStandard},
+		"many prices":   {K: 300, MaxSize: "1.1x", Init: kmeans.InitRandom},
+		"logs":          {K: 9, Log: []string{"f1", "f2"}, Scale: kmeans.ScaleStandard, Missing: kmeans.MissingMean},
+		// These are 16 dimensions, so the price needs more than the rows' padding.
+		"categories and prices": {
+			K: 9, Columns: drive.Names(12), Categorical: []string{"f11"}, Log: []string{"f1"}, MaxSize: "1.1x", Missing: kmeans.MissingMean,
+		},
 		"ids with gaps": {K: 4, Previous: fit(t, fitted, kmeans.FitOptions{K: 30}).Path},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,13 +79,18 @@ func TestAssignAgreesWithPredict(t *testing.T) {
 
 			byName := func(values []float64) (int, float64, error) {
 				row := kmeans.Row{Numbers: map[string]float64{"unused": 1}}
-				for j, column := range loaded.Columns {
+				for j, column := range drive.Names(dims) {
 					row.Numbers[column] = values[j]
 				}
 				return loaded.AssignRow(row)
 			}
+			assigners := []func([]float64) (int, float64, error){byName, returned.Assign, loaded.Assign}
+			if options.Categorical != nil {
+				require.Equal(t, 16, loaded.Dims)
+				assigners = assigners[:1] // Assign takes indicators, and not the input's own columns.
+			}
 			var callers sync.WaitGroup
-			for _, assign := range []func([]float64) (int, float64, error){returned.Assign, loaded.Assign, byName} {
+			for _, assign := range assigners {
 				callers.Go(func() { assertAgrees(t, want, values, assign) })
 			}
 			callers.Wait()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 from sklearn.preprocessing import normalize, scale
@@ -93,6 +94,29 @@ def ward(*folders: str) -> Iterator[dict[str, bool]]:
             "merges": np.array_equal(got[:, :2], want[:, :2]),
             "groups": bool(metrics.rand_score(groups, fcluster(whole, count, "maxclust")) == 1),
         }
+
+
+def capped(*paths: str) -> Iterator[float]:
+    """For each pair of an input and its result, the inertia over that of the best assignment under the same cap."""
+    for data, folder in zip(paths[::2], paths[1::2], strict=True):
+        model, centroids, assignments = read(folder)
+        costs = cdist(pd.read_parquet(data).to_numpy(), centroids, "sqeuclidean")
+        places = np.repeat(costs, int(model["max_size"]), axis=1)
+        yield costs[np.arange(len(costs)), assignments["cluster"]].sum() / places[linear_sum_assignment(places)].sum()
+
+
+def nearest(data: str, *folders: str) -> Iterator[bool]:
+    """Whether the lists of each fit, and of the prediction in CSV that follows it, are those of brute force."""
+    rows = pd.read_parquet(data).dropna()
+    for fitted, predicted in zip(folders[::2], folders[1::2], strict=True):
+        model, centroids, assignments = read(fitted)
+        distances = cdist(rows, centroids, model["settings"]["metric"])
+        order = np.argsort(distances, kind="stable")[:, : model["settings"]["nearest"]]
+        clusters, least = np.array(model["clusters"])[order], np.take_along_axis(distances, order, axis=1)
+        lists = assignments[["nearest_clusters", "nearest_distances"]].dropna(how="all")
+        cells = pd.read_csv(Path(predicted, "assignments", "part-00000.csv")).filter(like="nearest_").dropna(how="all")
+        for found in pd.DataFrame(map(np.concatenate, lists.to_numpy()), lists.index), cells:
+            yield found.index.equals(rows.index) and np.allclose(found, np.hstack([clusters, least]), rtol=0, atol=1e-9)
 
 
 if __name__ == "__main__":
