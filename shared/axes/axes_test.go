@@ -87,3 +87,23 @@ func BenchmarkPrincipal(b *testing.B) {
 		})
 	}
 }
+
+func TestOrthonormalDropsWhatAddsNothingAndMixedKeepsTheSpan(t *testing.T) {
+	const dims = 4
+	infinite := float32(math.Inf(1))
+	vectors := Orthonormal([]float32{3, 4, 0, 0, 6, 8, 0, 0, 1, 1, 1, 0, infinite, 0, 0, 0, 1, 0, 0, 0}, dims)
+	require.InDeltaSlice(t, []float32{0.6, 0.8, 0, 0}, vectors[:dims], 1e-6)
+	mixed := Mixed(vectors, dims)
+	require.NotEqual(t, vectors, mixed)
+	for _, values := range [][]float32{vectors, mixed} {
+		require.Len(t, values, 3*dims)
+		for i := range 9 {
+			a, b, want := values[i/3*dims:], values[i%3*dims:], 0.0
+			if i/3 == i%3 {
+				want = 1
+			}
+			require.InDelta(t, want, a[0]*b[0]+a[1]*b[1]+a[2]*b[2], 1e-6)
+			require.Zero(t, a[3])
+		}
+	}
+}

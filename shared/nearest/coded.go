@@ -18,7 +18,14 @@ type codedScratch struct {
 	pairs        kernel.Survivors
 	lower, upper []float32
 
+	// short holds a panel of projected rows.
 	short []float32
+}
+
+// setRows returns a copy of a batch, with the spare capacity that a filter pads.
+func (c *codedScratch) setRows(batch []int32) []int32 {
+	c.rows = append(slices.Grow(c.rows[:0], filterBatch), batch...)
+	return c.rows
 }
 
 const (
@@ -40,6 +47,9 @@ func (s *Searcher) searchCodes() bool {
 		set.encode(projection, &s.scanner)
 	}
 	s.measureLabelsByCodes()
+	if projection != nil && !s.follows {
+		s.guessLabels()
+	}
 
 	tiles := len(s.ix.tiles)
 	start, step := s.ix.startAt(tiles), spreadingStep(tiles)
@@ -149,8 +159,7 @@ func (s *Searcher) measurePairs() (lower, upper []float32) {
 // covers the remaining stages, whose centroids moved less than the bound was loosened for.
 func (s *Searcher) filterTile(t int, stages []stage, codes []byte, batch []int32) {
 	c, plane := &s.coded, s.plane(t)
-	c.rows = append(slices.Grow(c.rows[:0], filterBatch), batch...)
-	rows := c.rows
+	rows := c.setRows(batch)
 	// After a flush a bound may be that of one dismissed centroid, and then it was not loosened.
 	mayStop := len(stages) > 1 && s.follows && !s.candidates.flushed
 	if mayStop {

@@ -22,7 +22,8 @@ type codeSet struct {
 	complete    atomic.Pointer[kernel.Codebook]
 	earlierBook *kernel.Codebook
 
-	tiles []codeTile
+	tiles  []codeTile
+	probes func() *kernel.Groups
 }
 
 type codeTile struct {
@@ -40,6 +41,7 @@ type stage struct {
 
 func newCodeSet(ix *Index, earlier *codeSet) *codeSet {
 	set := &codeSet{ix: ix, tiles: make([]codeTile, len(ix.tiles))}
+	set.probes = sync.OnceValue(set.newProbes)
 	if earlier == nil {
 		return set
 	}
@@ -114,7 +116,7 @@ func (ix *Index) encode(book *kernel.Codebook, places, centroids []int32, projec
 const largestStage = 256
 
 // stages returns the stages of a tile. Their sizes double up to a quarter of the tile. A row that needs more than
-// that does better to scan all, which makes its bound tight again.
+// that does better to scan all, even centroids that did not move, because that makes its bound tight again.
 func (set *codeSet) stages(t int) []stage {
 	tile := &set.tiles[t]
 	if stages := tile.stages.Load(); stages != nil {

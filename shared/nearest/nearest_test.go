@@ -157,6 +157,54 @@ func followCentroids(t *testing.T, kind func(*rand.Rand, int, int) float64, dims
 	}
 }
 
+// drifting holds rows in many dimensions of falling variance, and an index that a test moves.
+type drifting struct {
+	dims      int
+	rows      kernel.Rows
+	centroids []float64
+	frame     *Frame
+	state     *State
+	ix        *Index
+	searcher  Searcher
+}
+
+func newDrifting(rows, dims, k int, decay float64) *drifting {
+	rng, values := rand.New(rand.NewPCG(2, 3)), make([]float64, (rows+k)*dims)
+	for i := range values {
+		values[i] = rng.NormFloat64() * math.Pow(float64(1+i%dims), -decay)
+	}
+	shape := Shape{Dims: dims, K: k}
+	return &drifting{
+		dims: dims, rows: kernel.Rows{F64: values[:rows*dims], Dims: dims}, centroids: values[rows*dims:],
+		frame: NewFrame(dims, nil, 1), state: shape.NewState(make([]byte, shape.StateBytes(rows)), rows, Sequence(rows)),
+	}
+}
+
+// search returns the share of all distances that it scanned.
+func (d *drifting) search() float64 {
+	d.ix = NewIndex(d.frame, slices.Clone(d.centroids), nil, d.ix)
+	d.searcher.Search(d.ix, &d.rows, d.state)
+	return float64(d.searcher.work.scanned) / float64(d.state.rowCount*d.ix.k)
+}
+
+func TestAFewCentroidsThatMoveFarCostASmallPartOfAScan(t *testing.T) {
+	d := newDrifting(128, 64, 2000, 0.5)
+	require.InDelta(t, 1, d.search(), 0.01)
+	for _, tile := range d.ix.tiles {
+		d.centroids[int(tile[0])*d.dims]++
+	}
+	require.Less(t, d.search(), 0.15)
+	require.Equal(t, bruteForce(d.rows.F64, d.centroids, d.dims, nil), d.state.Labels[:128])
+}
+
+func TestAProjectionIsChosenOnlyWhereItPays(t *testing.T) {
+	for decay, pays := range map[float64]bool{0: false, 1: true} {
+		d := newDrifting(64, 256, 256, decay)
+		d.search()
+		require.Equal(t, pays, d.searcher.chooseProjection(64) != nil, decay)
+	}
+}
+
 func TestCodesPauseWhereTheySettleLittle(t *testing.T) {
 	const rows, k = 512, 64
 	for _, dims := range []int{32, 64} { // 16 bits and 8

@@ -21,14 +21,17 @@ const wideDims = 48
 
 // tileCount weighs pruning against its cost. More tiles prune more, but each costs every row a bound, and every
 // scan of a row some work beside the products, which weighs the more the narrower the rows are.
+// The count never falls as k rises, so a block that has room for one k has room for any smaller.
 func tileCount(dims, k int) int {
-	const most = 128
-	size := 64
-	if dims >= wideDims {
-		size = kernel.GroupSize
+	const veryWideDims, most = 256, 64
+	size, room := 64, 8
+	switch {
+	case dims >= veryWideDims:
+		size, room = kernel.GroupSize, min(dims/4, most)
+	case dims >= wideDims:
+		size, room = 32, max(dims/8, room)
 	}
-	// The bounds take at most a quarter of a wide row's memory.
-	return max(1, min(k/size, max(8, dims/4), most))
+	return max(1, min(k/size, room))
 }
 
 func newTiling(centroids []float64, dims int) *tiling {
