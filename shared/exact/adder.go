@@ -12,6 +12,9 @@ import (
 // drainAfter bounds the rows in an Adder's limbs. Each adds at most 2^41 to a limb, which so stays within headroom.
 const drainAfter = 1 << 19
 
+// lanes is the shortest stride.
+const lanes = 8
+
 // ErrTooLarge refuses a term that is NaN, or so large that a sum of such could overflow.
 var ErrTooLarge = errors.New("a value is too large to sum")
 
@@ -25,9 +28,12 @@ type Adder struct {
 	copies   int
 	apart    []*apartColumn
 	from, to []int32
-	rest     []float64
 	pending  int
 	sums     Sums
+
+	// remainders is the working memory of Spread, and the others that of AddLines.
+	remainders, lineRemainders, ones []float64
+	laneSums                         [3 * lanes]int64
 }
 
 // NewAdder returns an Adder for rows of width values, in groups numbered from 0.
@@ -70,7 +76,7 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 			largest = kernel.Magnitude(rows)
 			continue
 		}
-		largest = kernel.Peel(a.limb(limb), rows, a.stride, a.from, a.to, units[limb])
+		largest = kernel.ExtractLimb(a.limb(limb), rows, a.stride, a.from, a.to, units[limb])
 		highest = limb - 1
 	}
 	a.added(len(to))
@@ -81,26 +87,68 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 // with the rows' own. The rows are padded to kernel.Stride, and number at most 2^18.
 func (a *Adder) Spread(rows, factors []float64, line int) error {
 	count, largestValue := len(rows)/a.stride, kernel.Magnitude(rows)
-	bulk.Resize(&a.rest, len(rows))
+	bulk.Resize(&a.remainders, len(rows))
 	for group := range len(factors) / line {
 		factors := factors[group*line:][:count]
-		largest := largestValue * kernel.Magnitude(factors)
-		if !(largest < maxTerm) {
-			return ErrTooLarge
+		limbs, units, err := a.threeLimbs(group, largestValue*kernel.Magnitude(factors))
+		if err != nil {
+			return err
 		}
-		a.touched[group] = true
-		if largest == 0 {
-			continue
-		}
-		// Three limbs take all but the last bits of the smallest terms.
-		top, at := max(limbFor(largest), 2), group*a.copies*a.stride
-		limbs := [3][]int64{a.limb(top)[at:], a.limb(top - 1)[at:], a.limb(top - 2)[at:]}
-		if kernel.PeelProducts(limbs, a.rest, rows, factors, a.stride, [3]float64{units[top], units[top-1], units[top-2]}) != 0 {
-			_ = a.Move(a.rest, nil, slices.Repeat([]int32{int32(group)}, count)) // the rest is no larger
+		if limbs[0] != nil && kernel.ExtractProducts(limbs, a.remainders, rows, factors, a.sums.Width, units) != 0 {
+			_ = a.Move(a.remainders, nil, slices.Repeat([]int32{int32(group)}, count)) // they are no larger
 		}
 	}
 	a.added(count)
 	return nil
+}
+
+// AddLines adds a line of terms to one column of each group. A line is padded with zeros to kernel.Stride, and has at
+// most 2^18 terms.
+func (a *Adder) AddLines(terms []float64, line, column int) error {
+	for len(a.ones) < line/lanes {
+		a.ones = append(a.ones, 1)
+	}
+	for group := range len(terms) / line {
+		terms := terms[group*line:][:line]
+		limbs, units, err := a.threeLimbs(group, kernel.Magnitude(terms))
+		if err != nil {
+			return err
+		}
+		if limbs[0] == nil {
+			continue
+		}
+		// The terms are summed as rows of their own, whose columns are then added up.
+		clear(a.laneSums[:])
+		sums := [3][]int64{a.laneSums[:], a.laneSums[lanes:], a.laneSums[2*lanes:]}
+		bulk.Resize(&a.lineRemainders, line)
+		largestLeft := kernel.ExtractProducts(sums, a.lineRemainders, terms, a.ones, lanes, units)
+		for i, sum := range a.laneSums {
+			limbs[i/lanes][column] += sum
+		}
+		if largestLeft != 0 {
+			rows := make([]float64, line*a.stride)
+			for i, remainder := range a.lineRemainders {
+				rows[i*a.stride+column] = remainder
+			}
+			_ = a.Move(rows, nil, slices.Repeat([]int32{int32(group)}, line)) // they are no larger
+		}
+	}
+	a.added(line)
+	return nil
+}
+
+// threeLimbs returns a group's part of the limbs for terms up to a magnitude, or nil if that is 0, and their units.
+// Three take all but the last bits of the smallest terms.
+func (a *Adder) threeLimbs(group int, largest float64) (limbs [3][]int64, limbUnits [3]float64, err error) {
+	if !(largest < maxTerm) {
+		return limbs, limbUnits, ErrTooLarge
+	}
+	a.touched[group] = true
+	for i := 0; largest != 0 && i < len(limbs); i++ {
+		limb := max(limbFor(largest), 2) - i
+		limbs[i], limbUnits[i] = a.limb(limb)[group*a.copies*a.stride:], units[limb]
+	}
+	return limbs, limbUnits, nil
 }
 
 // limbFor returns the lowest limb whose digits reach a magnitude, which is below 2^(exponent+1).

@@ -56,7 +56,7 @@ func TestSumsAreExactInAnyOrder(t *testing.T) {
 }
 
 func TestSpreadingAddsEveryProductExactly(t *testing.T) {
-	const rows, width, groups, line = 37, 16, 3, 40
+	const rows, width, stride, groups, line = 37, 11, 16, 3, 40
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, exponents := range [][2]int{{-3, 3}, {-200, 100}, {-600, -500}} {
 		draw := func(n int) (values []float64) {
@@ -65,15 +65,25 @@ func TestSpreadingAddsEveryProductExactly(t *testing.T) {
 			}
 			return values
 		}
-		values, factors, adder, sums := draw(rows*width), draw(groups*line), NewAdder(groups, width), new(Sums)
+		values, factors, adder, sums := draw(rows*stride), draw(groups*line), NewAdder(groups, width), new(Sums)
+		for row := range slices.Chunk(values, stride) {
+			clear(row[width:])
+		}
 		require.NoError(t, adder.Spread(values, factors, line))
 		adder.DrainInto(sums)
 		for i := range groups * width {
 			group, column, terms := i/width, i%width, make([]float64, rows)
 			for row := range terms {
-				terms[row] = values[row*width+column] * factors[group*line+row]
+				terms[row] = values[row*stride+column] * factors[group*line+row]
 			}
 			require.Equal(t, sumOf(t, terms).Value(0, 0), sums.Value(int32(group), column), exponents)
+		}
+
+		sums = new(Sums)
+		require.NoError(t, adder.AddLines(factors, line, 2))
+		adder.DrainInto(sums)
+		for group := range groups {
+			require.Equal(t, sumOf(t, factors[group*line:][:line]).Value(0, 0), sums.Value(int32(group), 2), exponents)
 		}
 	}
 }

@@ -2,8 +2,8 @@
 // for the CPUs on which it pays. The amd64 assembly is written by the program in gen, and that for arm64 by hand.
 // The package may import nothing of this project's.
 //
-// Widen, Distances, Memberships and the peels give the same bits on every CPU. The scans and the sweep only bound
-// distances, and each CPU may bound them in its own way.
+// Widen, the distances, Memberships and the limbs have the same bits on every CPU. The filters and the sweep only
+// bound distances, and each CPU may bound them in its own way.
 package kernel
 
 import (
@@ -27,34 +27,35 @@ type set struct {
 	// shortSums says that the filter adds products in 16 bits.
 	shortSums bool
 
-	widen32      func(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
-	widen64      func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
-	centre32     func(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
-	centre64     func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
-	narrow       func(dst []float32, src []float64) bool
-	distances    func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
-	peel         func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
-	peelProducts func(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) float64
-	memberships  func(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
-	maxMasked    func(words []uint32, mask uint64) uint32
-	quantize     func(dst []byte, src []float32, stride int, levels, halfRun float32)
-	pack         func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
-	filter       func(call filterCall) int
-	measure      func(lower, upper []float32, codes, book []byte, rows, centroids []int32, sizes *pairSizes)
-	scanFloats   func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
-	contenders   func(found *Found, masks []uint32, scores []float32)
-	shorten      func(values []float32, factor float32)
-	sweep        func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
-	grow         func(upper []float32, labels []int32, drift []float32)
-	shrink       func(lower, least []float32, drift float32)
-	changed      func(dst, before, after []int32) int
-	contested    func(dst []int32, lower, upper []float32) int
+	widen32         func(dst []float64, src []float32, rows, ahead []int32, dims int, transform, factors []float64)
+	widen64         func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
+	centre32        func(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+	centre64        func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+	narrow          func(dst []float32, src []float64) bool
+	distances       func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
+	extractLimb     func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+	extractProducts func(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) float64
+	columnDistances func(dst, columns, points []float64, line, dims, stride int) // may be nil
+	memberships     func(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
+	maxMasked       func(words []uint32, mask uint64) uint32
+	quantize        func(dst []byte, src []float32, stride int, levels, halfRun float32)
+	pack            func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
+	filter          func(call filterCall) int
+	measure         func(lower, upper []float32, codes, book []byte, rows, centroids []int32, sizes *pairSizes)
+	scanFloats      func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
+	contenders      func(found *Found, masks []uint32, scores []float32)
+	shorten         func(values []float32, factor float32)
+	sweep           func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
+	grow            func(upper []float32, labels []int32, drift []float32)
+	shrink          func(lower, least []float32, drift float32)
+	changed         func(dst, before, after []int32) int
+	contested       func(dst []int32, lower, upper []float32) int
 }
 
 var generic = set{
 	name: "generic", levels: 127,
 	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
-	narrow: narrowGo, distances: distancesGo, peel: peelGo, peelProducts: peelProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
+	narrow: narrowGo, distances: distancesGo, extractLimb: extractLimbGo, extractProducts: extractProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
 	quantize: quantizeGo, pack: packGo, filter: filterGo, measure: measureGo, scanFloats: scanFloatsGo, contenders: contendersGo,
 	shorten: shortenGo, sweep: sweepGo, grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
 }

@@ -761,9 +761,9 @@ done50:
 	VZEROUPPER
 	RET
 
-// func peelAVX2(limb []int64, rows []float64, stride int, from []int32, to []int32, magic float64) float64
+// func extractLimbAVX2(limb []int64, rows []float64, stride int, from []int32, to []int32, magic float64) float64
 // Requires: AVX, AVX2, SSE2
-TEXT ·peelAVX2(SB), NOSPLIT, $0-120
+TEXT ·extractLimbAVX2(SB), NOSPLIT, $0-120
 	MOVQ         limb_base+0(FP), AX
 	MOVQ         rows_base+24(FP), CX
 	MOVQ         from_base+56(FP), DX
@@ -867,10 +867,10 @@ done54:
 DATA bits7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL bits7fffffffffffffff<>(SB), RODATA|NOPTR, $8
 
-// func peelProductsAVX2(limbs [3][]int64, rest []float64, rows []float64, factors []float64, stride int, magics [3]float64) float64
-// Requires: AVX, AVX2, SSE2
-TEXT ·peelProductsAVX2(SB), NOSPLIT, $0-184
-	MOVQ         rest_base+72(FP), AX
+// func extractProductsAVX2(limbs [3][]int64, remainders []float64, rows []float64, factors []float64, stride int, magics [3]float64) float64
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·extractProductsAVX2(SB), NOSPLIT, $0-184
+	MOVQ         remainders_base+72(FP), AX
 	MOVQ         rows_base+96(FP), CX
 	MOVQ         factors_base+120(FP), DX
 	MOVQ         factors_len+128(FP), BX
@@ -884,57 +884,69 @@ TEXT ·peelProductsAVX2(SB), NOSPLIT, $0-184
 	VBROADCASTSD X2, Y2
 	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y3
 	VXORPS       Y4, Y4, Y4
-	XORL         DI, DI
-	CMPQ         DI, SI
+	MOVQ         limbs_0_len+8(FP), DI
+	SHLQ         $0x03, DI
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y5
+	XORL         R8, R8
+	CMPQ         R8, DI
 	JGE          done64
 
 loop63:
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   DI, R8
-	XORL   R9, R9
-	CMPQ   R9, BX
-	JGE    done66
+	MOVQ         magics_0+152(FP), R9
+	IMULQ        BX, R9
+	NEGQ         R9
+	VMOVQ        R9, X6
+	VBROADCASTSD X6, Y6
+	MOVQ         magics_1+160(FP), R9
+	IMULQ        BX, R9
+	NEGQ         R9
+	VMOVQ        R9, X7
+	VBROADCASTSD X7, Y7
+	MOVQ         magics_2+168(FP), R9
+	IMULQ        BX, R9
+	NEGQ         R9
+	VMOVQ        R9, X8
+	VBROADCASTSD X8, Y8
+	MOVQ         R8, R9
+	XORL         R10, R10
+	CMPQ         R10, BX
+	JGE          done66
 
 loop65:
-	VBROADCASTSD (DX)(R9*8), Y8
-	VMULPD       (CX)(R8*1), Y8, Y8
-	VADDPD       Y0, Y8, Y9
-	VPSUBQ       Y0, Y9, Y10
-	VSUBPD       Y0, Y9, Y9
-	VSUBPD       Y9, Y8, Y8
-	VPADDQ       Y10, Y5, Y5
-	VADDPD       Y1, Y8, Y9
-	VPSUBQ       Y1, Y9, Y10
-	VSUBPD       Y1, Y9, Y9
-	VSUBPD       Y9, Y8, Y8
+	VBROADCASTSD (DX)(R10*8), Y9
+	VMULPD       (CX)(R9*1), Y9, Y9
+	VADDPD       Y0, Y9, Y10
+	VSUBPD       Y0, Y10, Y11
+	VFNMADD231PD Y5, Y11, Y9
 	VPADDQ       Y10, Y6, Y6
-	VADDPD       Y2, Y8, Y9
-	VPSUBQ       Y2, Y9, Y10
-	VSUBPD       Y2, Y9, Y9
-	VSUBPD       Y9, Y8, Y8
+	VADDPD       Y1, Y9, Y10
+	VSUBPD       Y1, Y10, Y11
+	VFNMADD231PD Y5, Y11, Y9
 	VPADDQ       Y10, Y7, Y7
-	VMOVUPD      Y8, (AX)(R8*1)
-	VANDPD       Y3, Y8, Y8
-	VMAXPD       Y8, Y4, Y4
-	ADDQ         SI, R8
-	ADDQ         $0x00000001, R9
-	CMPQ         R9, BX
+	VADDPD       Y2, Y9, Y10
+	VSUBPD       Y2, Y10, Y11
+	VFNMADD231PD Y5, Y11, Y9
+	VPADDQ       Y10, Y8, Y8
+	VMOVUPD      Y9, (AX)(R9*1)
+	VANDPD       Y3, Y9, Y9
+	VMAXPD       Y9, Y4, Y4
+	ADDQ         SI, R9
+	ADDQ         $0x00000001, R10
+	CMPQ         R10, BX
 	JLT          loop65
 
 done66:
-	MOVQ    limbs_0_base+0(FP), R8
-	VPADDQ  (R8)(DI*1), Y5, Y5
-	VMOVUPS Y5, (R8)(DI*1)
-	MOVQ    limbs_1_base+24(FP), R8
-	VPADDQ  (R8)(DI*1), Y6, Y6
-	VMOVUPS Y6, (R8)(DI*1)
-	MOVQ    limbs_2_base+48(FP), R8
-	VPADDQ  (R8)(DI*1), Y7, Y7
-	VMOVUPS Y7, (R8)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
+	MOVQ    limbs_0_base+0(FP), R9
+	VPADDQ  (R9)(R8*1), Y6, Y6
+	VMOVUPS Y6, (R9)(R8*1)
+	MOVQ    limbs_1_base+24(FP), R9
+	VPADDQ  (R9)(R8*1), Y7, Y7
+	VMOVUPS Y7, (R9)(R8*1)
+	MOVQ    limbs_2_base+48(FP), R9
+	VPADDQ  (R9)(R8*1), Y8, Y8
+	VMOVUPS Y8, (R9)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
 	JLT     loop63
 
 done64:
@@ -3854,9 +3866,9 @@ done172:
 	VZEROUPPER
 	RET
 
-// func peelAVX512(limb []int64, rows []float64, stride int, from []int32, to []int32, magic float64) float64
+// func extractLimbAVX512(limb []int64, rows []float64, stride int, from []int32, to []int32, magic float64) float64
 // Requires: AVX, AVX512DQ, AVX512F, SSE2
-TEXT ·peelAVX512(SB), NOSPLIT, $0-120
+TEXT ·extractLimbAVX512(SB), NOSPLIT, $0-120
 	MOVQ         limb_base+0(FP), AX
 	MOVQ         rows_base+24(FP), CX
 	MOVQ         from_base+56(FP), DX
@@ -3959,10 +3971,10 @@ done176:
 	VZEROUPPER
 	RET
 
-// func peelProductsAVX512(limbs [3][]int64, rest []float64, rows []float64, factors []float64, stride int, magics [3]float64) float64
+// func extractProductsAVX512(limbs [3][]int64, remainders []float64, rows []float64, factors []float64, stride int, magics [3]float64) float64
 // Requires: AVX, AVX512DQ, AVX512F, SSE2
-TEXT ·peelProductsAVX512(SB), NOSPLIT, $0-184
-	MOVQ         rest_base+72(FP), AX
+TEXT ·extractProductsAVX512(SB), NOSPLIT, $0-184
+	MOVQ         remainders_base+72(FP), AX
 	MOVQ         rows_base+96(FP), CX
 	MOVQ         factors_base+120(FP), DX
 	MOVQ         factors_len+128(FP), BX
@@ -5885,6 +5897,118 @@ done231:
 	VZEROUPPER
 	RET
 
+// func columnDistancesAVX2(dst []float64, columns []float64, points []float64, line int, dims int, stride int)
+// Requires: AVX
+TEXT ·columnDistancesAVX2(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ points_base+48(FP), CX
+	MOVQ line+72(FP), BX
+	MOVQ dims+80(FP), SI
+	MOVQ dst_len+8(FP), DX
+	LEAQ (AX)(DX*8), DX
+	SHLQ $0x03, BX
+
+point:
+	XORL DI, DI
+	CMPQ DI, BX
+	JGE  done239
+
+loop238:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   columns_base+24(FP), R8
+	MOVQ   CX, R9
+	MOVQ   SI, R10
+	ADDQ   DI, R8
+
+eight:
+	VBROADCASTSD (R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y0, Y0
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	VBROADCASTSD 8(R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	VBROADCASTSD 16(R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y2, Y2
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	VBROADCASTSD 24(R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	VBROADCASTSD 32(R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y4, Y4
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	VBROADCASTSD 40(R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	VBROADCASTSD 48(R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y6, Y6
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	VBROADCASTSD 56(R9), Y8
+	VSUBPD       (R8), Y8, Y8
+	VMULPD       Y8, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         BX, R8
+	DECQ         R10
+	JEQ          fold
+	ADDQ         $0x40, R9
+	JMP          eight
+
+fold:
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPD Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, BX
+	JLT     loop238
+
+done239:
+	MOVQ stride+88(FP), DI
+	LEAQ (CX)(DI*8), CX
+	ADDQ BX, AX
+	CMPQ AX, DX
+	JCS  point
+	VZEROUPPER
+	RET
+
 // func maxMaskedAVX2(words []uint32, mask uint64) uint32
 // Requires: AVX, AVX2
 TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
@@ -5897,34 +6021,34 @@ TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
 	VXORPS       Y2, Y2, Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done239
+	JGE          done241
 
-loop238:
+loop240:
 	VPAND   (AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y1, Y1
 	VPAND   32(AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x00000010, BX
 	CMPQ    BX, DX
-	JLT     loop238
+	JLT     loop240
 
-done239:
+done241:
 	LEAQ (AX)(DX*4), AX
 	SUBQ DX, CX
 	XORL DX, DX
 	CMPQ DX, CX
-	JGE  done241
+	JGE  done243
 
-loop240:
+loop242:
 	VMOVD   (AX)(DX*4), X4
 	VPAND   Y4, Y0, Y4
 	VPMAXUD Y4, Y1, Y1
 	VPSHUFD $0xb1, Y0, Y0
 	ADDQ    $0x00000001, DX
 	CMPQ    DX, CX
-	JLT     loop240
+	JLT     loop242
 
-done241:
+done243:
 	VPMAXUD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X0
 	VPMAXUD      X0, X1, X1
@@ -5961,22 +6085,22 @@ row:
 	VXORPS       Y4, Y4, Y4
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done243
+	JGE          done245
 
-loop242:
+loop244:
 	MOVQ    DI, R8
 	VXORPS  Y5, Y5, Y5
 	LEAQ    64(DI), R9
 	CMPQ    R9, DX
 	CMOVQGT DX, R9
 
-eight244:
+eight246:
 	VANDPS      (CX)(R8*4), Y1, Y6
 	VPMAXUD     Y6, Y0, Y0
 	VFMADD231PS Y6, Y6, Y5
 	ADDQ        $0x08, R8
 	CMPQ        R8, R9
-	JLT         eight244
+	JLT         eight246
 	VADDPS      Y5, Y3, Y3
 	VPERM2F128  $0x01, Y5, Y5, Y6
 	VADDPS      Y6, Y5, Y5
@@ -5985,9 +6109,9 @@ eight244:
 	VMAXPS      Y5, Y4, Y4
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, DX
-	JLT         loop242
+	JLT         loop244
 
-done243:
+done245:
 	VEXTRACTF128 $0x01, Y0, X5
 	VPMAXUD      X5, X0, X0
 	VPSHUFD      $0x4e, X0, X5
@@ -6018,9 +6142,9 @@ done243:
 	VDIVPS       Y0, Y3, Y3
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done246
+	JGE          done248
 
-loop245:
+loop247:
 	VMOVUPS      (CX)(DI*4), Y6
 	VMULPS       Y3, Y6, Y7
 	VCVTPS2DQ    Y7, Y7
@@ -6037,9 +6161,9 @@ loop245:
 	VMOVQ        X8, (AX)(DI*1)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, DX
-	JLT          loop245
+	JLT          loop247
 
-done246:
+done248:
 	VEXTRACTF128 $0x01, Y4, X3
 	VPADDD       X3, X4, X4
 	VPSHUFD      $0x4e, X4, X3
@@ -6097,9 +6221,9 @@ TEXT ·shortenAVX2(SB), NOSPLIT, $0-28
 	MOVQ         values_len+8(FP), CX
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done248
+	JGE          done250
 
-loop247:
+loop249:
 	VMULPS       (AX)(DX*4), Y0, Y1
 	VCVTPS2DQ    Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
@@ -6107,9 +6231,9 @@ loop247:
 	VMOVUPS      X2, (AX)(DX*2)
 	ADDQ         $0x00000008, DX
 	CMPQ         DX, CX
-	JLT          loop247
+	JLT          loop249
 
-done248:
+done250:
 	VZEROUPPER
 	RET
 
@@ -6120,9 +6244,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-88
 	SHLQ $0x02, AX
 	XORL CX, CX
 	CMPQ CX, $0x20
-	JGE  done250
+	JGE  done252
 
-loop249:
+loop251:
 	MOVQ    rows_base+56(FP), DX
 	MOVQ    src_base+24(FP), BX
 	MOVLQSX (DX)(CX*4), SI
@@ -6153,9 +6277,9 @@ loop249:
 	LEAQ    (BX)(CX*4), BX
 	XORL    R13, R13
 	CMPQ    R13, AX
-	JGE     done252
+	JGE     done254
 
-loop251:
+loop253:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -6179,14 +6303,14 @@ loop251:
 	ADDQ        $0x00000200, BX
 	ADDQ        $0x00000010, R13
 	CMPQ        R13, AX
-	JLT         loop251
+	JLT         loop253
 
-done252:
+done254:
 	ADDQ $0x00000008, CX
 	CMPQ CX, $0x20
-	JLT  loop249
+	JLT  loop251
 
-done250:
+done252:
 	VZEROUPPER
 	RET
 
@@ -6199,9 +6323,9 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
 	MOVQ   src_len+32(FP), DX
 	XORL   BX, BX
 	CMPQ   BX, DX
-	JGE    done254
+	JGE    done256
 
-loop253:
+loop255:
 	VMOVUPS    (CX)(BX*8), Y1
 	VCVTPD2PSY Y1, X2
 	VMOVUPS    X2, (AX)(BX*4)
@@ -6210,9 +6334,9 @@ loop253:
 	VORPD      Y2, Y0, Y0
 	ADDQ       $0x00000004, BX
 	CMPQ       BX, DX
-	JLT        loop253
+	JLT        loop255
 
-done254:
+done256:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+48(FP)
@@ -6229,13 +6353,13 @@ TEXT ·growAVX2(SB), NOSPLIT, $0-72
 	MOVQ         drift_len+56(FP), BX
 	SUBQ         $0x08, BX
 	CMPQ         BX, $0x00
-	JEQ          else255
+	JEQ          else257
 	MOVQ         upper_len+8(FP), BX
 	XORL         SI, SI
 	CMPQ         SI, BX
-	JGE          done258
+	JGE          done260
 
-loop257:
+loop259:
 	VXORPS       Y1, Y1, Y1
 	VMOVUPS      (CX)(SI*4), Y2
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
@@ -6246,18 +6370,18 @@ loop257:
 	VMOVUPS      Y1, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	CMPQ         SI, BX
-	JLT          loop257
+	JLT          loop259
 
-done258:
-	JMP done256
+done260:
+	JMP done258
 
-else255:
+else257:
 	MOVQ upper_len+8(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
-	JGE  done260
+	JGE  done262
 
-loop259:
+loop261:
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS (CX)(SI*4), Y1
 	VPERMPS (DX), Y1, Y1
@@ -6266,10 +6390,10 @@ loop259:
 	VMOVUPS Y1, (AX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JLT     loop259
+	JLT     loop261
 
-done260:
-done256:
+done262:
+done258:
 	VZEROUPPER
 	RET
 
@@ -6287,9 +6411,9 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-52
 	MOVQ         lower_len+8(FP), DX
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done262
+	JGE          done264
 
-loop261:
+loop263:
 	PREFETCHT0  2048(AX)(BX*4)
 	VMAXPS      (AX)(BX*4), Y1, Y3
 	VFMSUB213PS Y0, Y2, Y3
@@ -6298,9 +6422,9 @@ loop261:
 	VMOVUPS     Y3, (CX)(BX*4)
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JLT         loop261
+	JLT         loop263
 
-done262:
+done264:
 	VZEROUPPER
 	RET
 
@@ -6321,9 +6445,9 @@ TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
 	XORL         R8, R8
 	XORL         R9, R9
 	CMPQ         R9, DX
-	JGE          done264
+	JGE          done266
 
-loop263:
+loop265:
 	VMOVUPS (AX)(R9*4), Y2
 	MOVQ    R9, R10
 
@@ -6342,9 +6466,9 @@ plane:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, DX
-	JLT       loop263
+	JLT       loop265
 
-done264:
+done266:
 	MOVQ R8, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6363,9 +6487,9 @@ TEXT ·changedAVX2(SB), NOSPLIT, $0-80
 	XORL         DI, DI
 	XORL         R8, R8
 	CMPQ         R8, DX
-	JGE          done266
+	JGE          done268
 
-loop265:
+loop267:
 	VMOVUPS   (AX)(R8*4), Y3
 	VPCMPEQD  (CX)(R8*4), Y3, Y3
 	VPXOR     Y0, Y3, Y3
@@ -6378,9 +6502,9 @@ loop265:
 	VPADDD    Y2, Y1, Y1
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DX
-	JLT       loop265
+	JLT       loop267
 
-done266:
+done268:
 	MOVQ DI, ret+72(FP)
 	VZEROUPPER
 	RET

@@ -139,14 +139,33 @@ func TestDistancesHaveTheSameBitsEverywhere(t *testing.T) {
 	})
 }
 
-func TestPeelMatchesItsTwin(t *testing.T) {
+func TestATableHasTheCanonicalDistances(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		var table DistanceTable
+		for dims := 1; dims <= 26; dims++ {
+			const k = 3
+			count, stride := 1+rng.IntN(70), Stride(dims)
+			rows, points := make([]float64, count*stride), make([]float64, k*stride)
+			(&Rows{F64: normals(rng, count*dims), Dims: dims}).Widen(rows, numbers(count))
+			(&Rows{F64: normals(rng, k*dims), Dims: dims}).Widen(points, numbers(k))
+			want, got := make([]float64, count), fenced(t, make([]float64, k*Stride(count)))
+			table.Fill(got, rows, fenced(t, points), dims)
+			for point := range k {
+				distancesGo(want, rows, numbers(count), points[point*stride:], make([]int32, count), stride)
+				sameBits(t, want, got[point*Stride(count):][:count])
+			}
+		}
+	})
+}
+
+func TestExtractLimbMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
 		for _, from := range [][]int32{nil, choices(rng, 9, 3)} {
 			const stride, unit = 24, 0x1p-20
 			wantRows, wantLimb, to := normals(rng, 9*stride), make([]int64, 3*stride), choices(rng, 9, 3)
 			rows, limb := fenced(t, wantRows), fenced(t, wantLimb)
-			want := peelGo(wantLimb, wantRows, stride, from, to, 0x1.8p52*unit)
-			require.Equal(t, want, Peel(limb, rows, stride, from, to, unit))
+			want := extractLimbGo(wantLimb, wantRows, stride, from, to, 0x1.8p52*unit)
+			require.Equal(t, want, ExtractLimb(limb, rows, stride, from, to, unit))
 			require.LessOrEqual(t, want, unit/2)
 			require.Equal(t, wantLimb, limb)
 			sameBits(t, wantRows, rows)
@@ -154,7 +173,7 @@ func TestPeelMatchesItsTwin(t *testing.T) {
 	})
 }
 
-func TestPeelProductsMatchesItsTwin(t *testing.T) {
+func TestExtractProductsMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
 		const count, stride = 9, 24
 		rows, factors := fenced(t, normals(rng, count*stride)), fenced(t, normals(rng, count))
@@ -164,12 +183,12 @@ func TestPeelProductsMatchesItsTwin(t *testing.T) {
 			wantLimbs[i] = slices.Repeat([]int64{7}, stride)
 			limbs[i] = fenced(t, wantLimbs[i])
 		}
-		wantRest, rest := make([]float64, len(rows)), fenced(t, make([]float64, len(rows)))
-		want := peelProductsGo(wantLimbs, wantRest, rows, factors, stride, magics)
+		wantRemainders, remainders := make([]float64, len(rows)), fenced(t, make([]float64, len(rows)))
+		want := extractProductsGo(wantLimbs, wantRemainders, rows, factors, stride, magics)
 		require.Positive(t, want)
-		require.Equal(t, want, PeelProducts(limbs, rest, rows, factors, stride, units))
+		require.Equal(t, want, ExtractProducts(limbs, remainders, rows, factors, stride, units))
 		require.Equal(t, wantLimbs, limbs)
-		sameBits(t, wantRest, rest)
+		sameBits(t, wantRemainders, remainders)
 	})
 }
 

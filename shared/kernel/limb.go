@@ -6,56 +6,57 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// Peel takes the nearest whole number of units out of every value in rows, and leaves the rest in its place.
+// ExtractLimb takes the nearest whole number of units out of every value in rows, and leaves the remainder in its place.
 // It adds the i-th row's numbers to row to[i] of limb and, unless from is empty, subtracts them from row from[i].
 // It returns the largest magnitude left. Unit is a power of two, and no value exceeds 2^50 of them.
-func Peel(limb []int64, rows []float64, stride int, from, to []int32, unit float64) float64 {
-	return active.peel(limb, rows[:len(to)*stride], stride, from, to, magicUnits*unit)
+func ExtractLimb(limb []int64, rows []float64, stride int, from, to []int32, unit float64) float64 {
+	return active.extractLimb(limb, rows[:len(to)*stride], stride, from, to, magicUnits*unit)
 }
 
 // Floats near magicUnits units are one unit apart, so adding that rounds to units, and the bits count them.
 const magicUnits = 0x1.8p52
 
-func takeUnits(x, magic float64) (units int64, rest float64) {
+func takeUnits(x, magic float64) (units int64, remainder float64) {
 	rounded := x + magic
 	return int64(math.Float64bits(rounded) - math.Float64bits(magic)), x - (rounded - magic)
 }
 
-func peelGo(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64 {
+func extractLimbGo(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64 {
 	var largest float64
 	for i, group := range to {
 		row := rows[i*stride:][:stride]
 		for j, x := range row {
-			units, rest := takeUnits(x, magic)
+			units, remainder := takeUnits(x, magic)
 			limb[int(group)*stride+j] += units
 			if len(from) > 0 {
 				limb[int(from[i])*stride+j] -= units
 			}
-			row[j], largest = rest, max(largest, math.Abs(rest))
+			row[j], largest = remainder, max(largest, math.Abs(remainder))
 		}
 	}
 	return largest
 }
 
-// PeelProducts is Peel for each of rows times its factor, for one row of each of three limbs, by falling unit.
-// The sums stay in registers. What is left goes to rest, and rows stay as they are.
-func PeelProducts(limbs [3][]int64, rest, rows, factors []float64, stride int, units [3]float64) float64 {
+// ExtractProducts is ExtractLimb for each of rows times its factor, for one row of each of three limbs, by falling unit.
+// The sums stay in registers. What is left goes to remainders, whose padding must be zeros, and rows stay as they are.
+func ExtractProducts(limbs [3][]int64, remainders, rows, factors []float64, dims int, units [3]float64) float64 {
+	stride := Stride(dims)
 	for i := range units {
-		limbs[i], units[i] = limbs[i][:stride], magicUnits*units[i]
+		limbs[i], units[i] = limbs[i][:stride][:dims], magicUnits*units[i]
 	}
-	return active.peelProducts(limbs, rest[:len(rows)], rows, factors[:len(rows)/stride], stride, units)
+	return active.extractProducts(limbs, remainders[:len(rows)], rows, factors[:len(rows)/stride], stride, units)
 }
 
-func peelProductsGo(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) (largest float64) {
+func extractProductsGo(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) (largest float64) {
 	for i, factor := range factors {
-		for j, x := range rows[i*stride:][:stride] {
+		for j, x := range rows[i*stride:][:len(limbs[0])] {
 			x = float64(x * factor)
 			for limb, magic := range magics {
 				var units int64
 				units, x = takeUnits(x, magic)
 				limbs[limb][j] += units
 			}
-			rest[i*stride+j], largest = x, max(largest, math.Abs(x))
+			remainders[i*stride+j], largest = x, max(largest, math.Abs(x))
 		}
 	}
 	return largest

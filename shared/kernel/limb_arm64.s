@@ -31,7 +31,7 @@
 #define SUM_F     F6
 #define MASKS_F   F7
 
-TEXT ·peelNEON(SB), NOSPLIT, $0-120
+TEXT ·extractLimbNEON(SB), NOSPLIT, $0-120
 	MOVD  limb_base+0(FP), LIMB
 	MOVD  rows_base+24(FP), VALUES
 	MOVD  stride+48(FP), ROW_BYTES
@@ -60,12 +60,12 @@ two:
 	FMOVQ   (GAINER), SUM_F
 	VADD    UNITS.D2, SUM.D2, SUM.D2
 	FMOVQ.P SUM_F, 16(GAINER)
-	CBZ     MOVES, rest
+	CBZ     MOVES, remainder
 	FMOVQ   (LOSER), SUM_F
 	VSUB    UNITS.D2, SUM.D2, SUM.D2
 	FMOVQ.P SUM_F, 16(LOSER)
 
-rest:
+remainder:
 	VFSUB   MAGIC.D2, ROUNDED.D2, ROUNDED.D2
 	VFSUB   ROUNDED.D2, X.D2, X.D2
 	FMOVQ.P X_F, 16(VALUES)

@@ -23,7 +23,7 @@
 #define CENTROID V6
 #define HIT      V7
 #define LIMIT    V8
-#define REST     V9
+#define LEAST    V9
 #define MASK     V10
 #define BIT      V11
 
@@ -33,7 +33,7 @@
 #define SECOND_F F4
 #define INDEX_F  F5
 #define LIMIT_F  F8
-#define REST_F   F9
+#define LEAST_F  F9
 #define MASK_F   F10
 
 #define FILL(bits, d) MOVD $bits, AT; VDUP AT, d.S4
@@ -89,7 +89,7 @@ strip:
 	MOVD  MASKS, OUT
 	MOVD  $0, DONE
 	FMOVQ Found_Others(FOUND), LIMIT_F
-	VMOV  INFINITY.B16, REST.B16
+	VMOV  INFINITY.B16, LEAST.B16
 
 mask:
 	VMOVI $255, MASK.B16
@@ -99,7 +99,7 @@ centroid:
 	FMOVQ.P LINE(AT), SCORE_F
 	VFCMGT  LIMIT.S4, SCORE.S4, HIT.S4
 	VBIF    HIT.B16, INFINITY.B16, SCORE.B16
-	VFMIN   SCORE.S4, REST.S4, REST.S4
+	VFMIN   SCORE.S4, LEAST.S4, LEAST.S4
 	VAND    BIT.B16, HIT.B16, HIT.B16
 	VEOR    HIT.B16, MASK.B16, MASK.B16
 	VADD    BIT.S4, BIT.S4, BIT.S4
@@ -113,7 +113,7 @@ centroid:
 
 last:
 	FMOVQ MASK_F, (OUT)
-	FMOVQ REST_F, Found_Others(FOUND)
+	FMOVQ LEAST_F, Found_Others(FOUND)
 	ADD   $16, FOUND
 	ADD   $16, SCORES
 	ADD   $16, MASKS

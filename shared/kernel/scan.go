@@ -79,14 +79,14 @@ func contendersGo(found *Found, masks []uint32, scores []float32) {
 		masks[i] = math.MaxUint32
 	}
 	for lane := range PanelRows {
-		limit, rest := found.limit(lane), float32(math.Inf(1))
+		limit, least := found.limit(lane), float32(math.Inf(1))
 		for c := range len(scores) / PanelRows {
 			if score := scores[c*PanelRows+lane]; score > limit {
 				masks[c/32*PanelRows+lane] ^= 1 << (c % 32)
-				rest = min(rest, score)
+				least = min(least, score)
 			}
 		}
-		found.Others[lane] = found.lowerBound(lane, rest)
+		found.Others[lane] = found.lowerBound(lane, least)
 	}
 }
 

@@ -11,9 +11,9 @@ func accelerated() []set {
 		levels:    63, // VPMADDUBSW saturates unless one operand has 7 bits
 		shortSums: true,
 		widen32:   widen32AVX2, widen64: widen64AVX2, centre32: centre32AVX2, centre64: centre64AVX2,
-		narrow: narrowAVX2, distances: distancesAVX2, peel: peelAVX2, peelProducts: peelProductsAVX2, memberships: membershipsAVX2,
-		maxMasked: maxMaskedAVX2,
-		quantize:  quantizeAVX2, pack: packAVX2, filter: filterAVX2, measure: measureAVX2, scanFloats: scanFloatsAVX2, contenders: contendersAVX2,
+		narrow: narrowAVX2, distances: distancesAVX2, extractLimb: extractLimbAVX2, extractProducts: extractProductsAVX2, memberships: membershipsAVX2,
+		maxMasked: maxMaskedAVX2, columnDistances: columnDistancesAVX2,
+		quantize: quantizeAVX2, pack: packAVX2, filter: filterAVX2, measure: measureAVX2, scanFloats: scanFloatsAVX2, contenders: contendersAVX2,
 		shorten: shortenAVX2, sweep: sweepAVX2, grow: growAVX2, shrink: shrinkAVX2, contested: contestedAVX2, changed: changedAVX2,
 	}
 	if !cpu.X86.HasAVX512VNNI || !cpu.X86.HasAVX512VL || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512BW {
@@ -24,8 +24,8 @@ func accelerated() []set {
 	avx512.name, avx512.levels, avx512.shortSums = "avx512", 127, false
 	avx512.widen32, avx512.widen64 = widen32AVX512, widen64AVX512
 	avx512.centre32, avx512.centre64 = centre32AVX512, centre64AVX512
-	avx512.distances, avx512.peel, avx512.sweep = distancesAVX512, peelAVX512, sweepAVX512
-	avx512.peelProducts, avx512.memberships = peelProductsAVX512, membershipsAVX512
+	avx512.distances, avx512.extractLimb, avx512.sweep = distancesAVX512, extractLimbAVX512, sweepAVX512
+	avx512.extractProducts, avx512.memberships = extractProductsAVX512, membershipsAVX512
 	avx512.filter, avx512.measure = filterAVX512, measureAVX512
 	avx512.scanFloats, avx512.contenders = scanFloatsAVX512, contendersAVX512
 	return []set{avx512, avx2}
@@ -42,10 +42,11 @@ func centre64AVX512(dst []float32, src []float64, rows, ahead []int32, dims int,
 func narrowAVX2(dst []float32, src []float64) bool
 func distancesAVX2(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 func distancesAVX512(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
-func peelAVX2(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
-func peelAVX512(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
-func peelProductsAVX2(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) float64
-func peelProductsAVX512(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) float64
+func columnDistancesAVX2(dst, columns, points []float64, line, dims, stride int)
+func extractLimbAVX2(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+func extractLimbAVX512(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+func extractProductsAVX2(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) float64
+func extractProductsAVX512(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) float64
 func membershipsAVX2(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
 func membershipsAVX512(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
 func maxMaskedAVX2(words []uint32, mask uint64) uint32

@@ -8,7 +8,7 @@ func accelerated() []set {
 	neon.name = "neon"
 	neon.levels = 63 // keeps the rows' bytes below 128, as SDOT takes them to be signed
 	neon.widen32, neon.widen64, neon.centre32, neon.centre64 = widen32NEON, widen64NEON, centre32NEON, centre64NEON
-	neon.distances, neon.peel, neon.maxMasked = distancesNEON, peelNEON, maxMaskedNEON
+	neon.distances, neon.extractLimb, neon.maxMasked = distancesNEON, extractLimbNEON, maxMaskedNEON
 	neon.pack, neon.scanFloats, neon.contenders = packNEON, scanFloatsNEON, contendersNEON
 	neon.filter, neon.measure = filterNEON, measureNEON
 	neon.sweep = nil // its twin would be slower than the scans that it saves
@@ -82,6 +82,6 @@ func widen64NEON(dst, src []float64, rows, ahead []int32, dims int, transform, f
 func centre32NEON(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 func centre64NEON(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 func distancesNEON(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
-func peelNEON(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+func extractLimbNEON(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
 func maxMaskedNEON(words []uint32, mask uint64) uint32
 func packNEON(panel []uint32, src []byte, rowBytes int, rows []int32, words int)

@@ -39,13 +39,9 @@ func (f *FuzzySum) Execute(ctx context.Context, run *exec.Run) (*Sums, error) {
 	err := run.EachBlock(ctx, func(t *exec.Thread, b *rows.Block) error {
 		adder, counter, m := <-summer.adders, &summer.threads[t.Number], &threads[t.Number]
 		defer func() { summer.adders <- adder }()
-		for i := range t.Zeros {
-			counter.set(i, 1, 0, 0)
-		}
 		for some, values := range t.Batches(b, t.Usable(b)) {
-			m.find(t, b, some, values, points, f.Fuzziness)
-			ones := counter.batch[:len(some)*kernel.Stride(countWidth)]
-			if err := errors.Join(adder.Spread(values, m.masses, m.line), counter.adder.Spread(ones, m.masses, m.line)); err != nil {
+			m.find(b, some, values, points, f.Fuzziness)
+			if err := errors.Join(adder.Spread(values, m.masses, m.line), counter.adder.AddLines(m.masses, m.line, countWeight)); err != nil {
 				return err
 			}
 		}
@@ -64,6 +60,7 @@ type memberships struct {
 	// shares to the power of the fuzziness, times the weights.
 	shares, masses, weights []float64
 	line                    int
+	table                   kernel.DistanceTable
 }
 
 func membershipsBytes(job *pass.Job) int64 {
@@ -71,9 +68,8 @@ func membershipsBytes(job *pass.Job) int64 {
 }
 
 // find computes the memberships of a batch in the clusters around points, which are padded.
-func (m *memberships) find(t *exec.Thread, b *rows.Block, some []int32, values, points []float64, fuzziness float64) {
-	stride := kernel.Stride(b.Values.Dims)
-	k := len(points) / stride
+func (m *memberships) find(b *rows.Block, some []int32, values, points []float64, fuzziness float64) {
+	k := len(points) / kernel.Stride(b.Values.Dims)
 	m.line = kernel.Stride(len(some))
 	bulk.Resize(&m.shares, k*m.line)
 	bulk.Resize(&m.masses, k*m.line)
@@ -81,8 +77,7 @@ func (m *memberships) find(t *exec.Thread, b *rows.Block, some []int32, values, 
 	for i, row := range some {
 		m.weights[i] = b.Weight(row)
 	}
-	for c := range k {
-		kernel.Distances(m.masses[c*m.line:], values, nearest.Sequence(len(some)), points[c*stride:], t.Zeros[:len(some)], stride)
-	}
+	clear(m.weights[len(some):]) // so that the padding has no mass
+	m.table.Fill(m.masses, values, points, b.Values.Dims)
 	kernel.Memberships(m.shares, m.masses, m.weights, fuzziness)
 }

@@ -343,7 +343,7 @@ func (l *labeller) addMemberships(t *exec.Thread, b *rows.Block, batch exec.Batc
 		return nil
 	}
 	m, k := &l.memberships, l.search.K
-	m.find(t, b, batch.Rows, batch.Values, l.search.Points, l.Fuzziness)
+	m.find(b, batch.Rows, batch.Values, l.search.Points, l.Fuzziness)
 	for i, row := range batch.Rows {
 		for int(row) >= l.written+l.window {
 			if err := l.writeWindow(); err != nil {

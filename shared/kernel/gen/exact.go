@@ -36,8 +36,49 @@ func (s isa) distances() {
 	finish()
 }
 
-func (s isa) peel() {
-	TEXT("peel"+s.name, NOSPLIT, "func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64")
+// columnDistances has four rows across the lanes, and a register for each of the canonical distance's eight sums.
+func columnDistances() {
+	TEXT("columnDistancesAVX2", NOSPLIT, "func(dst, columns, points []float64, line, dims, stride int)")
+	dst, point, end, lineBytes, dims := base("dst"), base("points"), GP64(), integer("line"), integer("dims")
+	LEAQ(at(dst).Idx(length("dst"), 8), end)
+	SHLQ(U8(3), lineBytes)
+	Label("point")
+	loop(lineBytes, 32, func(rows reg.GPVirtual) {
+		var sums [8]reg.VecVirtual
+		for lane := range sums {
+			sums[lane] = avx2.zero()
+		}
+		column, values, left := base("columns"), copyOf(point), copyOf(dims)
+		ADDQ(rows, column)
+		Label("eight")
+		for lane, sum := range sums {
+			difference := avx2.splat64(at(values).Offset(8 * lane))
+			VSUBPD(at(column), difference, difference)
+			VMULPD(difference, difference, difference)
+			VADDPD(difference, sum, sum)
+			ADDQ(lineBytes, column)
+			DECQ(left)
+			JEQ(LabelRef("fold"))
+		}
+		ADDQ(U8(64), values)
+		JMP(LabelRef("eight"))
+		Label("fold")
+		for half := 4; half > 0; half /= 2 {
+			for lane := range half {
+				VADDPD(sums[lane+half], sums[lane], sums[lane])
+			}
+		}
+		VMOVUPD(sums[0], at(dst).Idx(rows, 1))
+	})
+	LEAQ(at(point).Idx(integer("stride"), 8), point)
+	ADDQ(lineBytes, dst)
+	CMPQ(dst, end)
+	JCS(LabelRef("point"))
+	finish()
+}
+
+func (s isa) extractLimb() {
+	TEXT("extractLimb"+s.name, NOSPLIT, "func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64")
 	limb, row, from, to := base("limb"), base("rows"), base("from"), base("to")
 	rowBytes := integer("stride")
 	SHLQ(U8(3), rowBytes)
@@ -70,27 +111,34 @@ func (s isa) peel() {
 	s.returnLargest(largest)
 }
 
-func (s isa) peelProducts() {
-	TEXT("peelProducts"+s.name, NOSPLIT, "func(limbs [3][]int64, rest, rows, factors []float64, stride int, magics [3]float64) float64")
-	rest, rows, factors, count, rowBytes := base("rest"), base("rows"), base("factors"), length("factors"), integer("stride")
+func (s isa) extractProducts() {
+	TEXT("extractProducts"+s.name, NOSPLIT, "func(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) float64")
+	remainders, rows, factors, count, rowBytes := base("remainders"), base("rows"), base("factors"), length("factors"), integer("stride")
 	SHLQ(U8(3), rowBytes)
 	var magics, sums [3]reg.VecVirtual
 	for i := range magics {
 		magics[i] = s.splat64(Load(Param("magics").Index(i), XMM()))
 	}
 	unsigned, largest := s.splat64(constant(1<<63-1)), s.zero()
-	loop(rowBytes, s.bytes, func(j reg.GPVirtual) {
+	columnBytes, start, take := rowBytes, func(int) reg.VecVirtual { return s.zero() }, s.takeUnits
+	if s == avx2 {
+		// A vector of padding is left out. With AVX-512 there is none.
+		columnBytes = Load(Param("limbs").Index(0).Len(), GP64())
+		SHLQ(U8(3), columnBytes)
+		start, take = sumBits(count)
+	}
+	loop(columnBytes, s.bytes, func(j reg.GPVirtual) {
 		for i := range sums {
-			sums[i] = s.zero()
+			sums[i] = start(i)
 		}
 		place := copyOf(j)
 		loop(count, 1, func(i reg.GPVirtual) {
 			x := s.splat64(at(factors).Idx(i, 8))
 			VMULPD(at(rows).Idx(place, 1), x, x)
 			for limb, magic := range magics {
-				VPADDQ(s.takeUnits(x, magic), sums[limb], sums[limb])
+				VPADDQ(take(x, magic), sums[limb], sums[limb])
 			}
-			VMOVUPD(x, at(rest).Idx(place, 1))
+			VMOVUPD(x, at(remainders).Idx(place, 1))
 			VANDPD(unsigned, x, x)
 			VMAXPD(x, largest, largest)
 			ADDQ(rowBytes, place)
@@ -104,7 +152,7 @@ func (s isa) peelProducts() {
 	s.returnLargest(largest)
 }
 
-// takeUnits returns the whole units in x, and leaves the rest there.
+// takeUnits returns the whole units in x, and leaves the remainder there.
 func (s isa) takeUnits(x, magic reg.Register) reg.VecVirtual {
 	rounded, units := s.vector(), s.vector()
 	VADDPD(magic, x, rounded)
@@ -112,6 +160,26 @@ func (s isa) takeUnits(x, magic reg.Register) reg.VecVirtual {
 	VSUBPD(magic, rounded, rounded)
 	VSUBPD(rounded, x, x)
 	return units
+}
+
+// sumBits returns a faster way to sum the units of count terms: from a start that takes off the bits of all the magic
+// numbers at once. It also subtracts by a fused multiplication, since the CPU's adders are busier than its multipliers.
+func sumBits(count reg.Register) (start func(limb int) reg.VecVirtual, take func(x, magic reg.Register) reg.VecVirtual) {
+	one := avx2.splat64(double(1))
+	start = func(limb int) reg.VecVirtual {
+		bits, lane := copyOf(address(Param("magics").Index(limb))), XMM()
+		IMULQ(count, bits)
+		NEGQ(bits)
+		VMOVQ(bits, lane)
+		return avx2.splat64(lane)
+	}
+	return start, func(x, magic reg.Register) reg.VecVirtual {
+		rounded, taken := YMM(), YMM()
+		VADDPD(magic, x, rounded)
+		VSUBPD(magic, rounded, taken)
+		VFNMADD231PD(one, taken, x)
+		return rounded
+	}
 }
 
 func (s isa) returnLargest(largest reg.VecVirtual) {

@@ -29,8 +29,8 @@ func main() {
 			rowsKernel{isa: set, size: size, centred: true}.emit()
 		}
 		set.distances()
-		set.peel()
-		set.peelProducts()
+		set.extractLimb()
+		set.extractProducts()
 		set.memberships()
 		set.contenders()
 		set.filter()
@@ -38,6 +38,7 @@ func main() {
 		scanKernel{isa: set, word: floatWords}.emit()
 		set.sweep()
 	}
+	columnDistances()
 	maxMasked()
 	quantize()
 	shorten()

@@ -42,12 +42,12 @@ func (k rowsKernel) emit() {
 	k.dst = base("dst")
 	k.factor = k.splat64(double(1))
 	whole := integer("dims") // becomes the number of values before the last one to eight
-	rowBytes, rest := copyOf(whole), copyOf(whole)
+	rowBytes, tail := copyOf(whole), copyOf(whole)
 	IMUL3Q(U8(k.size), rowBytes, rowBytes)
 	DECQ(whole)
 	ANDQ(I8(-8), whole)
-	SUBQ(whole, rest)
-	k.makeMasks(rest)
+	SUBQ(whole, tail)
+	k.makeMasks(tail)
 	branch(length("transform"), func() { k.rows(whole, rowBytes, true) }, func() { k.rows(whole, rowBytes, false) })
 	finish()
 }

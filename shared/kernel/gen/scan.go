@@ -225,7 +225,7 @@ func (s isa) contenders() {
 	TEXT("contenders"+s.name, NOSPLIT, "func(found *byte, masks []uint32, scores []float32)")
 	found, size := integer("found"), length("scores")
 	SHLQ(U8(2), size)
-	type lanes struct{ limit, rest, mask reg.VecVirtual }
+	type lanes struct{ limit, least, mask reg.VecVirtual }
 	loop(U32(panelLine), 2*s.bytes, func(rows reg.GPVirtual) {
 		var both [2]lanes
 		for r := range both {
@@ -246,7 +246,7 @@ func (s isa) contenders() {
 			}
 			loop(count, panelLine, func(centroid reg.GPVirtual) {
 				for r, l := range both {
-					s.strike(s.load(at(scores).Idx(centroid, 1).Offset(r*s.bytes)), l.limit, l.rest, l.mask, bit)
+					s.strike(s.load(at(scores).Idx(centroid, 1).Offset(r*s.bytes)), l.limit, l.least, l.mask, bit)
 				}
 				VPADDD(bit, bit, bit)
 			})
@@ -258,25 +258,25 @@ func (s isa) contenders() {
 		})
 		for r, l := range both {
 			fields := at(found).Idx(rows, 1).Offset(r * s.bytes)
-			VMOVUPS(s.lowerBound(l.rest, fields.Offset(foundBase), fields.Offset(foundSlack)), fields.Offset(foundOthers))
+			VMOVUPS(s.lowerBound(l.least, fields.Offset(foundBase), fields.Offset(foundSlack)), fields.Offset(foundOthers))
 		}
 	})
 	finish()
 }
 
-// strike clears bit in the masks of the lanes whose score is over the limit, and keeps the least such score in rest.
-func (s isa) strike(score, limit, rest, mask, bit reg.VecVirtual) {
+// strike clears bit in the masks of the lanes whose score is over the limit, and keeps the least such score in least.
+func (s isa) strike(score, limit, least, mask, bit reg.VecVirtual) {
 	if s == avx512 {
 		over := K()
 		VCMPPS(U8(lessThan), score, limit, over)
 		VPXORD(bit, mask, over, mask)
-		VMINPS(score, rest, over, rest)
+		VMINPS(score, least, over, least)
 		return
 	}
 	over, spare := YMM(), YMM()
 	VCMPPS(U8(lessThan), score, limit, over)
 	VPAND(bit, over, spare)
 	VPXOR(spare, mask, mask)
-	VMINPS(score, rest, spare)
-	VBLENDVPS(over, spare, rest, rest)
+	VMINPS(score, least, spare)
+	VBLENDVPS(over, spare, least, least)
 }
