@@ -2,7 +2,7 @@ export AWS_EC2_METADATA_DISABLED = true
 # The binary is static. With the same setting for every target, the dependencies are compiled once.
 export CGO_ENABLED = 0
 
-.PHONY: build demo test bench race lint generate
+.PHONY: build demo test invariants bench race lint generate
 
 build:
 	go build -o bin/kmeans ./cmd/kmeans
@@ -14,6 +14,10 @@ demo: build
 # The tests of every package share one build of the program.
 test: build
 	KMEANS_TEST_BINARY=$(CURDIR)/bin/kmeans go test -count=1 -timeout 20m ./...
+
+# Only shared/nearest reads the tag, so little is compiled again.
+invariants:
+	go test -tags invariants ./shared/nearest
 
 bench: build
 	bench/run bin/kmeans $(ARGS)
