@@ -52,7 +52,7 @@ def main() -> None:
         generate = [args.binary, "generate", "-o", data, "--rows", str(args.rows), "--dims", "32", "--quiet"]
         subprocess.run(generate, check=True, stdout=subprocess.DEVNULL)
         fit: list[Argument] = ["fit", data, "-k", 64, "--init", "random", "--tol", 0, "--max-iter", 20]
-        subprocess.run([args.binary, *map(str, fit), "-o", f"{folder}/model", "--quiet"], check=True, capture_output=True)
+        subprocess.run([args.binary, *map(str, fit), "-o", f"{folder}/model"], check=True, capture_output=True)
         jobs: dict[str, list[Argument]] = {
             "fit": fit,
             "fit, sums through the store": [*fit, "--exchange-above", 0],

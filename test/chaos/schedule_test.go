@@ -39,7 +39,7 @@ var (
 	variants        = []variant{
 		{job: usual},
 		{[]string{"-k", "6", "--init", "random", "--tol", "0", "--max-iter", "6"}, throughTheStore, []string{"assign", "reduce"}},
-		{[]string{"-k", "9", "--init", "tree", "--tol", "0", "--max-iter", "2"}, throughTheStore, []string{"route", "branches"}},
+		{[]string{"-k", "25", "--init", "tree", "--tol", "0", "--max-iter", "2"}, throughTheStore, []string{"route", "branches"}},
 	}
 )
 
