@@ -33,13 +33,13 @@ func (d *Dir) SaveCheckpoint(ctx context.Context, state []byte) error {
 		return err
 	}
 	_, err := d.st.PutTemporary(ctx, d.inEpoch(d.Epoch(), checkpointName), func(w io.Writer) error {
-		_, err := io.Copy(w, io.MultiReader(bytes.NewReader(checkpointHeader(d.mine, state)), bytes.NewReader(state)))
+		_, err := io.Copy(w, io.MultiReader(bytes.NewReader(checkpointHeader(d.initial, state)), bytes.NewReader(state)))
 		return err
 	})
 	if err != nil || !d.resumed {
 		return err
 	}
-	return d.sweep(ctx, d.Epoch()-1, func(workFile) bool { return false })
+	return d.deleteWorkFiles(ctx, d.Epoch()-1, func(workFile) bool { return false })
 }
 
 // LoadCheckpoint returns the latest state that this job saved and that is still sound, or nil.
@@ -59,7 +59,8 @@ func (d *Dir) LoadCheckpoint(ctx context.Context) ([]byte, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if state, ok := decodeCheckpoint(d.mine, data); ok {
+		state, ok := decodeCheckpoint(d.initial, data)
+		if ok {
 			return state, nil
 		}
 		d.log.Warn("ignoring a checkpoint that is damaged or is another job's", "checkpoint", file.location)

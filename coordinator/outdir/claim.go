@@ -61,7 +61,7 @@ func Claim(ctx context.Context, st store.Store, out string, opts Options) (*Dir,
 	}
 	c := claimant{folder: f, Options: opts}
 	for first := true; ; first = false {
-		d, err := c.try(ctx)
+		d, err := c.tryClaim(ctx)
 		if !errors.Is(err, errTaken) {
 			return d, err
 		}
@@ -77,16 +77,16 @@ func Claim(ctx context.Context, st store.Store, out string, opts Options) (*Dir,
 	}
 }
 
-// version is a record as it was read. The ETag is empty if there was no claim.
-type version struct {
+// storedClaim is a record as it was read. The ETag is empty if there was no claim.
+type storedClaim struct {
 	record
 	etag   string
 	damage error
 }
 
 // readClaim takes an absent or damaged claim for a closed one.
-func (f folder) readClaim(ctx context.Context) (version, error) {
-	v := version{State: closed}
+func (f folder) readClaim(ctx context.Context) (storedClaim, error) {
+	v := storedClaim{State: closed}
 	data, object, err := f.st.Get(ctx, f.at(workFolder, claimName))
 	if errors.Is(err, store.ErrNotFound) {
 		return v, nil
@@ -105,13 +105,13 @@ func (f folder) readClaim(ctx context.Context) (version, error) {
 type claimant struct {
 	folder
 	Options
-	seen  version
+	seen  storedClaim
 	since time.Time
 	// damage says why this job's result in OUT is not whole, if there is one.
 	damage error
 }
 
-func (c *claimant) try(ctx context.Context) (*Dir, error) {
+func (c *claimant) tryClaim(ctx context.Context) (*Dir, error) {
 	old, err := c.readClaim(ctx)
 	if err != nil {
 		return nil, err
@@ -123,7 +123,7 @@ func (c *claimant) try(ctx context.Context) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.admit(ctx, old.record, model); err != nil {
+	if err := c.checkAllowed(ctx, old.record, model); err != nil {
 		return nil, err
 	}
 	if old.State == running && time.Since(c.since) < max(c.Lease, old.Lease) && !c.isDead(ctx, old.Epoch) {
@@ -132,7 +132,8 @@ func (c *claimant) try(ctx context.Context) (*Dir, error) {
 	ours := union(old.Files, namesIn(model))
 	if _, err := c.ownFiles(ctx, ours, nil); err != nil {
 		// What looks foreign may be the work of a coordinator that came since the claim was read.
-		if now, readErr := c.readClaim(ctx); readErr == nil && now.etag != old.etag {
+		now, readErr := c.readClaim(ctx)
+		if readErr == nil && now.etag != old.etag {
 			return nil, errTaken
 		}
 		return nil, err
@@ -140,15 +141,15 @@ func (c *claimant) try(ctx context.Context) (*Dir, error) {
 	if old.damage != nil {
 		c.Log.Warn("replacing a damaged claim", "out", c.out, "error", old.damage)
 	}
-	d, err := c.take(ctx, old, ours)
+	d, err := c.takeClaim(ctx, old, ours)
 	if err == nil && c.damage != nil {
 		c.Log.Warn("computing the result again", "out", c.out, "reason", c.damage)
 	}
 	return d, err
 }
 
-// admit decides whether the job has anything to do in OUT, and any right to.
-func (c *claimant) admit(ctx context.Context, old record, model *result.Model) error {
+// checkAllowed decides whether the job has anything to do in OUT, and any right to.
+func (c *claimant) checkAllowed(ctx context.Context, old record, model *result.Model) error {
 	isOwn := model != nil && (model.Fingerprint == c.Fingerprint || slices.Contains(c.EarlierFingerprints, model.Fingerprint))
 	if isOwn {
 		err := c.verify(ctx, model, old, c.Overwrite)
@@ -187,8 +188,8 @@ func (c *claimant) isDead(ctx context.Context, epoch uint64) bool {
 	return err == nil
 }
 
-func (c *claimant) take(ctx context.Context, old version, ours []string) (*Dir, error) {
-	host, _ := os.Hostname() // only a hint for people
+func (c *claimant) takeClaim(ctx context.Context, old storedClaim, ours []string) (*Dir, error) {
+	host, _ := os.Hostname() // It is only a hint for people.
 	mine := record{
 		State: running, Fingerprint: c.Fingerprint, Pin: c.Pin, Previous: c.Previous, Lease: c.Lease, Files: ours,
 		ModelChecksum: old.ModelChecksum,
@@ -200,14 +201,14 @@ func (c *claimant) take(ctx context.Context, old version, ours []string) (*Dir, 
 	if sameJob {
 		mine.Previous = old.Previous
 	}
-	d := &Dir{folder: c.folder, log: c.Log, warnings: c.Warnings, mine: mine, claim: version{record: mine, etag: old.etag}}
+	d := &Dir{folder: c.folder, log: c.Log, warnings: c.Warnings, initial: mine, claim: storedClaim{record: mine, etag: old.etag}}
 	if err := d.acquire(ctx); errors.Is(err, store.ErrConflict) {
 		return nil, errTaken
 	} else if err != nil {
 		return nil, err
 	}
-	// This fences off earlier owners: they publish by moving staged files, and now have none.
-	err := d.sweep(ctx, mine.Epoch-1, func(file workFile) bool {
+	// This stops earlier owners from publishing, since they do that by moving staged files, and now have none.
+	err := d.deleteWorkFiles(ctx, mine.Epoch-1, func(file workFile) bool {
 		keep := sameJob && file.isCheckpoint()
 		d.resumed = d.resumed || keep
 		return keep

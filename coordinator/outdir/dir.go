@@ -15,15 +15,15 @@ import (
 	"github.com/kmeans/kmeans/shared/store"
 )
 
-// leaveTimeout bounds the tidying up, which must not hold up an exit when the store is out of reach.
-const leaveTimeout = 5 * time.Second
+// cleanUpTimeout bounds the tidying up, which must not hold up an exit when the store is out of reach.
+const cleanUpTimeout = 5 * time.Second
 
 // Dir is a claimed OUT.
 type Dir struct {
 	folder
 	log      hclog.Logger
 	warnings func() []string
-	mine     record // as first written
+	initial  record // as first written
 	resumed  bool   // An earlier run of the job left a checkpoint.
 
 	ctx    context.Context
@@ -34,10 +34,10 @@ type Dir struct {
 	renewing, probing sync.WaitGroup
 	probed            bool // The probe has ended, and has left no file.
 	unlock            func()
-	leaving           sync.Once
+	ending            sync.Once
 
 	mu    sync.Mutex
-	claim version // as last written
+	claim storedClaim // as last written
 	// renewed is when the last successful write of the claim began.
 	renewed atomic.Pointer[time.Time]
 }
@@ -46,10 +46,10 @@ type Dir struct {
 func (d *Dir) Context() context.Context { return d.ctx }
 
 // Epoch is higher for each later owner of OUT.
-func (d *Dir) Epoch() uint64 { return d.mine.Epoch }
+func (d *Dir) Epoch() uint64 { return d.initial.Epoch }
 
 // Previous is what --previous resolved to when this job first claimed OUT, so that a resumed run keeps to it.
-func (d *Dir) Previous() string { return d.mine.Previous }
+func (d *Dir) Previous() string { return d.initial.Previous }
 
 // Staging is the folder in which to write the result's files, under their final relative names.
 func (d *Dir) Staging() string { return d.inEpoch(d.Epoch(), stagingName) }
@@ -65,7 +65,7 @@ func (d *Dir) acquire(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if err := d.write(ctx, d.mine); err != nil {
+	if err := d.write(ctx, d.initial); err != nil {
 		d.unlock()
 		return err
 	}
@@ -80,7 +80,7 @@ func (d *Dir) renew(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(d.mine.Lease / renewalsPerLease):
+		case <-time.After(d.initial.Lease / renewalsPerLease):
 		}
 		if err := d.update(ctx, func(*record) {}); err != nil && ctx.Err() == nil {
 			d.cancel(fault.Unavailable.Errorf("cannot renew the claim on %s: %s", d.out, err.Error()))
@@ -89,7 +89,7 @@ func (d *Dir) renew(ctx context.Context) {
 }
 
 func (d *Dir) write(ctx context.Context, r record) error {
-	r.Beat++
+	r.Renewals++
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (d *Dir) write(ctx context.Context, r record) error {
 	began := time.Now()
 	object, err := d.st.Swap(ctx, d.ClaimFile(), data, d.claim.etag)
 	if err == nil {
-		d.claim = version{record: r, etag: object.ETag}
+		d.claim = storedClaim{record: r, etag: object.ETag}
 		d.renewed.Store(&began)
 	}
 	return err
@@ -115,7 +115,7 @@ func (d *Dir) update(ctx context.Context, change func(*record)) error {
 			return err
 		}
 		// The other writer may be this process, in a write that was cancelled but landed.
-		current, err := d.confirm(ctx)
+		current, err := d.confirmOwnership(ctx)
 		if err != nil {
 			return err
 		}
@@ -123,10 +123,10 @@ func (d *Dir) update(ctx context.Context, change func(*record)) error {
 	}
 }
 
-// confirm returns the claim if it is still this process's.
-func (d *Dir) confirm(ctx context.Context) (version, error) {
+// confirmOwnership returns the claim if it is still this process's.
+func (d *Dir) confirmOwnership(ctx context.Context) (storedClaim, error) {
 	current, err := d.readClaim(ctx)
-	if err == nil && current.Owner != d.mine.Owner {
+	if err == nil && current.Owner != d.initial.Owner {
 		err = fault.Unavailable.Errorf("the claim on %s was lost: another coordinator took it over, or it was deleted", d.out)
 		d.cancel(err)
 	}
@@ -136,10 +136,10 @@ func (d *Dir) confirm(ctx context.Context) (version, error) {
 // confirmIfOverdue fails if the claim is lost. It sends no request while renewals are on time, because no other
 // coordinator takes over a claim that was written less than a lease ago.
 func (d *Dir) confirmIfOverdue(ctx context.Context) error {
-	if time.Since(*d.renewed.Load()) < d.mine.Lease/2 {
+	if time.Since(*d.renewed.Load()) < d.initial.Lease/2 {
 		return context.Cause(d.ctx)
 	}
-	_, err := d.confirm(ctx)
+	_, err := d.confirmOwnership(ctx)
 	return err
 }
 
@@ -148,42 +148,42 @@ func (d *Dir) confirmIfOverdue(ctx context.Context) error {
 // It reserves OUT for the rerun, except after bad data or usage, when the corrected command may be another job.
 // Release may be called again, and after Publish.
 func (d *Dir) Release(cause error) {
-	d.leave(func(ctx context.Context) (bool, error) { return d.giveUp(ctx, fault.KindOf(cause)) })
+	d.endOwnership(func(ctx context.Context) (bool, error) { return d.settleUnpublished(ctx, fault.KindOf(cause)) })
 	d.cancel(nil)
 }
 
-// leave ends the ownership, once. settle writes the claim's last state.
+// endOwnership ends the ownership, once. settle writes the claim's last state.
 // Failures cost only time and space, which the next owner recovers.
-func (d *Dir) leave(settle func(context.Context) (keepCheckpoints bool, err error)) {
-	d.leaving.Do(func() {
+func (d *Dir) endOwnership(settle func(context.Context) (keepCheckpoints bool, err error)) {
+	d.ending.Do(func() {
 		d.stopBackground()
 		d.renewing.Wait()
 		d.probing.Wait()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(d.ctx), leaveTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(d.ctx), cleanUpTimeout)
 		defer cancel()
 		var probeErr error
 		if !d.probed {
 			probeErr = d.st.Delete(ctx, d.probes()...)
 		}
 		keepCheckpoints, settleErr := settle(ctx)
-		sweepErr := d.sweep(ctx, d.Epoch(), func(file workFile) bool {
+		deleteErr := d.deleteWorkFiles(ctx, d.Epoch(), func(file workFile) bool {
 			return file.name == lockName && file.epoch == d.Epoch() || file.isCheckpoint() && keepCheckpoints
 		})
 		d.unlock()
-		if err := errors.Join(probeErr, settleErr, sweepErr, d.st.Prune(ctx, d.at(workFolder))); err != nil {
+		if err := errors.Join(probeErr, settleErr, deleteErr, d.st.Prune(ctx, d.at(workFolder))); err != nil {
 			d.log.Debug("the output folder was not tidied", "out", d.out, "error", err)
 		}
 	})
 }
 
-// giveUp settles the claim of a job that was not published.
-func (d *Dir) giveUp(ctx context.Context, cause fault.Kind) (keepCheckpoints bool, err error) {
+// settleUnpublished settles the claim of a job that was not published.
+func (d *Dir) settleUnpublished(ctx context.Context, cause fault.Kind) (keepCheckpoints bool, err error) {
 	freeForOthers := cause == fault.Usage || cause == fault.Data
 	files, err := d.workFiles(ctx, d.Epoch())
 	if err != nil {
 		return true, err
 	}
-	current, err := d.confirm(ctx)
+	current, err := d.confirmOwnership(ctx)
 	hasCheckpoint := slices.ContainsFunc(files, workFile.isCheckpoint)
 	switch {
 	case err != nil:

@@ -100,9 +100,9 @@ func union(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
-// survey returns the assignments' files and those among names, by name and with relative locations.
+// findResultFiles returns the assignments' files and those among names, by name and with relative locations.
 // It does not list OUT, which may hold any amount of other data.
-func (f folder) survey(ctx context.Context, names []string) (map[string]store.Object, error) {
+func (f folder) findResultFiles(ctx context.Context, names []string) (map[string]store.Object, error) {
 	others := slices.DeleteFunc(slices.Clone(names), isPart)
 	found := make([]store.Object, len(others))
 	var objects []store.Object
@@ -135,7 +135,7 @@ func (f folder) survey(ctx context.Context, names []string) (map[string]store.Ob
 // ownFiles returns those of the sorted names in ours that exist. It refuses any other file in a reserved or
 // wanted place, except a hidden one such as .DS_Store, which readers of the parts pass over.
 func (f folder) ownFiles(ctx context.Context, ours, wanted []string) ([]string, error) {
-	present, err := f.survey(ctx, union(reservedNames, ours, wanted))
+	present, err := f.findResultFiles(ctx, union(reservedNames, ours, wanted))
 	if err != nil {
 		return nil, err
 	}
@@ -168,15 +168,16 @@ func (f folder) workFiles(ctx context.Context, last uint64) ([]workFile, error) 
 	var files []workFile
 	for _, object := range objects {
 		number, name, _ := strings.Cut(store.Below(f.at(workFolder), object.Location), "/")
-		if epoch, err := strconv.ParseUint(number, 10, 64); err == nil && epoch <= last && name != "" {
+		epoch, err := strconv.ParseUint(number, 10, 64)
+		if err == nil && epoch <= last && name != "" {
 			files = append(files, workFile{object.Location, epoch, name})
 		}
 	}
 	return files, nil
 }
 
-// sweep deletes the files of the epochs up to last that keep does not want.
-func (f folder) sweep(ctx context.Context, last uint64, keep func(workFile) bool) error {
+// deleteWorkFiles deletes the files of the epochs up to last that keep does not want.
+func (f folder) deleteWorkFiles(ctx context.Context, last uint64, keep func(workFile) bool) error {
 	files, err := f.workFiles(ctx, last)
 	if err != nil {
 		return err

@@ -60,7 +60,7 @@ func TestASilentOwnerLosesTheClaimAfterOneLease(t *testing.T) {
 		<-paused.Context().Done()
 		requireFault(t, context.Cause(paused.Context()), fault.Unavailable, "was lost")
 		paused.Release(nil)
-		_, err := successor.confirm(t.Context())
+		_, err := successor.confirmOwnership(t.Context())
 		require.NoError(t, err)
 	})
 }

@@ -17,7 +17,7 @@ const probeName = ".kmeans-probe"
 // probes returns the places in which to try writing: OUT, and its assignments if an earlier result has some.
 func (d *Dir) probes() []string {
 	locations := []string{d.at(probeName)}
-	if slices.ContainsFunc(d.mine.Files, isPart) {
+	if slices.ContainsFunc(d.initial.Files, isPart) {
 		locations = append(locations, d.at(result.AssignmentsFolder, probeName))
 	}
 	return locations

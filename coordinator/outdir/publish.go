@@ -40,7 +40,7 @@ func (d *Dir) Publish(ctx context.Context, model *result.Model, staged []store.O
 		return err
 	}
 
-	model.Fingerprint = d.mine.Fingerprint
+	model.Fingerprint = d.initial.Fingerprint
 	model.Files = make([]store.Object, len(staged))
 	err = store.InParallel(ctx, store.ParallelRequests, staged, func(ctx context.Context, i int, object store.Object) (err error) {
 		model.Files[i], err = d.place(ctx, object, names[i])
@@ -54,7 +54,7 @@ func (d *Dir) Publish(ctx context.Context, model *result.Model, staged []store.O
 		return err
 	}
 
-	d.leave(func(ctx context.Context) (bool, error) {
+	d.endOwnership(func(ctx context.Context) (bool, error) {
 		return false, d.update(ctx, func(r *record) { r.State, r.Files, r.Pin = closed, fresh, nil })
 	})
 	return nil
@@ -84,7 +84,7 @@ func (d *Dir) withdrawOldResult(ctx context.Context, fresh []string) error {
 	old, err := d.ownFiles(ctx, ours, fresh)
 	if err != nil {
 		// What looks foreign may be a successor's result.
-		_, lost := d.confirm(ctx)
+		_, lost := d.confirmOwnership(ctx)
 		return cmp.Or(lost, err)
 	}
 	err = d.update(ctx, func(r *record) { r.Files = union(old, fresh) })
@@ -169,7 +169,7 @@ func (d *Dir) placeModel(ctx context.Context, model *result.Model, staged []stor
 		return err
 	})
 	groupErr := group.Wait()
-	if _, err := d.confirm(ctx); err != nil || groupErr != nil {
+	if _, err := d.confirmOwnership(ctx); err != nil || groupErr != nil {
 		return cmp.Or(err, groupErr)
 	}
 	stagedModel.Checksum = checksum

@@ -28,9 +28,9 @@ type record struct {
 	Previous    string `json:"previous"`
 	Owner       string `json:"owner"`
 	Epoch       uint64 `json:"epoch"`
-	// Beat makes each write differ from the last, since on S3 equal contents have equal ETags.
-	Beat  uint64        `json:"beat"`
-	Lease time.Duration `json:"lease_ns"`
+	// Renewals makes each write differ from the last, since on S3 equal contents have equal ETags.
+	Renewals uint64        `json:"beat"`
+	Lease    time.Duration `json:"lease_ns"`
 	// Pin is nil unless the job is unfinished, and reads a table or a relative date.
 	Pin *Pin `json:"pin,omitempty"`
 	// Files names all that kmeans may have put in OUT. It is how they are known while there is no model.json.

@@ -23,7 +23,7 @@ func damaged(name string) error { return fault.Data.Errorf("%s %w", name, errDam
 // It always reads the files outside the assignments. It reads the parts if everyPart is set, or if their ETags
 // raise a doubt.
 func (f folder) verify(ctx context.Context, model *result.Model, claim record, everyPart bool) error {
-	present, err := f.survey(ctx, namesIn(model))
+	present, err := f.findResultFiles(ctx, namesIn(model))
 	if err != nil {
 		return err
 	}
