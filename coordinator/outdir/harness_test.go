@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net/http"
+	"os"
 	"path"
 	"strings"
 	"sync"
@@ -33,8 +35,6 @@ var (
 	second = job{name: "second", files: []string{"assignments/part-00000.csv", "centroids.parquet"}, overwrite: true}
 	third  = job{name: "third", files: []string{"centroids.csv", "centroids.parquet"}, overwrite: true}
 )
-
-const shortLease = 60 * time.Millisecond
 
 func (j job) withLease(lease time.Duration) job {
 	j.lease = lease
@@ -104,7 +104,21 @@ func put(t *testing.T, st store.Store, location, text string) {
 	require.NoError(t, err)
 }
 
-func onEachBackend(t *testing.T, test func(t *testing.T, st store.Store, out string)) {
+type backendTest func(t *testing.T, st store.Store, out string)
+
+func onEachBackend(t *testing.T, test backendTest) { onLocalAnd(t, rig.S3, test) }
+
+// onQuickBackends is for tests that send thousands of requests. They use MinIO only with KMEANS_TEST_LONG=1.
+func onQuickBackends(t *testing.T, test backendTest) {
+	if os.Getenv("KMEANS_TEST_LONG") == "1" {
+		onEachBackend(t, test)
+		return
+	}
+	plain := func(http.Header, *http.Request) (int, string) { return 0, "" }
+	onLocalAnd(t, func(t testing.TB) rig.Bucket { return rig.Imitation(t, plain) }, test)
+}
+
+func onLocalAnd(t *testing.T, newBucket func(testing.TB) rig.Bucket, test backendTest) {
 	t.Parallel()
 	t.Run("local", func(t *testing.T) {
 		t.Parallel()
@@ -112,7 +126,7 @@ func onEachBackend(t *testing.T, test func(t *testing.T, st store.Store, out str
 	})
 	t.Run("s3", func(t *testing.T) {
 		t.Parallel()
-		bucket := rig.S3(t)
+		bucket := newBucket(t)
 		test(t, bucket.Store(), bucket.URL+"/out")
 	})
 }

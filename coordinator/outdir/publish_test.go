@@ -25,8 +25,8 @@ func published(t *testing.T, st store.Store, out string) (job, bool) {
 	return map[string]job{first.name: first, second.name: second, third.name: third}[model.Fingerprint], true
 }
 
-// expire shortens the lease of the claim in out. Tests give their jobs long leases, so that no renewal disturbs
-// the count of steps, and this spares them the wait.
+// expire spares the next job the wait for the lease, which lease_test.go covers. These tests give their jobs long
+// leases, so that no renewal disturbs the count of steps.
 func expire(t *testing.T, st store.Store, out string) {
 	t.Helper()
 	d := &Dir{folder: folder{st, out}}
@@ -34,13 +34,13 @@ func expire(t *testing.T, st store.Store, out string) {
 	d.claim, err = d.readClaim(t.Context())
 	require.NoError(t, err)
 	if r := d.claim.record; r.State == running {
-		r.Lease = 0
+		r.State = stopped
 		require.NoError(t, d.write(t.Context(), r))
 	}
 }
 
 func TestAKillAtAnyStepLeavesAWholeResultOrNone(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, st store.Store, root string) {
+	onQuickBackends(t, func(t *testing.T, st store.Store, root string) {
 		for scenario, c := range []struct{ before, next *job }{{nil, &second}, {&first, &second}, {&first, &third}} {
 			outcomes := map[string]bool{}
 			for last := 0; ; last++ {
@@ -66,7 +66,7 @@ func TestAKillAtAnyStepLeavesAWholeResultOrNone(t *testing.T) {
 					break
 				}
 				expire(t, st, out)
-				require.NoError(t, c.next.withLease(shortLease).run(t.Context(), st, out), "step %d", last)
+				require.NoError(t, c.next.run(t.Context(), st, out), "step %d", last)
 				requireResult(t, st, out, *c.next)
 			}
 			require.True(t, outcomes[""] && outcomes[second.name] && outcomes[first.name] == (c.before != nil), "%v", outcomes)
@@ -91,7 +91,7 @@ func (l *lateDeletes) Delete(ctx context.Context, locations ...string) error {
 }
 
 func TestACoordinatorThatWakesAtAnyStepMixesNoResults(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, st store.Store, root string) {
+	onQuickBackends(t, func(t *testing.T, st store.Store, root string) {
 		for pause := 0; ; pause++ {
 			out := store.Join(root, strconv.Itoa(pause))
 			require.NoError(t, first.run(t.Context(), st, out))
@@ -114,7 +114,7 @@ func TestACoordinatorThatWakesAtAnyStepMixesNoResults(t *testing.T) {
 			case <-paused:
 			}
 			expire(t, st, out)
-			require.NoError(t, third.withLease(shortLease).run(t.Context(), st, out), "step %d", pause)
+			require.NoError(t, third.run(t.Context(), st, out), "step %d", pause)
 			deletes.seen.Store(false)
 			close(wake)
 			err := <-ended
