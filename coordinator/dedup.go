@@ -103,17 +103,12 @@ func (r *run) recallSample() []int64 {
 	return slices.Collect(strata.Between(0, r.plan.Rows))
 }
 
-// dedupOperations lists the operations that only dedup runs, if this is one.
+// dedupOperations lists the operation of a dedup that needs the most memory. The others borrow it.
 func (r *run) dedupOperations() []pass.Operation {
 	if r.Settings.Similarity == 0 {
 		return nil
 	}
-	sample := r.recallSample()
-	return []pass.Operation{
-		&op.Scatter{Probes: cmp.Or(r.Settings.Probes, mostAutoProbes), Sample: sample},
-		&op.FullSearch{Sample: make([]exchange.Item, len(sample))},
-		new(op.CompareGroups),
-	}
+	return []pass.Operation{new(op.CompareGroups)}
 }
 
 // deduplication is the search for duplicates around some centroids.
@@ -127,7 +122,7 @@ type deduplication struct {
 	sampleRows int
 }
 
-// findDuplicates leaves the marks in r.marks for the last pass, and adds their recall to the model.
+// findDuplicates leaves the marks in f.marks for the last pass, and adds their recall to the model.
 func (f *fitting) findDuplicates(ctx context.Context, centroids exec.Centroids) error {
 	d := &deduplication{fitting: f, centroids: centroids, threshold: similar.Threshold(f.Settings.Similarity), sample: f.recallSample()}
 	found, err := d.search(ctx, cmp.Or(f.Settings.Probes, firstProbes))

@@ -70,7 +70,7 @@ func (a *Arrange) Valid(*pass.Job) bool {
 }
 
 func (a *Arrange) Memory(job *pass.Job) pass.Memory {
-	return pass.Memory{PerThread: exchange.SortBytes + a.Columns.SortedBytes(job.Plan) + putBytes(job)}
+	return pass.Memory{PerThread: exchange.SortBytes + a.Columns.SortedBytes(job.Plan) + putBytes(job), Lent: true}
 }
 
 func (a *Arrange) Execute(ctx context.Context, run *exec.Run) (*Arranged, error) {

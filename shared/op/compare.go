@@ -50,6 +50,7 @@ func (c *CompareGroups) Valid(job *pass.Job) bool {
 func (*CompareGroups) Memory(job *pass.Job) pass.Memory {
 	return pass.Memory{
 		PerThread: exchange.SortBytes + similar.ComparerBytes(job.Plan.Dims, isWide(job)) + 2*senderBytes(compareSendBytes) + putBytes(job),
+		Lent:      true,
 	}
 }
 
