@@ -56,3 +56,16 @@ func BenchmarkSweep(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkExtractProducts(b *testing.B) {
+	const count, dims = 128, 11
+	rng := rand.New(rand.NewPCG(1, 2))
+	rows, factors := make([]float64, count*Stride(dims)), normals(rng, count)
+	(&Rows{F64: normals(rng, count*dims), Dims: dims}).Widen(rows, numbers(count))
+	remainders, sums := make([]float64, len(rows)), make([]int64, 3*Stride(dims))
+	for b.Loop() {
+		limbs := [3][]int64{sums, sums[Stride(dims):], sums[2*Stride(dims):]}
+		ExtractProducts(limbs, remainders, rows, factors, dims, [3]float64{0x1p-20, 0x1p-62, 0x1p-104})
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/count, "ns/row")
+}

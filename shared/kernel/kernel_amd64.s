@@ -868,90 +868,151 @@ DATA bits7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL bits7fffffffffffffff<>(SB), RODATA|NOPTR, $8
 
 // func extractProductsAVX2(limbs [3][]int64, remainders []float64, rows []float64, factors []float64, stride int, magics [3]float64) float64
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·extractProductsAVX2(SB), NOSPLIT, $0-184
+// Requires: AVX, AVX2, SSE2
+TEXT ·extractProductsAVX2(SB), NOSPLIT, $32-184
 	MOVQ         remainders_base+72(FP), AX
 	MOVQ         rows_base+96(FP), CX
 	MOVQ         factors_base+120(FP), DX
-	MOVQ         factors_len+128(FP), BX
-	MOVQ         stride+144(FP), SI
-	SHLQ         $0x03, SI
-	MOVSD        magics_0+152(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVSD        magics_1+160(FP), X1
-	VBROADCASTSD X1, Y1
-	MOVSD        magics_2+168(FP), X2
-	VBROADCASTSD X2, Y2
-	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y3
-	VXORPS       Y4, Y4, Y4
+	MOVQ         stride+144(FP), BX
+	VBROADCASTSD magics_0+152(FP), Y0
+	VBROADCASTSD magics_1+160(FP), Y1
+	VBROADCASTSD magics_2+168(FP), Y2
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y4
+	VMOVUPS      Y4, (SP)
+	VADDPD       Y0, Y1, Y1
+	SHLQ         $0x03, BX
+	MOVQ         factors_len+128(FP), SI
 	MOVQ         limbs_0_len+8(FP), DI
 	SHLQ         $0x03, DI
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y5
 	XORL         R8, R8
 	CMPQ         R8, DI
 	JGE          done64
 
 loop63:
 	MOVQ         magics_0+152(FP), R9
-	IMULQ        BX, R9
+	IMULQ        SI, R9
+	NEGQ         R9
+	VMOVQ        R9, X4
+	VBROADCASTSD X4, Y4
+	MOVQ         magics_1+160(FP), R9
+	IMULQ        SI, R9
+	NEGQ         R9
+	VMOVQ        R9, X5
+	VBROADCASTSD X5, Y5
+	MOVQ         magics_2+168(FP), R9
+	IMULQ        SI, R9
 	NEGQ         R9
 	VMOVQ        R9, X6
 	VBROADCASTSD X6, Y6
-	MOVQ         magics_1+160(FP), R9
-	IMULQ        BX, R9
-	NEGQ         R9
-	VMOVQ        R9, X7
-	VBROADCASTSD X7, Y7
-	MOVQ         magics_2+168(FP), R9
-	IMULQ        BX, R9
-	NEGQ         R9
-	VMOVQ        R9, X8
-	VBROADCASTSD X8, Y8
 	MOVQ         R8, R9
-	XORL         R10, R10
-	CMPQ         R10, BX
-	JGE          done66
+	MOVQ         DX, R10
+	MOVQ         SI, R11
 
-loop65:
-	VBROADCASTSD (DX)(R10*8), Y9
-	VMULPD       (CX)(R9*1), Y9, Y9
-	VADDPD       Y0, Y9, Y10
-	VSUBPD       Y0, Y10, Y11
-	VFNMADD231PD Y5, Y11, Y9
-	VPADDQ       Y10, Y6, Y6
-	VADDPD       Y1, Y9, Y10
-	VSUBPD       Y1, Y10, Y11
-	VFNMADD231PD Y5, Y11, Y9
-	VPADDQ       Y10, Y7, Y7
-	VADDPD       Y2, Y9, Y10
-	VSUBPD       Y2, Y10, Y11
-	VFNMADD231PD Y5, Y11, Y9
-	VPADDQ       Y10, Y8, Y8
-	VMOVUPD      Y9, (AX)(R9*1)
-	VANDPD       Y3, Y9, Y9
-	VMAXPD       Y9, Y4, Y4
-	ADDQ         SI, R9
-	ADDQ         $0x00000001, R10
-	CMPQ         R10, BX
-	JLT          loop65
+rows65:
+	CMPQ         R11, $0x03
+	JLT          done66
+	MOVQ         R9, R12
+	VBROADCASTSD (R10), Y7
+	ADDQ         BX, R9
+	MOVQ         R9, R13
+	VBROADCASTSD 8(R10), Y10
+	ADDQ         BX, R9
+	MOVQ         R9, R14
+	VBROADCASTSD 16(R10), Y13
+	ADDQ         BX, R9
+	VMULPD       (CX)(R12*1), Y7, Y7
+	VMULPD       (CX)(R13*1), Y10, Y10
+	VMULPD       (CX)(R14*1), Y13, Y13
+	VADDPD       Y0, Y7, Y8
+	VADDPD       Y0, Y10, Y11
+	VADDPD       Y0, Y13, Y14
+	VSUBPD       Y8, Y1, Y9
+	VSUBPD       Y11, Y1, Y12
+	VSUBPD       Y14, Y1, Y15
+	VPADDQ       Y8, Y4, Y4
+	VPADDQ       Y11, Y4, Y4
+	VPADDQ       Y14, Y4, Y4
+	VADDPD       Y9, Y7, Y8
+	VADDPD       Y12, Y10, Y11
+	VADDPD       Y15, Y13, Y14
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y12, Y11, Y12
+	VSUBPD       Y15, Y14, Y15
+	VPADDQ       Y8, Y5, Y5
+	VPADDQ       Y11, Y5, Y5
+	VPADDQ       Y14, Y5, Y5
+	VSUBPD       Y9, Y7, Y7
+	VSUBPD       Y12, Y10, Y10
+	VSUBPD       Y15, Y13, Y13
+	VADDPD       Y2, Y7, Y8
+	VADDPD       Y2, Y10, Y11
+	VADDPD       Y2, Y13, Y14
+	VSUBPD       Y2, Y8, Y9
+	VSUBPD       Y2, Y11, Y12
+	VSUBPD       Y2, Y14, Y15
+	VPADDQ       Y8, Y6, Y6
+	VPADDQ       Y11, Y6, Y6
+	VPADDQ       Y14, Y6, Y6
+	VSUBPD       Y9, Y7, Y7
+	VSUBPD       Y12, Y10, Y10
+	VSUBPD       Y15, Y13, Y13
+	VMOVUPD      Y7, (AX)(R12*1)
+	VMOVUPD      Y10, (AX)(R13*1)
+	VMOVUPD      Y13, (AX)(R14*1)
+	VANDPD       (SP), Y7, Y7
+	VANDPD       (SP), Y10, Y10
+	VANDPD       (SP), Y13, Y13
+	VMAXPD       Y7, Y3, Y3
+	VMAXPD       Y10, Y3, Y3
+	VMAXPD       Y13, Y3, Y3
+	ADDQ         $0x18, R10
+	SUBQ         $0x03, R11
+	JMP          rows65
 
 done66:
+rows67:
+	CMPQ         R11, $0x01
+	JLT          done68
+	MOVQ         R9, R12
+	VBROADCASTSD (R10), Y7
+	ADDQ         BX, R9
+	VMULPD       (CX)(R12*1), Y7, Y7
+	VADDPD       Y0, Y7, Y8
+	VSUBPD       Y8, Y1, Y9
+	VPADDQ       Y8, Y4, Y4
+	VADDPD       Y9, Y7, Y8
+	VSUBPD       Y9, Y8, Y9
+	VPADDQ       Y8, Y5, Y5
+	VSUBPD       Y9, Y7, Y7
+	VADDPD       Y2, Y7, Y8
+	VSUBPD       Y2, Y8, Y9
+	VPADDQ       Y8, Y6, Y6
+	VSUBPD       Y9, Y7, Y7
+	VMOVUPD      Y7, (AX)(R12*1)
+	VANDPD       (SP), Y7, Y7
+	VMAXPD       Y7, Y3, Y3
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R11
+	JMP          rows67
+
+done68:
 	MOVQ    limbs_0_base+0(FP), R9
+	VPADDQ  (R9)(R8*1), Y4, Y4
+	VMOVUPS Y4, (R9)(R8*1)
+	MOVQ    limbs_1_base+24(FP), R9
+	VPADDQ  (R9)(R8*1), Y5, Y5
+	VMOVUPS Y5, (R9)(R8*1)
+	MOVQ    limbs_2_base+48(FP), R9
 	VPADDQ  (R9)(R8*1), Y6, Y6
 	VMOVUPS Y6, (R9)(R8*1)
-	MOVQ    limbs_1_base+24(FP), R9
-	VPADDQ  (R9)(R8*1), Y7, Y7
-	VMOVUPS Y7, (R9)(R8*1)
-	MOVQ    limbs_2_base+48(FP), R9
-	VPADDQ  (R9)(R8*1), Y8, Y8
-	VMOVUPS Y8, (R9)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
 	JLT     loop63
 
 done64:
-	VEXTRACTF128 $0x01, Y4, X0
-	VMAXPD       X0, X4, X1
+	VEXTRACTF128 $0x01, Y3, X0
+	VMAXPD       X0, X3, X1
 	VPSHUFD      $0x4e, X1, X0
 	VMAXPD       X0, X1, X1
 	MOVSD        X1, ret+176(FP)
@@ -968,21 +1029,21 @@ TEXT ·membershipsAVX2(SB), NOSPLIT, $0-96
 	MOVQ masses_len+32(FP), SI
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done68
+	JGE  done70
 
-loop67:
+loop69:
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         DI, R8
 
-cluster69:
+cluster71:
 	VMINPD (CX)(R8*8), Y0, Y0
 	ADDQ   BX, R8
 	CMPQ   R8, SI
-	JLT    cluster69
+	JLT    cluster71
 	MOVQ   DI, R8
 
-cluster70:
+cluster72:
 	VMOVUPS      (CX)(R8*8), Y2
 	VDIVPD       Y2, Y0, Y3
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
@@ -992,7 +1053,7 @@ cluster70:
 	MOVQ         exponent+80(FP), R9
 	SUBQ         bits3ff0000000000000<>+0(SB), R9
 	CMPQ         R9, $0x00
-	JEQ          else71
+	JEQ          else73
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
 	VPADDQ       Y2, Y3, Y2
 	VPSRLQ       $0x34, Y2, Y2
@@ -1069,19 +1130,19 @@ cluster70:
 	VBLENDVPD    Y2, Y3, Y4, Y4
 	VMOVUPD      Y4, Y3
 
-else71:
+else73:
 	VMOVUPD      Y3, (AX)(R8*8)
 	VADDPD       Y3, Y1, Y1
 	ADDQ         BX, R8
 	CMPQ         R8, SI
-	JLT          cluster70
+	JLT          cluster72
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y1, Y0, Y1
 	VMOVUPS      Y1, Y0
 	MOVQ         inverse+88(FP), R8
 	SUBQ         bits3ff0000000000000<>+0(SB), R8
 	CMPQ         R8, $0x00
-	JEQ          else73
+	JEQ          else75
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
 	VPADDQ       Y2, Y0, Y2
 	VPSRLQ       $0x34, Y2, Y2
@@ -1158,11 +1219,11 @@ else71:
 	VBLENDVPD    Y2, Y0, Y3, Y3
 	VMOVUPD      Y3, Y0
 
-else73:
+else75:
 	VMULPD (DX)(DI*8), Y0, Y0
 	MOVQ   DI, R8
 
-cluster75:
+cluster77:
 	VMULPD  (AX)(R8*8), Y1, Y2
 	VMOVUPD Y2, (AX)(R8*8)
 	VMULPD  Y0, Y2, Y2
@@ -1170,12 +1231,12 @@ cluster75:
 	VMOVUPD Y2, (CX)(R8*8)
 	ADDQ    BX, R8
 	CMPQ    R8, SI
-	JLT     cluster75
+	JLT     cluster77
 	ADDQ    $0x00000004, DI
 	CMPQ    DI, BX
-	JLT     loop67
+	JLT     loop69
 
-done68:
+done70:
 	VZEROUPPER
 	RET
 
@@ -1208,9 +1269,9 @@ TEXT ·contendersAVX2(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done77
+	JGE  done79
 
-loop76:
+loop78:
 	VMOVUPS      384(AX)(DX*1), Y0
 	VADDPS       768(AX)(DX*1), Y0, Y0
 	VMULPS       Y0, Y0, Y0
@@ -1233,9 +1294,9 @@ loop76:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done79
+	JGE          done81
 
-loop78:
+loop80:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Y6
@@ -1246,9 +1307,9 @@ loop78:
 	VBROADCASTSS bitsffffffff<>+0(SB), Y5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done81
+	JGE          done83
 
-loop80:
+loop82:
 	VMOVUPS   (SI)(R9*1), Y7
 	VCMPPS    $0x01, Y7, Y0, Y8
 	VPAND     Y6, Y8, Y9
@@ -1264,18 +1325,18 @@ loop80:
 	VPADDD    Y6, Y6, Y6
 	ADDQ      $0x00000080, R9
 	CMPQ      R9, R8
-	JLT       loop80
+	JLT       loop82
 
-done81:
+done83:
 	VMOVUPS Y2, (BX)
 	VMOVUPS Y5, 32(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop78
+	JLT     loop80
 
-done79:
+done81:
 	VADDPS  640(AX)(DX*1), Y1, Y1
 	VXORPS  Y0, Y0, Y0
 	VMAXPS  Y0, Y1, Y1
@@ -1290,9 +1351,9 @@ done79:
 	VMOVUPS Y0, 544(AX)(DX*1)
 	ADDQ    $0x00000040, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop76
+	JLT     loop78
 
-done77:
+done79:
 	VZEROUPPER
 	RET
 
@@ -1321,9 +1382,9 @@ TEXT ·filterAVX2(SB), $760-256
 	MOVQ $0x00000000, 456(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
-	JGE  done83
+	JGE  done85
 
-loop82:
+loop84:
 	MOVQ           call_rows_base+168(FP), CX
 	MOVQ           call_upper_base+192(FP), BX
 	LEAQ           (CX)(AX*4), CX
@@ -1404,12 +1465,12 @@ loop82:
 	MOVQ           call_groups_base+96(FP), DI
 	MOVQ           call_scores_base+72(FP), R8
 
-group84:
+group86:
 	MOVQ DI, R9
 	XORL R10, R10
 	ADDQ $0x00000080, DI
 
-run85:
+run87:
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS (DI), Y2
@@ -1423,7 +1484,7 @@ run85:
 	CMPQ    R11, call_stride+216(FP)
 	CMOVQGT call_stride+216(FP), R11
 
-word86:
+word88:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (AX)(R10*1), Y10
@@ -1471,7 +1532,7 @@ word86:
 	SUBQ         $-128, DI
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          word86
+	JLT          word88
 	VBROADCASTSS bits10001<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1482,7 +1543,7 @@ word86:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
-	JLE          first87
+	JLE          first89
 	VPADDD       472(SP), Y0, Y0
 	VPADDD       504(SP), Y1, Y1
 	VPADDD       536(SP), Y2, Y2
@@ -1492,9 +1553,9 @@ word86:
 	VPADDD       664(SP), Y6, Y6
 	VPADDD       696(SP), Y7, Y7
 
-first87:
+first89:
 	CMPQ    R10, call_stride+216(FP)
-	JGE     done88
+	JGE     done90
 	VMOVUPS Y0, 472(SP)
 	VMOVUPS Y1, 504(SP)
 	VMOVUPS Y2, 536(SP)
@@ -1503,9 +1564,9 @@ first87:
 	VMOVUPS Y5, 632(SP)
 	VMOVUPS Y6, 664(SP)
 	VMOVUPS Y7, 696(SP)
-	JMP     run85
+	JMP     run87
 
-done88:
+done90:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VMOVUPS      64(R9), Y10
@@ -1560,7 +1621,7 @@ done88:
 	VMOVUPS      Y6, 288(SP)
 	ADDQ         $0x00000200, R8
 	CMPQ         DI, 448(SP)
-	JCS          group84
+	JCS          group86
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VMOVUPS      Y0, 320(SP)
 	VMOVUPS      Y0, 352(SP)
@@ -1573,12 +1634,12 @@ done88:
 	MOVQ         call_groups_base+96(FP), DI
 	MOVQ         call_scores_base+72(FP), R8
 
-group89:
+group91:
 	MOVQ DI, R9
 	XORL R10, R10
 	ADDQ $0x00000080, DI
 
-run90:
+run92:
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS (DI), Y2
@@ -1592,7 +1653,7 @@ run90:
 	CMPQ    R11, call_stride+216(FP)
 	CMOVQGT call_stride+216(FP), R11
 
-word91:
+word93:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (AX)(R10*1), Y10
@@ -1640,7 +1701,7 @@ word91:
 	SUBQ         $-128, DI
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          word91
+	JLT          word93
 	VBROADCASTSS bits10001<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1651,7 +1712,7 @@ word91:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
-	JLE          first92
+	JLE          first94
 	VPADDD       472(SP), Y0, Y0
 	VPADDD       504(SP), Y1, Y1
 	VPADDD       536(SP), Y2, Y2
@@ -1661,9 +1722,9 @@ word91:
 	VPADDD       664(SP), Y6, Y6
 	VPADDD       696(SP), Y7, Y7
 
-first92:
+first94:
 	CMPQ    R10, call_stride+216(FP)
-	JGE     done93
+	JGE     done95
 	VMOVUPS Y0, 472(SP)
 	VMOVUPS Y1, 504(SP)
 	VMOVUPS Y2, 536(SP)
@@ -1672,9 +1733,9 @@ first92:
 	VMOVUPS Y5, 632(SP)
 	VMOVUPS Y6, 664(SP)
 	VMOVUPS Y7, 696(SP)
-	JMP     run90
+	JMP     run92
 
-done93:
+done95:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VMOVUPS      64(R9), Y10
@@ -1729,7 +1790,7 @@ done93:
 	VMOVUPS      Y6, 416(SP)
 	ADDQ         $0x00000200, R8
 	CMPQ         DI, 448(SP)
-	JCS          group89
+	JCS          group91
 	MOVQ         464(SP), AX
 	VMOVUPS      128(SP), Y0
 	VMOVUPS      192(SP), Y1
@@ -1777,7 +1838,7 @@ done93:
 	VCMPPS       $0x01, Y7, Y2, Y7
 	VMOVMSKPS    Y7, CX
 	TESTQ        CX, CX
-	JEQ          listed94
+	JEQ          listed96
 	VADDPS       Y6, Y2, Y2
 	VXORPS       Y7, Y7, Y7
 	VMAXPS       Y7, Y2, Y2
@@ -1810,11 +1871,11 @@ done93:
 	MOVQ         call_pairCentroids_base+24(FP), R8
 	LEAQ         setBits<>+0(SB), SI
 
-row95:
+row97:
 	BSFQ         CX, DX
 	LEAQ         (AX)(DX*1), R9
 	CMPQ         R9, call_bounds_len+56(FP)
-	JGE          done96
+	JGE          done98
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
 	VBROADCASTSS 728(SP)(DX*4), Y2
@@ -1825,9 +1886,9 @@ row95:
 	LEAQ         (R9)(DX*2), R9
 	XORL         R11, R11
 	CMPQ         R11, call_centroids_len+128(FP)
-	JGE          done98
+	JGE          done100
 
-loop97:
+loop99:
 	VMOVUPS   (R9), Y4
 	VCMPPS    $0x01, Y2, Y4, Y5
 	VMOVMSKPS Y5, R12
@@ -1853,15 +1914,15 @@ loop97:
 	ADDQ      $0x00000200, R9
 	ADDQ      $0x00000010, R11
 	CMPQ      R11, call_centroids_len+128(FP)
-	JLT       loop97
+	JLT       loop99
 
-done98:
+done100:
 	VMOVUPS Y3, 192(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
-	JNE     row95
+	JNE     row97
 
-done96:
+done98:
 	MOVQ       BX, 456(SP)
 	VMOVUPS    192(SP), Y1
 	VMOVUPS    224(SP), Y2
@@ -1894,7 +1955,7 @@ done96:
 	VMINPS     Y1, Y2, Y2
 	VMOVUPS    Y2, Y2
 
-listed94:
+listed96:
 	VADDPS  Y6, Y2, Y2
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y1, Y2, Y2
@@ -1906,9 +1967,9 @@ listed94:
 	VMOVUPS Y1, (CX)(AX*4)
 	ADDQ    $0x00000008, AX
 	CMPQ    AX, call_rows_len+176(FP)
-	JLT     loop82
+	JLT     loop84
 
-done83:
+done85:
 	MOVQ 456(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
@@ -2201,9 +2262,9 @@ TEXT ·measureAVX2(SB), NOSPLIT, $128-152
 	LEAQ 64(CX), DX
 	XORL BX, BX
 	CMPQ BX, rows_len+104(FP)
-	JGE  done100
+	JGE  done102
 
-loop99:
+loop101:
 	VBROADCASTSS bits10001<>+0(SB), Y0
 	MOVQ         rows_base+96(FP), SI
 	MOVLQSX      (SI)(BX*4), SI
@@ -2251,9 +2312,9 @@ loop99:
 	VXORPS       Y4, Y4, Y4
 	XORL         R14, R14
 	CMPQ         R14, CX
-	JGE          done102
+	JGE          done104
 
-loop101:
+loop103:
 	VMOVUPS    (SI)(R14*1), Y5
 	VPMADDUBSW (DI)(R14*1), Y5, Y5
 	VPMADDWD   Y0, Y5, Y5
@@ -2272,9 +2333,9 @@ loop101:
 	VPADDD     Y5, Y4, Y4
 	ADDQ       $0x00000020, R14
 	CMPQ       R14, CX
-	JLT        loop101
+	JLT        loop103
 
-done102:
+done104:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX 16(SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -2321,9 +2382,9 @@ done102:
 	VXORPS  Y8, Y8, Y8
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done104
+	JGE     done106
 
-loop103:
+loop105:
 	VMOVUPS    (SI)(R14*1), Y9
 	VPMADDUBSW (DI)(R14*1), Y9, Y9
 	VPMADDWD   Y0, Y9, Y9
@@ -2342,9 +2403,9 @@ loop103:
 	VPADDD     Y9, Y8, Y8
 	ADDQ       $0x00000020, R14
 	CMPQ       R14, CX
-	JLT        loop103
+	JLT        loop105
 
-done104:
+done106:
 	VUNPCKLPS      Y2, Y1, Y0
 	VUNPCKHPS      Y2, Y1, Y1
 	VPADDD         Y1, Y0, Y0
@@ -2456,9 +2517,9 @@ done104:
 	VMOVUPS        Y1, (SI)(BX*4)
 	ADDQ           $0x00000008, BX
 	CMPQ           BX, rows_len+104(FP)
-	JLT            loop99
+	JLT            loop101
 
-done100:
+done102:
 	VZEROUPPER
 	RET
 
@@ -2480,9 +2541,9 @@ TEXT ·scanFloatsAVX2(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done106
+	JGE  done108
 
-loop105:
+loop107:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -2503,7 +2564,7 @@ loop105:
 	VXORPS       Y0, Y0, Y0
 	MOVQ         tile_base+56(FP), R9
 
-group107:
+group109:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -2515,7 +2576,7 @@ group107:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word108:
+word110:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 64(R11), Y11
@@ -2533,7 +2594,7 @@ word108:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word108
+	JCS          word110
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -2640,7 +2701,7 @@ word108:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word109:
+word111:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 80(R11), Y11
@@ -2658,7 +2719,7 @@ word109:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word109
+	JCS          word111
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -2756,21 +2817,21 @@ word109:
 	ADDQ         $0x00000200, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group107
+	JCS          group109
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done111
+	JGE          done113
 
-loop110:
+loop112:
 	VMOVUPS     (CX)(BX*4), Y2
 	VFMADD231PS Y2, Y2, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop110
+	JLT         loop112
 
-done111:
+done113:
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
@@ -2811,16 +2872,16 @@ done111:
 	VXORPS       Y1, Y1, Y1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done113
+	JGE          done115
 
-loop112:
+loop114:
 	VMOVUPS     32(CX)(BX*4), Y2
 	VFMADD231PS Y2, Y2, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop112
+	JLT         loop114
 
-done113:
+done115:
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
@@ -2861,9 +2922,9 @@ done113:
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop105
+	JLT          loop107
 
-done106:
+done108:
 	VZEROUPPER
 	RET
 
@@ -2893,18 +2954,18 @@ TEXT ·sweepAVX2(SB), NOSPLIT, $8-168
 	MOVQ steps_len+80(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done115
+	JGE  done117
 
-loop114:
+loop116:
 	VMOVSS step+156(FP), X0
 	VMULSS bitsc0000000<>+0(SB), X0, X0
 	VMULSS (BX), X0, X0
 	VMOVSS X0, (SP)
 	XORL   R10, R10
 	CMPQ   R10, $0x00000080
-	JGE    done117
+	JGE    done119
 
-loop116:
+loop118:
 	LEAQ         (AX)(CX*4), DX
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
@@ -2912,7 +2973,7 @@ loop116:
 	VBROADCASTSS bits7f800000<>+0(SB), Y3
 	MOVQ         tile_base+120(FP), R11
 
-group118:
+group120:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
@@ -2924,7 +2985,7 @@ group118:
 	MOVQ   AX, R12
 	MOVQ   R11, R13
 
-word119:
+word121:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS 64(R13), Y14
@@ -2950,7 +3011,7 @@ word119:
 	ADDQ         $0x00000080, R12
 	ADDQ         $0x20, R13
 	CMPQ         R12, DX
-	JCS          word119
+	JCS          word121
 	VBROADCASTSS (SP), Y12
 	VBROADCASTSS 32(R11), Y13
 	VCVTDQ2PS    Y4, Y4
@@ -3031,7 +3092,7 @@ word119:
 	MOVQ         AX, R12
 	MOVQ         R11, R13
 
-word120:
+word122:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS 80(R13), Y14
@@ -3057,7 +3118,7 @@ word120:
 	ADDQ         $0x00000080, R12
 	ADDQ         $0x20, R13
 	CMPQ         R12, DX
-	JCS          word120
+	JCS          word122
 	VBROADCASTSS (SP), Y12
 	VBROADCASTSS 48(R11), Y13
 	VCVTDQ2PS    Y4, Y4
@@ -3129,14 +3190,14 @@ word120:
 	VMINPS       Y4, Y3, Y3
 	LEAQ         64(R11)(CX*1), R11
 	CMPQ         R11, SI
-	JCS          group118
+	JCS          group120
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done122
+	JGE          done124
 
-loop121:
+loop123:
 	PREFETCHT0 4096(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y6
 	VPMADDWD   Y6, Y6, Y6
@@ -3146,9 +3207,9 @@ loop121:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, DX
 	CMPQ       DX, CX
-	JLT        loop121
+	JLT        loop123
 
-done122:
+done124:
 	VBROADCASTSS (BX), Y6
 	VBROADCASTSS slack+160(FP), Y7
 	VBROADCASTSS bits7f<>+0(SB), Y8
@@ -3247,16 +3308,16 @@ done122:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, R10
 	CMPQ         R10, $0x00000080
-	JLT          loop116
+	JLT          loop118
 
-done117:
+done119:
 	LEAQ -128(AX)(CX*4), AX
 	ADDQ $0x04, BX
 	ADDQ $0x00000001, R9
 	CMPQ R9, R8
-	JLT  loop114
+	JLT  loop116
 
-done115:
+done117:
 	VZEROUPPER
 	RET
 
@@ -3284,16 +3345,16 @@ TEXT ·widen32AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else123
+	JEQ          else125
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done126
+	JGE          done128
 
-loop125:
+loop127:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -3303,17 +3364,17 @@ loop125:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else127
+	JEQ          else129
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else127:
+else129:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done130
+	JGE  done132
 
-loop129:
+loop131:
 	PREFETCHT0 (R11)(R13*4)
 	VCVTPS2PD  (R10)(R13*4), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -3327,9 +3388,9 @@ loop129:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop129
+	JLT        loop131
 
-done130:
+done132:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z1
 	VSUBPD      Z1, Z1, Z2
@@ -3343,21 +3404,21 @@ done130:
 	ADDQ        $0x000000c0, R12
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop125
+	JLT         loop127
 
-done126:
-	JMP done124
+done128:
+	JMP done126
 
-else123:
+else125:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done132
+	JGE  done134
 
-loop131:
+loop133:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -3366,28 +3427,28 @@ loop131:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done134
+	JGE     done136
 
-loop133:
+loop135:
 	PREFETCHT0 (R11)(R12*4)
 	VCVTPS2PD  (R10)(R12*4), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop133
+	JLT        loop135
 
-done134:
+done136:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z0
 	VMOVUPD     Z0, (AX)
 	ADDQ        $0x40, AX
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop131
+	JLT         loop133
 
-done132:
-done124:
+done134:
+done126:
 	VZEROUPPER
 	RET
 
@@ -3413,16 +3474,16 @@ TEXT ·centre32AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else135
+	JEQ          else137
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done138
+	JGE          done140
 
-loop137:
+loop139:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -3432,17 +3493,17 @@ loop137:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else139
+	JEQ          else141
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else139:
+else141:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done142
+	JGE  done144
 
-loop141:
+loop143:
 	PREFETCHT0 (R12)(R14*4)
 	VCVTPS2PD  (R11)(R14*4), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -3461,9 +3522,9 @@ loop141:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop141
+	JLT        loop143
 
-done142:
+done144:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z4
 	VSUBPD      Z4, Z4, Z5
@@ -3482,21 +3543,21 @@ done142:
 	ADDQ        $0x000000c0, R13
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop137
+	JLT         loop139
 
-done138:
-	JMP done136
+done140:
+	JMP done138
 
-else135:
+else137:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done144
+	JGE  done146
 
-loop143:
+loop145:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -3505,9 +3566,9 @@ loop143:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done146
+	JGE     done148
 
-loop145:
+loop147:
 	PREFETCHT0 (R12)(R13*4)
 	VCVTPS2PD  (R11)(R13*4), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -3519,9 +3580,9 @@ loop145:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop145
+	JLT        loop147
 
-done146:
+done148:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z3
 	VSUBPD      (AX)(DX*8), Z3, Z3
@@ -3533,10 +3594,10 @@ done146:
 	ADDQ        $0x20, CX
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop143
+	JLT         loop145
 
-done144:
-done136:
+done146:
+done138:
 	VZEROUPPER
 	RET
 
@@ -3558,16 +3619,16 @@ TEXT ·widen64AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else147
+	JEQ          else149
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done150
+	JGE          done152
 
-loop149:
+loop151:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -3577,17 +3638,17 @@ loop149:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else151
+	JEQ          else153
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else151:
+else153:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done154
+	JGE  done156
 
-loop153:
+loop155:
 	PREFETCHT0 (R11)(R13*8)
 	VMOVUPD    (R10)(R13*8), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -3601,9 +3662,9 @@ loop153:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop153
+	JLT        loop155
 
-done154:
+done156:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z1
 	VSUBPD     Z1, Z1, Z2
@@ -3617,21 +3678,21 @@ done154:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop149
+	JLT        loop151
 
-done150:
-	JMP done148
+done152:
+	JMP done150
 
-else147:
+else149:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done156
+	JGE  done158
 
-loop155:
+loop157:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -3640,28 +3701,28 @@ loop155:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done158
+	JGE     done160
 
-loop157:
+loop159:
 	PREFETCHT0 (R11)(R12*8)
 	VMOVUPD    (R10)(R12*8), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop157
+	JLT        loop159
 
-done158:
+done160:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop155
+	JLT        loop157
 
-done156:
-done148:
+done158:
+done150:
 	VZEROUPPER
 	RET
 
@@ -3687,16 +3748,16 @@ TEXT ·centre64AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else159
+	JEQ          else161
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done162
+	JGE          done164
 
-loop161:
+loop163:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -3706,17 +3767,17 @@ loop161:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else163
+	JEQ          else165
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else163:
+else165:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done166
+	JGE  done168
 
-loop165:
+loop167:
 	PREFETCHT0 (R12)(R14*8)
 	VMOVUPD    (R11)(R14*8), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -3735,9 +3796,9 @@ loop165:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop165
+	JLT        loop167
 
-done166:
+done168:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z4
 	VSUBPD     Z4, Z4, Z5
@@ -3756,21 +3817,21 @@ done166:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop161
+	JLT        loop163
 
-done162:
-	JMP done160
+done164:
+	JMP done162
 
-else159:
+else161:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done168
+	JGE  done170
 
-loop167:
+loop169:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -3779,9 +3840,9 @@ loop167:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done170
+	JGE     done172
 
-loop169:
+loop171:
 	PREFETCHT0 (R12)(R13*8)
 	VMOVUPD    (R11)(R13*8), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -3793,9 +3854,9 @@ loop169:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop169
+	JLT        loop171
 
-done170:
+done172:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z3
 	VSUBPD     (AX)(DX*8), Z3, Z3
@@ -3807,10 +3868,10 @@ done170:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop167
+	JLT        loop169
 
-done168:
-done160:
+done170:
+done162:
 	VZEROUPPER
 	RET
 
@@ -3827,9 +3888,9 @@ TEXT ·distancesAVX512(SB), NOSPLIT, $0-128
 	MOVQ dst_len+8(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done172
+	JGE  done174
 
-loop171:
+loop173:
 	MOVLQSX (DX)(R9*4), R10
 	IMULQ   DI, R10
 	ADDQ    CX, R10
@@ -3839,18 +3900,18 @@ loop171:
 	VXORPS  Z0, Z0, Z0
 	XORL    R12, R12
 	CMPQ    R12, DI
-	JGE     done174
+	JGE     done176
 
-loop173:
+loop175:
 	VMOVUPS (R10)(R12*1), Z1
 	VSUBPD  (R11)(R12*1), Z1, Z1
 	VMULPD  Z1, Z1, Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    $0x00000040, R12
 	CMPQ    R12, DI
-	JLT     loop173
+	JLT     loop175
 
-done174:
+done176:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -3860,9 +3921,9 @@ done174:
 	VMOVSD        X0, (AX)(R9*8)
 	ADDQ          $0x00000001, R9
 	CMPQ          R9, R8
-	JLT           loop171
+	JLT           loop173
 
-done172:
+done174:
 	VZEROUPPER
 	RET
 
@@ -3880,13 +3941,13 @@ TEXT ·extractLimbAVX512(SB), NOSPLIT, $0-120
 	VXORPS       Z2, Z2, Z2
 	MOVQ         from_len+64(FP), DI
 	CMPQ         DI, $0x00
-	JEQ          else175
+	JEQ          else177
 	MOVQ         to_len+88(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done178
+	JGE          done180
 
-loop177:
+loop179:
 	MOVLQSX (BX)(R8*4), R9
 	IMULQ   SI, R9
 	ADDQ    AX, R9
@@ -3895,9 +3956,9 @@ loop177:
 	ADDQ    AX, R10
 	XORL    R11, R11
 	CMPQ    R11, SI
-	JGE     done180
+	JGE     done182
 
-loop179:
+loop181:
 	VMOVUPS (CX)(R11*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
@@ -3913,32 +3974,32 @@ loop179:
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R11
 	CMPQ    R11, SI
-	JLT     loop179
+	JLT     loop181
 
-done180:
+done182:
 	ADDQ SI, CX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop177
+	JLT  loop179
 
-done178:
-	JMP done176
+done180:
+	JMP done178
 
-else175:
+else177:
 	MOVQ to_len+88(FP), DX
 	XORL DI, DI
 	CMPQ DI, DX
-	JGE  done182
+	JGE  done184
 
-loop181:
+loop183:
 	MOVLQSX (BX)(DI*4), R8
 	IMULQ   SI, R8
 	ADDQ    AX, R8
 	XORL    R9, R9
 	CMPQ    R9, SI
-	JGE     done184
+	JGE     done186
 
-loop183:
+loop185:
 	VMOVUPS (CX)(R9*1), Z3
 	VADDPD  Z0, Z3, Z4
 	VPSUBQ  Z0, Z4, Z5
@@ -3951,16 +4012,16 @@ loop183:
 	VMAXPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, R9
 	CMPQ    R9, SI
-	JLT     loop183
+	JLT     loop185
 
-done184:
+done186:
 	ADDQ SI, CX
 	ADDQ $0x00000001, DI
 	CMPQ DI, DX
-	JLT  loop181
+	JLT  loop183
 
-done182:
-done176:
+done184:
+done178:
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VMAXPD        Y0, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
@@ -3990,18 +4051,18 @@ TEXT ·extractProductsAVX512(SB), NOSPLIT, $0-184
 	VXORPS       Z4, Z4, Z4
 	XORL         DI, DI
 	CMPQ         DI, SI
-	JGE          done186
+	JGE          done188
 
-loop185:
+loop187:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   DI, R8
 	XORL   R9, R9
 	CMPQ   R9, BX
-	JGE    done188
+	JGE    done190
 
-loop187:
+loop189:
 	VBROADCASTSD (DX)(R9*8), Z8
 	VMULPD       (CX)(R8*1), Z8, Z8
 	VADDPD       Z0, Z8, Z9
@@ -4025,9 +4086,9 @@ loop187:
 	ADDQ         SI, R8
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JLT          loop187
+	JLT          loop189
 
-done188:
+done190:
 	MOVQ    limbs_0_base+0(FP), R8
 	VPADDQ  (R8)(DI*1), Z5, Z5
 	VMOVUPS Z5, (R8)(DI*1)
@@ -4039,9 +4100,9 @@ done188:
 	VMOVUPS Z7, (R8)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, SI
-	JLT     loop185
+	JLT     loop187
 
-done186:
+done188:
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VMAXPD        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -4062,21 +4123,21 @@ TEXT ·membershipsAVX512(SB), NOSPLIT, $0-96
 	MOVQ masses_len+32(FP), SI
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done190
+	JGE  done192
 
-loop189:
+loop191:
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	MOVQ         DI, R8
 
-cluster191:
+cluster193:
 	VMINPD (CX)(R8*8), Z0, Z0
 	ADDQ   BX, R8
 	CMPQ   R8, SI
-	JLT    cluster191
+	JLT    cluster193
 	MOVQ   DI, R8
 
-cluster192:
+cluster194:
 	VMOVUPS      (CX)(R8*8), Z2
 	VDIVPD       Z2, Z0, Z3
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
@@ -4086,7 +4147,7 @@ cluster192:
 	MOVQ         exponent+80(FP), R9
 	SUBQ         bits3ff0000000000000<>+0(SB), R9
 	CMPQ         R9, $0x00
-	JEQ          else193
+	JEQ          else195
 	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
 	VPADDQ       Z2, Z3, Z2
 	VPSRLQ       $0x34, Z2, Z2
@@ -4163,19 +4224,19 @@ cluster192:
 	VBLENDMPD    Z3, Z4, K1, Z4
 	VMOVUPD      Z4, Z3
 
-else193:
+else195:
 	VMOVUPD      Z3, (AX)(R8*8)
 	VADDPD       Z3, Z1, Z1
 	ADDQ         BX, R8
 	CMPQ         R8, SI
-	JLT          cluster192
+	JLT          cluster194
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z1, Z0, Z1
 	VMOVUPS      Z1, Z0
 	MOVQ         inverse+88(FP), R8
 	SUBQ         bits3ff0000000000000<>+0(SB), R8
 	CMPQ         R8, $0x00
-	JEQ          else195
+	JEQ          else197
 	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
 	VPADDQ       Z2, Z0, Z2
 	VPSRLQ       $0x34, Z2, Z2
@@ -4252,11 +4313,11 @@ else193:
 	VBLENDMPD    Z0, Z3, K1, Z3
 	VMOVUPD      Z3, Z0
 
-else195:
+else197:
 	VMULPD (DX)(DI*8), Z0, Z0
 	MOVQ   DI, R8
 
-cluster197:
+cluster199:
 	VMULPD  (AX)(R8*8), Z1, Z2
 	VMOVUPD Z2, (AX)(R8*8)
 	VMULPD  Z0, Z2, Z2
@@ -4264,12 +4325,12 @@ cluster197:
 	VMOVUPD Z2, (CX)(R8*8)
 	ADDQ    BX, R8
 	CMPQ    R8, SI
-	JLT     cluster197
+	JLT     cluster199
 	ADDQ    $0x00000008, DI
 	CMPQ    DI, BX
-	JLT     loop189
+	JLT     loop191
 
-done190:
+done192:
 	VZEROUPPER
 	RET
 
@@ -4281,9 +4342,9 @@ TEXT ·contendersAVX512(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done199
+	JGE  done201
 
-loop198:
+loop200:
 	VMOVUPS      384(AX)(DX*1), Z0
 	VADDPS       768(AX)(DX*1), Z0, Z0
 	VMULPS       Z0, Z0, Z0
@@ -4306,9 +4367,9 @@ loop198:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done201
+	JGE          done203
 
-loop200:
+loop202:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Z6
@@ -4319,9 +4380,9 @@ loop200:
 	VBROADCASTSS bitsffffffff<>+0(SB), Z5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done203
+	JGE          done205
 
-loop202:
+loop204:
 	VMOVUPS (SI)(R9*1), Z7
 	VCMPPS  $0x01, Z7, Z0, K1
 	VPXORD  Z6, Z2, K1, Z2
@@ -4333,18 +4394,18 @@ loop202:
 	VPADDD  Z6, Z6, Z6
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, R8
-	JLT     loop202
+	JLT     loop204
 
-done203:
+done205:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z5, 64(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop200
+	JLT     loop202
 
-done201:
+done203:
 	VADDPS  640(AX)(DX*1), Z1, Z1
 	VXORPS  Z0, Z0, Z0
 	VMAXPS  Z0, Z1, Z1
@@ -4359,9 +4420,9 @@ done201:
 	VMOVUPS Z0, 576(AX)(DX*1)
 	ADDQ    $0x00000080, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop198
+	JLT     loop200
 
-done199:
+done201:
 	VZEROUPPER
 	RET
 
@@ -4375,9 +4436,9 @@ TEXT ·filterAVX512(SB), $504-256
 	MOVQ $0x00000000, 456(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
-	JGE  done205
+	JGE  done207
 
-loop204:
+loop206:
 	MOVQ           call_rows_base+168(FP), CX
 	MOVQ           call_upper_base+192(FP), BX
 	LEAQ           (CX)(AX*4), CX
@@ -4465,12 +4526,12 @@ loop204:
 	MOVQ           call_groups_base+96(FP), R11
 	MOVQ           call_scores_base+72(FP), R12
 
-groups206:
+groups208:
 	MOVQ    call_stride+216(FP), R13
 	SHLQ    $0x04, R13
 	LEAQ    192(R11)(R13*1), R13
 	CMPQ    R13, 448(SP)
-	JCC     last207
+	JCC     last209
 	VMOVUPS 128(R11), Z8
 	VMOVUPS 128(R11), Z9
 	VMOVUPS 128(R11), Z10
@@ -4489,7 +4550,7 @@ groups206:
 	VMOVUPS 128(R13), Z23
 	XORL    R14, R14
 
-word209:
+word211:
 	VMOVUPS          192(R11)(R14*8), Z24
 	VMOVUPS          192(R13)(R14*8), Z25
 	VBROADCASTSS     (AX)(R14*1), Z26
@@ -4546,7 +4607,7 @@ word209:
 	ADDQ             $0x40, R13
 	ADDQ             $0x08, R14
 	CMPQ             R14, call_stride+216(FP)
-	JLT              word209
+	JLT              word211
 	SHLQ             $0x03, R14
 	SUBQ             R14, R11
 	SUBQ             R14, R13
@@ -4639,10 +4700,10 @@ word209:
 	SHLQ             $0x04, R11
 	LEAQ             192(R13)(R11*1), R11
 	CMPQ             R11, 448(SP)
-	JCS              groups206
-	JMP              done208
+	JCS              groups208
+	JMP              done210
 
-last207:
+last209:
 	VMOVUPS 128(R11), Z8
 	VMOVUPS 128(R11), Z9
 	VMOVUPS 128(R11), Z10
@@ -4653,7 +4714,7 @@ last207:
 	VMOVUPS 128(R11), Z15
 	XORL    R13, R13
 
-word210:
+word212:
 	VMOVUPS          192(R11)(R13*8), Z16
 	VBROADCASTSS     (AX)(R13*1), Z17
 	VPDPBUSD         Z16, Z17, Z8
@@ -4691,7 +4752,7 @@ word210:
 	ADDQ             $0x40, R11
 	ADDQ             $0x08, R13
 	CMPQ             R13, call_stride+216(FP)
-	JLT              word210
+	JLT              word212
 	SHLQ             $0x03, R13
 	SUBQ             R13, R11
 	VMOVUPS          (R11), Z16
@@ -4737,7 +4798,7 @@ word210:
 	VMOVUPS          Z15, 448(R12)
 	VMINPS           Z15, Z7, Z7
 
-done208:
+done210:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VMINPS        Y0, Y8, Y8
 	VMOVUPS       Y8, 192(SP)
@@ -4809,7 +4870,7 @@ done208:
 	VCMPPS        $0x01, Y7, Y2, Y7
 	VMOVMSKPS     Y7, CX
 	TESTQ         CX, CX
-	JEQ           listed211
+	JEQ           listed213
 	VADDPS        Y6, Y2, Y2
 	VXORPS        Y7, Y7, Y7
 	VMAXPS        Y7, Y2, Y2
@@ -4842,11 +4903,11 @@ done208:
 	MOVQ          call_pairCentroids_base+24(FP), R8
 	LEAQ          setBits<>+0(SB), SI
 
-row212:
+row214:
 	BSFQ         CX, DX
 	LEAQ         (AX)(DX*1), R9
 	CMPQ         R9, call_bounds_len+56(FP)
-	JGE          done213
+	JGE          done215
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
 	VBROADCASTSS 472(SP)(DX*4), Y2
@@ -4857,9 +4918,9 @@ row212:
 	LEAQ         (R9)(DX*2), R9
 	XORL         R11, R11
 	CMPQ         R11, call_centroids_len+128(FP)
-	JGE          done215
+	JGE          done217
 
-loop214:
+loop216:
 	VMOVUPS   (R9), Y4
 	VCMPPS    $0x01, Y2, Y4, Y5
 	VMOVMSKPS Y5, R12
@@ -4885,15 +4946,15 @@ loop214:
 	ADDQ      $0x00000200, R9
 	ADDQ      $0x00000010, R11
 	CMPQ      R11, call_centroids_len+128(FP)
-	JLT       loop214
+	JLT       loop216
 
-done215:
+done217:
 	VMOVUPS Y3, 192(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
-	JNE     row212
+	JNE     row214
 
-done213:
+done215:
 	MOVQ       BX, 456(SP)
 	VMOVUPS    192(SP), Y1
 	VMOVUPS    224(SP), Y2
@@ -4926,7 +4987,7 @@ done213:
 	VMINPS     Y1, Y2, Y2
 	VMOVUPS    Y2, Y2
 
-listed211:
+listed213:
 	VADDPS  Y6, Y2, Y2
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y1, Y2, Y2
@@ -4938,9 +4999,9 @@ listed211:
 	VMOVUPS Y1, (CX)(AX*4)
 	ADDQ    $0x00000008, AX
 	CMPQ    AX, call_rows_len+176(FP)
-	JLT     loop204
+	JLT     loop206
 
-done205:
+done207:
 	MOVQ 456(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
@@ -4954,9 +5015,9 @@ TEXT ·measureAVX512(SB), NOSPLIT, $128-152
 	LEAQ 64(CX), DX
 	XORL BX, BX
 	CMPQ BX, rows_len+104(FP)
-	JGE  done217
+	JGE  done219
 
-loop216:
+loop218:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX (SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -5003,9 +5064,9 @@ loop216:
 	VXORPS  Z3, Z3, Z3
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done219
+	JGE     done221
 
-loop218:
+loop220:
 	VMOVUPS  (SI)(R14*1), Z4
 	VPDPBUSD (DI)(R14*1), Z4, Z0
 	VMOVUPS  (R8)(R14*1), Z4
@@ -5016,9 +5077,9 @@ loop218:
 	VPDPBUSD (R13)(R14*1), Z4, Z3
 	ADDQ     $0x00000040, R14
 	CMPQ     R14, CX
-	JLT      loop218
+	JLT      loop220
 
-done219:
+done221:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX 16(SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -5065,9 +5126,9 @@ done219:
 	VXORPS  Z7, Z7, Z7
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done221
+	JGE     done223
 
-loop220:
+loop222:
 	VMOVUPS  (SI)(R14*1), Z8
 	VPDPBUSD (DI)(R14*1), Z8, Z4
 	VMOVUPS  (R8)(R14*1), Z8
@@ -5078,9 +5139,9 @@ loop220:
 	VPDPBUSD (R13)(R14*1), Z8, Z7
 	ADDQ     $0x00000040, R14
 	CMPQ     R14, CX
-	JLT      loop220
+	JLT      loop222
 
-done221:
+done223:
 	VUNPCKLPS      Z1, Z0, Z8
 	VUNPCKHPS      Z1, Z0, Z0
 	VPADDD         Z0, Z8, Z8
@@ -5196,9 +5257,9 @@ done221:
 	VMOVUPS        Y0, (SI)(BX*4)
 	ADDQ           $0x00000008, BX
 	CMPQ           BX, rows_len+104(FP)
-	JLT            loop216
+	JLT            loop218
 
-done217:
+done219:
 	VZEROUPPER
 	RET
 
@@ -5214,9 +5275,9 @@ TEXT ·scanFloatsAVX512(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done223
+	JGE  done225
 
-loop222:
+loop224:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -5237,7 +5298,7 @@ loop222:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         tile_base+56(FP), R9
 
-group224:
+group226:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -5257,7 +5318,7 @@ group224:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word225:
+word227:
 	VMOVUPS      (R10), Z17
 	VMOVUPS      64(R10), Z18
 	VBROADCASTSS 64(R11), Z19
@@ -5287,7 +5348,7 @@ word225:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word225
+	JCS          word227
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
@@ -5433,21 +5494,21 @@ word225:
 	ADDQ         $0x00000400, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group224
+	JCS          group226
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done227
+	JGE          done229
 
-loop226:
+loop228:
 	VMOVUPS     (CX)(BX*4), Z2
 	VFMADD231PS Z2, Z2, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop226
+	JLT         loop228
 
-done227:
+done229:
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
@@ -5488,16 +5549,16 @@ done227:
 	VXORPS       Z1, Z1, Z1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done229
+	JGE          done231
 
-loop228:
+loop230:
 	VMOVUPS     64(CX)(BX*4), Z2
 	VFMADD231PS Z2, Z2, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop228
+	JLT         loop230
 
-done229:
+done231:
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
@@ -5538,9 +5599,9 @@ done229:
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop222
+	JLT          loop224
 
-done223:
+done225:
 	VZEROUPPER
 	RET
 
@@ -5570,18 +5631,18 @@ TEXT ·sweepAVX512(SB), NOSPLIT, $8-168
 	MOVQ steps_len+80(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done231
+	JGE  done233
 
-loop230:
+loop232:
 	VMOVSS step+156(FP), X0
 	VMULSS bitsc0000000<>+0(SB), X0, X0
 	VMULSS (BX), X0, X0
 	VMOVSS X0, (SP)
 	XORL   R10, R10
 	CMPQ   R10, $0x00000080
-	JGE    done233
+	JGE    done235
 
-loop232:
+loop234:
 	LEAQ         (AX)(CX*4), DX
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	VBROADCASTSS bits7f800000<>+0(SB), Z1
@@ -5589,7 +5650,7 @@ loop232:
 	VBROADCASTSS bits7f800000<>+0(SB), Z3
 	MOVQ         tile_base+120(FP), R11
 
-group234:
+group236:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -5609,7 +5670,7 @@ group234:
 	MOVQ   AX, R12
 	MOVQ   R11, R13
 
-word235:
+word237:
 	VMOVUPS      (R12), Z20
 	VMOVUPS      64(R12), Z21
 	VBROADCASTSS 64(R13), Z22
@@ -5639,7 +5700,7 @@ word235:
 	ADDQ         $0x00000080, R12
 	ADDQ         $0x20, R13
 	CMPQ         R12, DX
-	JCS          word235
+	JCS          word237
 	VBROADCASTSS (SP), Z20
 	VBROADCASTSS 32(R11), Z21
 	VCVTDQ2PS    Z4, Z4
@@ -5763,14 +5824,14 @@ word235:
 	VMINPS       Z4, Z3, Z3
 	LEAQ         64(R11)(CX*1), R11
 	CMPQ         R11, SI
-	JCS          group234
+	JCS          group236
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done237
+	JGE          done239
 
-loop236:
+loop238:
 	PREFETCHT0 4096(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Z6
 	VPMADDWD   Z6, Z6, Z6
@@ -5781,9 +5842,9 @@ loop236:
 	VPADDD     Z6, Z5, Z5
 	ADDQ       $0x00000020, DX
 	CMPQ       DX, CX
-	JLT        loop236
+	JLT        loop238
 
-done237:
+done239:
 	VBROADCASTSS (BX), Z6
 	VBROADCASTSS slack+160(FP), Z7
 	VBROADCASTSS bits7f<>+0(SB), Z8
@@ -5884,16 +5945,16 @@ done237:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, R10
 	CMPQ         R10, $0x00000080
-	JLT          loop232
+	JLT          loop234
 
-done233:
+done235:
 	LEAQ -128(AX)(CX*4), AX
 	ADDQ $0x04, BX
 	ADDQ $0x00000001, R9
 	CMPQ R9, R8
-	JLT  loop230
+	JLT  loop232
 
-done231:
+done233:
 	VZEROUPPER
 	RET
 
@@ -5911,9 +5972,9 @@ TEXT ·columnDistancesAVX2(SB), NOSPLIT, $0-96
 point:
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done239
+	JGE  done241
 
-loop238:
+loop240:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -5998,9 +6059,9 @@ fold:
 	VMOVUPD Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, BX
-	JLT     loop238
+	JLT     loop240
 
-done239:
+done241:
 	MOVQ stride+88(FP), DI
 	LEAQ (CX)(DI*8), CX
 	ADDQ BX, AX
@@ -6021,34 +6082,34 @@ TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
 	VXORPS       Y2, Y2, Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done241
+	JGE          done243
 
-loop240:
+loop242:
 	VPAND   (AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y1, Y1
 	VPAND   32(AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x00000010, BX
 	CMPQ    BX, DX
-	JLT     loop240
+	JLT     loop242
 
-done241:
+done243:
 	LEAQ (AX)(DX*4), AX
 	SUBQ DX, CX
 	XORL DX, DX
 	CMPQ DX, CX
-	JGE  done243
+	JGE  done245
 
-loop242:
+loop244:
 	VMOVD   (AX)(DX*4), X4
 	VPAND   Y4, Y0, Y4
 	VPMAXUD Y4, Y1, Y1
 	VPSHUFD $0xb1, Y0, Y0
 	ADDQ    $0x00000001, DX
 	CMPQ    DX, CX
-	JLT     loop242
+	JLT     loop244
 
-done243:
+done245:
 	VPMAXUD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X0
 	VPMAXUD      X0, X1, X1
@@ -6085,22 +6146,22 @@ row:
 	VXORPS       Y4, Y4, Y4
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done245
+	JGE          done247
 
-loop244:
+loop246:
 	MOVQ    DI, R8
 	VXORPS  Y5, Y5, Y5
 	LEAQ    64(DI), R9
 	CMPQ    R9, DX
 	CMOVQGT DX, R9
 
-eight246:
+eight248:
 	VANDPS      (CX)(R8*4), Y1, Y6
 	VPMAXUD     Y6, Y0, Y0
 	VFMADD231PS Y6, Y6, Y5
 	ADDQ        $0x08, R8
 	CMPQ        R8, R9
-	JLT         eight246
+	JLT         eight248
 	VADDPS      Y5, Y3, Y3
 	VPERM2F128  $0x01, Y5, Y5, Y6
 	VADDPS      Y6, Y5, Y5
@@ -6109,9 +6170,9 @@ eight246:
 	VMAXPS      Y5, Y4, Y4
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, DX
-	JLT         loop244
+	JLT         loop246
 
-done245:
+done247:
 	VEXTRACTF128 $0x01, Y0, X5
 	VPMAXUD      X5, X0, X0
 	VPSHUFD      $0x4e, X0, X5
@@ -6142,9 +6203,9 @@ done245:
 	VDIVPS       Y0, Y3, Y3
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done248
+	JGE          done250
 
-loop247:
+loop249:
 	VMOVUPS      (CX)(DI*4), Y6
 	VMULPS       Y3, Y6, Y7
 	VCVTPS2DQ    Y7, Y7
@@ -6161,9 +6222,9 @@ loop247:
 	VMOVQ        X8, (AX)(DI*1)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, DX
-	JLT          loop247
+	JLT          loop249
 
-done248:
+done250:
 	VEXTRACTF128 $0x01, Y4, X3
 	VPADDD       X3, X4, X4
 	VPSHUFD      $0x4e, X4, X3
@@ -6221,9 +6282,9 @@ TEXT ·shortenAVX2(SB), NOSPLIT, $0-28
 	MOVQ         values_len+8(FP), CX
 	XORL         DX, DX
 	CMPQ         DX, CX
-	JGE          done250
+	JGE          done252
 
-loop249:
+loop251:
 	VMULPS       (AX)(DX*4), Y0, Y1
 	VCVTPS2DQ    Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
@@ -6231,9 +6292,9 @@ loop249:
 	VMOVUPS      X2, (AX)(DX*2)
 	ADDQ         $0x00000008, DX
 	CMPQ         DX, CX
-	JLT          loop249
+	JLT          loop251
 
-done250:
+done252:
 	VZEROUPPER
 	RET
 
@@ -6244,9 +6305,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-88
 	SHLQ $0x02, AX
 	XORL CX, CX
 	CMPQ CX, $0x20
-	JGE  done252
+	JGE  done254
 
-loop251:
+loop253:
 	MOVQ    rows_base+56(FP), DX
 	MOVQ    src_base+24(FP), BX
 	MOVLQSX (DX)(CX*4), SI
@@ -6277,9 +6338,9 @@ loop251:
 	LEAQ    (BX)(CX*4), BX
 	XORL    R13, R13
 	CMPQ    R13, AX
-	JGE     done254
+	JGE     done256
 
-loop253:
+loop255:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -6303,14 +6364,14 @@ loop253:
 	ADDQ        $0x00000200, BX
 	ADDQ        $0x00000010, R13
 	CMPQ        R13, AX
-	JLT         loop253
+	JLT         loop255
 
-done254:
+done256:
 	ADDQ $0x00000008, CX
 	CMPQ CX, $0x20
-	JLT  loop251
+	JLT  loop253
 
-done252:
+done254:
 	VZEROUPPER
 	RET
 
@@ -6323,9 +6384,9 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
 	MOVQ   src_len+32(FP), DX
 	XORL   BX, BX
 	CMPQ   BX, DX
-	JGE    done256
+	JGE    done258
 
-loop255:
+loop257:
 	VMOVUPS    (CX)(BX*8), Y1
 	VCVTPD2PSY Y1, X2
 	VMOVUPS    X2, (AX)(BX*4)
@@ -6334,9 +6395,9 @@ loop255:
 	VORPD      Y2, Y0, Y0
 	ADDQ       $0x00000004, BX
 	CMPQ       BX, DX
-	JLT        loop255
+	JLT        loop257
 
-done256:
+done258:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+48(FP)
@@ -6353,13 +6414,13 @@ TEXT ·growAVX2(SB), NOSPLIT, $0-72
 	MOVQ         drift_len+56(FP), BX
 	SUBQ         $0x08, BX
 	CMPQ         BX, $0x00
-	JEQ          else257
+	JEQ          else259
 	MOVQ         upper_len+8(FP), BX
 	XORL         SI, SI
 	CMPQ         SI, BX
-	JGE          done260
+	JGE          done262
 
-loop259:
+loop261:
 	VXORPS       Y1, Y1, Y1
 	VMOVUPS      (CX)(SI*4), Y2
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
@@ -6370,18 +6431,18 @@ loop259:
 	VMOVUPS      Y1, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	CMPQ         SI, BX
-	JLT          loop259
+	JLT          loop261
 
-done260:
-	JMP done258
+done262:
+	JMP done260
 
-else257:
+else259:
 	MOVQ upper_len+8(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
-	JGE  done262
+	JGE  done264
 
-loop261:
+loop263:
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS (CX)(SI*4), Y1
 	VPERMPS (DX), Y1, Y1
@@ -6390,10 +6451,10 @@ loop261:
 	VMOVUPS Y1, (AX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JLT     loop261
+	JLT     loop263
 
-done262:
-done258:
+done264:
+done260:
 	VZEROUPPER
 	RET
 
@@ -6411,9 +6472,9 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-52
 	MOVQ         lower_len+8(FP), DX
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done264
+	JGE          done266
 
-loop263:
+loop265:
 	PREFETCHT0  2048(AX)(BX*4)
 	VMAXPS      (AX)(BX*4), Y1, Y3
 	VFMSUB213PS Y0, Y2, Y3
@@ -6422,9 +6483,9 @@ loop263:
 	VMOVUPS     Y3, (CX)(BX*4)
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JLT         loop263
+	JLT         loop265
 
-done264:
+done266:
 	VZEROUPPER
 	RET
 
@@ -6445,9 +6506,9 @@ TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
 	XORL         R8, R8
 	XORL         R9, R9
 	CMPQ         R9, DX
-	JGE          done266
+	JGE          done268
 
-loop265:
+loop267:
 	VMOVUPS (AX)(R9*4), Y2
 	MOVQ    R9, R10
 
@@ -6466,9 +6527,9 @@ plane:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, DX
-	JLT       loop265
+	JLT       loop267
 
-done266:
+done268:
 	MOVQ R8, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6487,9 +6548,9 @@ TEXT ·changedAVX2(SB), NOSPLIT, $0-80
 	XORL         DI, DI
 	XORL         R8, R8
 	CMPQ         R8, DX
-	JGE          done268
+	JGE          done270
 
-loop267:
+loop269:
 	VMOVUPS   (AX)(R8*4), Y3
 	VPCMPEQD  (CX)(R8*4), Y3, Y3
 	VPXOR     Y0, Y3, Y3
@@ -6502,9 +6563,9 @@ loop267:
 	VPADDD    Y2, Y1, Y1
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DX
-	JLT       loop267
+	JLT       loop269
 
-done268:
+done270:
 	MOVQ DI, ret+72(FP)
 	VZEROUPPER
 	RET

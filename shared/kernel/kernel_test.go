@@ -175,7 +175,7 @@ func TestExtractLimbMatchesItsTwin(t *testing.T) {
 
 func TestExtractProductsMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
-		const count, stride = 9, 24
+		const count, stride = 11, 24
 		rows, factors := fenced(t, normals(rng, count*stride)), fenced(t, normals(rng, count))
 		units, magics := [3]float64{0x1p-10, 0x1p-30, 0x1p-50}, [3]float64{0x1.8p42, 0x1.8p22, 0x1.8p2}
 		var wantLimbs, limbs [3][]int64

@@ -38,6 +38,7 @@ func extractLimbGo(limb []int64, rows []float64, stride int, from, to []int32, m
 }
 
 // ExtractProducts is ExtractLimb for each of rows times its factor, for one row of each of three limbs, by falling unit.
+// Each unit is at least 2^-50 of the one before.
 // The sums stay in registers. What is left goes to remainders, whose padding must be zeros, and rows stay as they are.
 func ExtractProducts(limbs [3][]int64, remainders, rows, factors []float64, dims int, units [3]float64) float64 {
 	stride := Stride(dims)

@@ -111,8 +111,14 @@ func (s isa) extractLimb() {
 	s.returnLargest(largest)
 }
 
+const extractProductsSignature = "func(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) float64"
+
 func (s isa) extractProducts() {
-	TEXT("extractProducts"+s.name, NOSPLIT, "func(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) float64")
+	TEXT("extractProducts"+s.name, NOSPLIT, extractProductsSignature)
+	if s == avx2 {
+		extractInterleaved()
+		return
+	}
 	remainders, rows, factors, count, rowBytes := base("remainders"), base("rows"), base("factors"), length("factors"), integer("stride")
 	SHLQ(U8(3), rowBytes)
 	var magics, sums [3]reg.VecVirtual
@@ -120,23 +126,16 @@ func (s isa) extractProducts() {
 		magics[i] = s.splat64(Load(Param("magics").Index(i), XMM()))
 	}
 	unsigned, largest := s.splat64(constant(1<<63-1)), s.zero()
-	columnBytes, start, take := rowBytes, func(int) reg.VecVirtual { return s.zero() }, s.takeUnits
-	if s == avx2 {
-		// A vector of padding is left out. With AVX-512 there is none.
-		columnBytes = Load(Param("limbs").Index(0).Len(), GP64())
-		SHLQ(U8(3), columnBytes)
-		start, take = sumBits(count)
-	}
-	loop(columnBytes, s.bytes, func(j reg.GPVirtual) {
+	loop(rowBytes, s.bytes, func(j reg.GPVirtual) {
 		for i := range sums {
-			sums[i] = start(i)
+			sums[i] = s.zero()
 		}
 		place := copyOf(j)
 		loop(count, 1, func(i reg.GPVirtual) {
 			x := s.splat64(at(factors).Idx(i, 8))
 			VMULPD(at(rows).Idx(place, 1), x, x)
 			for limb, magic := range magics {
-				VPADDQ(take(x, magic), sums[limb], sums[limb])
+				VPADDQ(s.takeUnits(x, magic), sums[limb], sums[limb])
 			}
 			VMOVUPD(x, at(remainders).Idx(place, 1))
 			VANDPD(unsigned, x, x)
@@ -160,26 +159,6 @@ func (s isa) takeUnits(x, magic reg.Register) reg.VecVirtual {
 	VSUBPD(magic, rounded, rounded)
 	VSUBPD(rounded, x, x)
 	return units
-}
-
-// sumBits returns a faster way to sum the units of count terms: from a start that takes off the bits of all the magic
-// numbers at once. It also subtracts by a fused multiplication, since the CPU's adders are busier than its multipliers.
-func sumBits(count reg.Register) (start func(limb int) reg.VecVirtual, take func(x, magic reg.Register) reg.VecVirtual) {
-	one := avx2.splat64(double(1))
-	start = func(limb int) reg.VecVirtual {
-		bits, lane := copyOf(address(Param("magics").Index(limb))), XMM()
-		IMULQ(count, bits)
-		NEGQ(bits)
-		VMOVQ(bits, lane)
-		return avx2.splat64(lane)
-	}
-	return start, func(x, magic reg.Register) reg.VecVirtual {
-		rounded, taken := YMM(), YMM()
-		VADDPD(magic, x, rounded)
-		VSUBPD(magic, rounded, taken)
-		VFNMADD231PD(one, taken, x)
-		return rounded
-	}
 }
 
 func (s isa) returnLargest(largest reg.VecVirtual) {
