@@ -73,6 +73,9 @@ func summarize(w io.Writer, m *result.Model, out string) error {
 	} else {
 		line("Sizes", "%s to %s", humanize.Comma(slices.Min(m.Sizes)), humanize.Comma(slices.Max(m.Sizes)))
 	}
+	if m.MaxSize > 0 {
+		line("Cap", "%s a cluster", humanize.Commaf(m.MaxSize))
+	}
 	line("Inertia", "%.10g", m.Inertia)
 	if m.Duplicates != nil {
 		line("Duplicates", "%s", duplicates(m))

@@ -135,7 +135,7 @@ func iterateWithPrices(ctx context.Context, clusters *partition, pricer pricer, 
 
 	// Rows on the border of a full cluster may go back and forth for ever, and then the shift stops falling.
 	switch {
-	case hasStalled(fit.History):
+	case hasStalled(fit.History), !balanced && clusters.Dims >= manyDims && hasRebounded(fit.History, shift):
 		loop.Tolerance = math.Inf(1)
 	case !balanced:
 		loop.Tolerance = math.Inf(-1)
@@ -154,6 +154,17 @@ func hasStalled(history []result.Iteration) bool {
 		shifts[i/window] += iteration.Shift
 	}
 	return shifts[1] >= clearly*shifts[0]
+}
+
+// manyDims is where distances become so alike that a row loses little by going to another cluster. Prices then need
+// not be fine, and a pass is dear. But a centroid that wins a few rows of a group soon wins all, so they never settle.
+const manyDims = 16
+
+// hasRebounded reports whether a shift is clearly above an earlier one, once the first few iterations are over.
+func hasRebounded(history []result.Iteration, shift float64) bool {
+	const first, clearly = 4, 1.5
+	isBelow := func(earlier result.Iteration) bool { return clearly*earlier.Shift < shift }
+	return len(history) >= first && slices.ContainsFunc(history[first-1:], isBelow)
 }
 
 // WithPrices returns data whose passes add the prices to the centroids, as the slice holds them at the time.

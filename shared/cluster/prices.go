@@ -95,11 +95,10 @@ func (*feedbackPricer) ties() []tie                         { return nil }
 
 // passes allows more in few dimensions, where they are cheap and a row's next cluster with room can be far away.
 func (p *feedbackPricer) passes() int {
-	const fewDims = 16
-	if p.dims < fewDims {
+	if p.dims < manyDims {
 		return 60
 	}
-	return 8
+	return 5
 }
 
 // needed keeps all empty clusters while some cluster is far over the cap. That is the sign of many equal rows, which

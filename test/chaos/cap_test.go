@@ -36,8 +36,8 @@ func TestACapGivesOneAnswerThroughKills(t *testing.T) {
 		site       func(*testing.T) *site
 		job, flags []string
 	}{
-		"solved prices, local": {onDisk, []string{"-k", "8", "--max-size", "1x", "--exclude", "w"}, nil},
-		"steered prices, s3 and the exchange": {
+		"solved prices on disk": {onDisk, []string{"-k", "8", "--max-size", "1x", "--exclude", "w"}, nil},
+		"steered prices in s3 through the exchange": {
 			func(t *testing.T) *site { return inBucket(t, rig.S3(t)) },
 			[]string{"-k", "130", "--max-size", "1.2x", "--weights", "w"}, []string{"--exchange-above", "0"},
 		},

@@ -62,7 +62,7 @@ func TestAssignAgreesWithPredict(t *testing.T) {
 		"logs":          {K: 9, Log: []string{"f1", "f2"}, Scale: kmeans.ScaleStandard, Missing: kmeans.MissingMean},
 		// These are 16 dimensions, so the price needs more than the rows' padding.
 		"categories and prices": {
-			K: 9, Columns: drive.Names(12), Categorical: []string{"f11"}, Log: []string{"f1"}, MaxSize: "1.1x", Missing: kmeans.MissingMean,
+			K: 9, Columns: append(drive.Names(10), "f11"), Categorical: []string{"f11"}, Log: []string{"f1"}, MaxSize: "1.1x", Missing: kmeans.MissingMean,
 		},
 		"ids with gaps": {K: 4, Previous: fit(t, fitted, kmeans.FitOptions{K: 30}).Path},
 	} {
