@@ -43,9 +43,10 @@ def main() -> None:
                     traffic.reset()
                     flags = "-k", 8, "--max-iter", 5, "--memory", args.memory
                     run = timed(binary, "fit", f"{data}/{layout.name}", *flags, runs=1)
+                    in_sequence = traffic.delayed_seconds / args.delay
                     print(
                         f"{layout.name:13} {binary:20} {run.seconds:6.2f} s, {run.cpu_seconds:5.2f} s of CPU, "
-                        f"{traffic.requests.total():4} requests, {traffic.delayed_seconds / args.delay:3.0f} in sequence, "
+                        f"{traffic.requests.total():4} requests, {in_sequence:3.0f} in sequence, "
                         f"{traffic.downloaded / size:.2f} times the files, {run.peak_mib:.0f} MiB",
                         flush=True,
                     )

@@ -15,32 +15,32 @@ rng = np.random.default_rng(int(sys.argv[3]) if len(sys.argv) > 3 else 0)
 path = folder / "data.parquet"
 
 
-def features(rows, dims, dtype=np.float64):
+def features(rows: int, dims: int, dtype: type = np.float64) -> dict[str, np.ndarray]:
     return {f"f{j}": rng.standard_normal(rows).astype(dtype) for j in range(dims)}
 
 
-def vectors(rows, dims):
+def vectors(rows: int, dims: int) -> dict[str, pa.Array]:
     values = rng.standard_normal(rows * dims, dtype=np.float32)
     return {"v": pa.FixedSizeListArray.from_arrays(values, dims).cast(pa.list_(pa.float32()))}
 
 
-def shared_text(rows, size):
+def shared_text(rows: int, size: int) -> pa.Array:
     return pa.DictionaryArray.from_arrays(rng.integers(0, 5, rows, np.int32), [letter * size for letter in "abcde"])
 
 
-def clustered_text(rows, count, size):
+def clustered_text(rows: int, count: int, size: int) -> list[str]:
     """Short values, and in their middle long ones that compress to about half."""
     text = ["short"] * rows
     text[rows // 4 : rows // 4 + count] = [rng.bytes(size // 4).hex() + "x" * (size // 2) for _ in range(count)]
     return text
 
 
-def write_arrow(table, to, codec=None):
+def write_arrow(table: pa.Table, to: str | Path, codec: str | None = None) -> None:
     with pa.ipc.new_file(to, table.schema, options=pa.ipc.IpcWriteOptions(compression=codec)) as writer:
         writer.write_table(table, 1 << 16)
 
 
-def write_mix():
+def write_mix() -> None:
     """Choose a shape, kept columns, a writer and a layout. The features have up to 128 MB."""
     dims = int(rng.choice([2, 8, 40, 200, 800]))
     rows = min(int(rng.integers(2_000_000, 16_000_000)) // dims, 1_000_000)
