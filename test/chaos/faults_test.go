@@ -3,6 +3,7 @@ package chaos_test
 import (
 	"os"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -81,19 +82,23 @@ func (s *schedule) slowDown(p *rig.Process) {
 	}()
 }
 
-// killDuring starts a worker that is killed just after it has begun a pass with a given name, for the nth time.
+// killDuring kills one of the present workers: the first to begin a pass with a given name for the nth time.
 func (s *schedule) killDuring(name string, nth int, delay time.Duration) {
-	p := s.worker("--threads", "1", "--log-level", "trace")
-	s.killers.Go(func() {
-		for range nth {
-			select {
-			case <-p.WritesAgain("starting a pass: pass=" + name + " "):
-			case <-s.jobDone:
-				return
+	var once sync.Once
+	for _, p := range s.workers {
+		s.killers.Go(func() {
+			for range nth {
+				select {
+				case <-p.WritesAgain("starting a pass: pass=" + name + " "):
+				case <-s.jobDone:
+					return
+				}
 			}
-		}
-		time.Sleep(delay)
-		p.Kill()
-		s.tally.note(func() { s.tally.killedIn[name]++ })
-	})
+			once.Do(func() {
+				time.Sleep(delay)
+				p.Kill()
+				s.tally.note(func() { s.tally.killedIn[name]++ })
+			})
+		})
+	}
 }

@@ -39,7 +39,7 @@ var (
 	variants        = []variant{
 		{job: usual},
 		{[]string{"-k", "6", "--init", "random", "--tol", "0", "--max-iter", "6"}, throughTheStore, []string{"assign", "reduce"}},
-		{[]string{"-k", "25", "--init", "tree", "--tol", "0", "--max-iter", "2"}, throughTheStore, []string{"route", "branches"}},
+		{[]string{"-k", "9", "--init", "tree", "--tol", "0", "--max-iter", "2"}, throughTheStore, []string{"route", "branches"}},
 	}
 )
 
@@ -120,7 +120,9 @@ type recovery struct {
 	do func()
 }
 
-func (s *schedule) hire() { s.workers = append(s.workers, s.worker("--threads", "1")) }
+func (s *schedule) hire() {
+	s.workers = append(s.workers, s.worker("--threads", "1", "--log-level", "trace"))
+}
 
 func (s *schedule) anyWorker(pick int) *rig.Process {
 	if s.workers = slices.DeleteFunc(s.workers, s.gone); len(s.workers) == 0 {
@@ -169,12 +171,11 @@ func (s *schedule) run(seed uint64) {
 	s.jobDone = make(chan struct{})
 	defer s.killers.Wait()
 	defer close(s.jobDone)
-	workers := 2
 	if len(v.passes) > 0 {
+		s.hire()
 		s.killDuring(v.passes[random.IntN(len(v.passes))], 1+random.IntN(2), time.Duration(random.Int64N(int64(5*time.Millisecond))))
-		workers++
 	}
-	s.coordinator = s.fit(s.job, "--workers", strconv.Itoa(workers))
+	s.coordinator = s.fit(s.job, "--workers", strconv.Itoa(len(s.workers)))
 
 	aims := make([]int, faultsPerSchedule)
 	for i := range aims {
