@@ -28,25 +28,25 @@ const (
 // The axes are orthonormal, and the largest component of each is positive. Where the rows vary in too few
 // directions, the remaining axes are all zero, with a share of 0. Values must be finite and at most 1e130 in size.
 func Principal(values []float64, dims, count int) (mean []float64, axes [][]float64, share []float64) {
-	mean, rest := centre(values, dims)
-	total := dot(rest, rest)
+	mean, residuals := centre(values, dims)
+	total := dot(residuals, residuals)
 	axes = make([][]float64, min(count, dims))
 	share = make([]float64, len(axes))
 	for i := range axes {
 		axis := make([]float64, dims)
 		axes[i] = axis
-		if sketch(axis, rest) <= float64(noise*total) {
+		if sketch(axis, residuals) <= float64(noise*total) {
 			clear(axis)
 			continue
 		}
-		refine(axis, rest)
+		refine(axis, residuals)
 		// Rounding leaves a trace of the earlier axes in the rows, which counts when little else is left.
 		for _, earlier := range axes[:i] {
 			addScaled(axis, -dot(axis, earlier), earlier)
 		}
 		normalise(axis)
 		orient(axis)
-		share[i] = deflate(rest, axis) / total
+		share[i] = deflate(residuals, axis) / total
 	}
 	return mean, axes, share
 }

@@ -50,13 +50,14 @@ func (r *Run) Values(ctx context.Context, c *Centroids) ([]float64, error) {
 }
 
 // centroidsBytes is the memory that grows with the centroids in any pass: the request and its encoding, and two
-// indexes with both forms of their tiles.
+// indexes.
 func centroidsBytes(job *pass.Job) int64 {
-	valueBytes := int64(8 + 2*(8+4+1))
+	valueBytes := int64(8)
 	if job.Priced {
 		valueBytes += 3 * 8 // The indexes have copies with one more coordinate, and there is one without prices.
 	}
-	return int64(job.K) * int64(kernel.Stride(job.SearchDims())) * valueBytes
+	shape := nearest.Shape{Dims: job.SearchDims(), K: job.K}
+	return int64(job.K)*int64(kernel.Stride(shape.Dims))*valueBytes + 2*shape.IndexBytes()
 }
 
 // Search is a request's centroids, ready to label rows.

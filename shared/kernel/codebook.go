@@ -37,12 +37,14 @@ type pairSizes struct {
 
 // NewCodebook returns room for the codes of count centroids.
 func NewCodebook(count, dims int) *Codebook {
-	width := (Stride(dims) + cacheLine - 1) &^ (cacheLine - 1)
+	width := wholeLines(Stride(dims))
 	return &Codebook{
 		entries:   arrow.GetBytes(aligned[uint32](count * (width + cacheLine) / 4)),
 		pairSizes: pairSizes{stride: Stride(dims), codeBytes: CodeBytes(dims), width: width, epsilon: epsilon(dims)},
 	}
 }
+
+func wholeLines(bytes int) int { return (bytes + cacheLine - 1) &^ (cacheLine - 1) }
 
 func (b *Codebook) entry(centroid int32) []byte {
 	return b.entries[int(centroid)*(b.width+cacheLine):][:b.width+cacheLine]

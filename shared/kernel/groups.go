@@ -30,6 +30,12 @@ type Groups struct {
 	slack, excess float32
 }
 
+// CentroidBytes is the most memory that a centroid takes in a Codebook and in Groups together.
+func CentroidBytes(dims int) int {
+	stride := Stride(dims)
+	return wholeLines(stride) + cacheLine + stride + 4*(groupHead+1+stride/runDims)
+}
+
 // Groups lays out the listed centroids. The last group is padded with ones that are infinitely far from every row.
 func (b *Codebook) Groups(centroids []int32) *Groups {
 	count, lines := (len(centroids)+GroupSize-1)/GroupSize, groupHead+b.stride/4

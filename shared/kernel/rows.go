@@ -118,7 +118,8 @@ func Narrow(dst []float32, src []float64) bool {
 
 func narrowGo(dst []float32, src []float64) bool {
 	for i, x := range src {
-		if dst[i] = float32(x); float64(dst[i]) != x && !math.IsNaN(x) {
+		dst[i] = float32(x)
+		if float64(dst[i]) != x && !math.IsNaN(x) {
 			return false
 		}
 	}

@@ -86,10 +86,10 @@ func (t *Tile) SetShortCodes(centroids []float32, dims int) {
 // Sweep gives every row the centroid of the tile that seems nearest as its label, an upper bound on the distance
 // to that, and a lower bound on the distance to any other. A row whose upper bound is negative keeps it, and its label.
 //
-// The bounds are those of Measure by the triangle inequality, and hold for the same reasons, but for two changes. Replacing seven
-// bits of a score moves it by less than 256u of itself, which is at most 2S, so ε is epsilon(256). And a row's
-// error is taken at its worst: each value is within half a step of its code, and its three roundings (to float32,
-// of the factor, and of the product) add at most 3u × 2^15 < 0.01 steps.
+// The bounds are those of Measure by the triangle inequality, and hold for the same reasons, but for two changes.
+// Replacing seven bits of a score moves it by less than 256u of itself, which is at most 2S, so ε is epsilon(256).
+// And a row's error is taken at its worst: each value is within half a step of its code, and its three roundings
+// (to float32, of the factor, and of the product) add at most 3u × 2^15 < 0.01 steps.
 func Sweep(t *Tile, p Panels, labels []int32, upper, lower []float32) {
 	rows := len(p.steps) * PanelRows
 	active.sweep(labels[:rows], upper[:rows], lower[:rows], p.steps, p.lines, t.lines, t.words,
@@ -111,7 +111,8 @@ func sweepGo(labels []int32, upper, lower, steps []float32, panels, tile []uint3
 		}
 		found.Lower[0], found.Next[0] = best, second
 		found.bound(0, epsilon, shortDot(own, own, words, PanelRows)*rowStep*rowStep, slack+rowError*rowStep)
-		if lower[row] = found.Next[0]; upper[row] >= 0 {
+		lower[row] = found.Next[0]
+		if upper[row] >= 0 {
 			labels[row], upper[row] = int32(math.Float32bits(best)&(SweepCentroids-1)), found.Upper[0]
 		}
 	}

@@ -1,8 +1,6 @@
 package kernel
 
-import (
-	"math"
-)
+import "math"
 
 // TileGroup is the number of centroids that a scan takes in one step. A tile is padded to a multiple of it.
 const TileGroup = 8

@@ -5,7 +5,8 @@
 // centroid, and for each tile a lower bound on the distance to the others in it (Yinyang k-means, Ding et al.,
 // 2015; with one tile it is Hamerly's algorithm, 2010). A tile contests a row if its lower bound does not exceed the
 // upper. Such tiles are scanned by a filter, in 8 bits (coded.go) or in float32 (floats.go). If that leaves the row
-// more than one candidate, the canonical distance decides among those (candidates.go).
+// more than one candidate, the canonical distance decides among those (candidates.go). Wide rows may be filtered on
+// their principal axes alone (projection.go).
 //
 // Where rows are narrow and centroids few, a sweep of all rows first makes the bounds tight (sweep.go). Where rows
 // are narrow and centroids many, a k-d tree takes the place of the tiles (tree.go). Every bound is true, so every
@@ -44,6 +45,19 @@ type Index struct {
 	// each centroid has moved since, and is 0 only if it is exactly where it was. TileDrift is the largest in each tile.
 	earlier          uint64
 	drift, tileDrift []float32
+}
+
+// IndexBytes is about the most memory that an Index holds, its centroids included.
+func (s Shape) IndexBytes() int64 {
+	const listBytes = 24 // a centroid's drift, and its places in the tiling or the tree
+	stride := kernel.Stride(s.Dims)
+	forms := 4*stride + kernel.CentroidBytes(s.Dims)
+	if treePays(s.Dims, s.K) {
+		forms = 8 * s.Dims
+	} else if dims := s.projectedDims(); dims > 0 {
+		forms += kernel.CentroidBytes(dims)
+	}
+	return int64(s.K) * int64(8*stride+forms+listBytes)
 }
 
 // Labelling identifies the labels that centroids give. It is never 0.

@@ -50,7 +50,7 @@ func TestPackages(t *testing.T) {
 		cpus     []string
 	}{
 		{"shared/kernel", "/neon", []string{newCPU, oldCPU}},
-		{"shared/nearest", "/neon", []string{newCPU}},
+		{"shared/nearest", "Nearest/neon", []string{newCPU}},
 		{"shared/exact", "", []string{newCPU}},
 	} {
 		t.Run(c.pkg, func(t *testing.T) {
