@@ -110,6 +110,9 @@ func TestRandomMixes(t *testing.T) {
 			if !strings.Contains(description, "one vector column") {
 				fit = append(fit, oneOf("", "--categorical kind")...)
 			}
+			if !slices.Contains(fit, "fuzzy") && !slices.Contains(fit, "2..5") {
+				fit = append(fit, oneOf("", "", "--max-size 1.5x")...)
+			}
 			t.Log(description, fit)
 			model := requireWithin(t, size, true, append([]string{"fit", input, "--max-iter", "2"}, fit...)...)
 			requireWithin(t, size, true, append([]string{"predict", model, input}, shared...)...)
