@@ -5,10 +5,13 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/store"
 )
 
 // Reduce adds up the sums that a Sum sent through the exchange, and finds the step to the means. Each task is a
@@ -56,10 +59,11 @@ func (r *Reduce) Valid(job *pass.Job) bool {
 	return r.Centroids.Valid(job) && 0 < r.Ranges && r.Ranges <= r.K && exchange.Valid(r.Sent) && r.valid(r.K, job.Plan.Dims)
 }
 
-// Memory counts the totals, since one worker may be left with all of them, and the sums on their way in. Their
+// Memory counts the totals, since one worker may be left with all of them, and the sums on their way out and in. Their
 // total and the means take the place of what Sum holds while it runs.
 func (*Reduce) Memory(job *pass.Job) pass.Memory {
-	return pass.Memory{Shared: adderBytes(job.K, job.Plan.Dims) + 5*receiveBytes(job.K, job.Plan.Dims)}
+	k, dims := job.K, job.Plan.Dims
+	return pass.Memory{Shared: adderBytes(k, dims) + 5*receiveBytes(k, dims) + int64(uploads(k, dims)-1)*store.PutBytes}
 }
 
 func (r *Reduce) Execute(ctx context.Context, run *exec.Run) (*Reduced, error) {
@@ -151,7 +155,7 @@ func (r *Reduce) Merge(total, part *Reduced) error {
 }
 
 // sendSums packs the sums of each range of clusters, and sends them under its number.
-func sendSums(ctx context.Context, run *exec.Run, sums *Sums, k, ranges int) (exchange.Object, error) {
+func sendSums(ctx context.Context, run *exec.Run, sums *Sums, k, ranges int) ([]exchange.Object, error) {
 	records := make([][]byte, ranges)
 	Parallel(run.Threads, ranges, len(sums.Values.Groups)*run.Dims/ranges, func(from, to int) {
 		for number := from; number < to; number++ {
@@ -162,7 +166,24 @@ func sendSums(ctx context.Context, run *exec.Run, sums *Sums, k, ranges int) (ex
 			}
 		}
 	})
-	return run.Exchange.Send(ctx, records)
+
+	// One upload cannot fill a worker's link, so large sums go as several objects. Each range is still one read.
+	objects := make([]exchange.Object, min(uploads(len(sums.Values.Groups), run.Dims), ranges))
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range objects {
+		group.Go(func() (err error) {
+			first, end := clusterRange(i, len(objects), ranges)
+			objects[i], err = run.Exchange.Send(ctx, append(make([][]byte, first), records[first:end]...))
+			return err
+		})
+	}
+	return objects, group.Wait()
+}
+
+// uploads is the number of objects into which a sender divides the sums of so many clusters.
+func uploads(clusters, dims int) int {
+	const valuesEach, most = 4 << 20, 8
+	return min(clusters*dims/valuesEach+1, most)
 }
 
 func unpackSums(data []byte, first, end, dims int) (*Sums, error) {

@@ -61,8 +61,7 @@ func (s *Sum) Execute(ctx context.Context, run *exec.Run) (*Summed, error) {
 	case s.Ranges == 0:
 		summed.Sums = sums
 	case len(sums.Values.Groups) > 0:
-		summed.Sent = make([]exchange.Object, 1)
-		summed.Sent[0], err = sendSums(ctx, run, &sums, s.K, s.Ranges)
+		summed.Sent, err = sendSums(ctx, run, &sums, s.K, s.Ranges)
 	}
 	return summed, err
 }
