@@ -127,9 +127,9 @@ func TestPredictAppliesThePrices(t *testing.T) {
 	t.Parallel()
 	p := lopsided(newRandom(0), 1600, 8)
 	input := p.write(t)
-	fitted := drive.Fit(t, input, "-k", "8", "--max-size", "1.1x", "--scale", "standard", "--outliers", "0.01", "--groups", "2")
+	fitted := drive.Fit(t, input, "-k", "7", "--max-size", "1.1x", "--scale", "standard", "--outliers", "0.01", "--groups", "2")
 	require.Equal(t, 2, fitted.FormatVersion)
-	require.Equal(t, 220.0, fitted.MaxSize)
+	require.Equal(t, 251.0, fitted.MaxSize)
 	require.Positive(t, slices.Max(fitted.Prices))
 
 	// The prices alone place rows that are all different, so predict repeats the fit.
