@@ -27,8 +27,9 @@ func (f *FuzzySum) Valid(job *pass.Job) bool {
 
 func (*FuzzySum) Memory(job *pass.Job) pass.Memory {
 	memory := summerMemory(job.K, job.Plan.Dims)
-	// A row's memberships span many orders of magnitude, so these sums reach about twice the usual limbs.
-	memory.Shared *= 2
+	// A row's memberships span many orders of magnitude, so an adder, its sums and their encoding each reach about
+	// twice the usual limbs.
+	memory.Shared += 3 * adderBytes(job.K, job.Plan.Dims)
 	memory.PerThread += membershipsBytes(job)
 	return memory
 }
