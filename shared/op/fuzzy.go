@@ -25,12 +25,12 @@ func (f *FuzzySum) Valid(job *pass.Job) bool {
 	return f.Centroids.Valid(job) && len(f.Centroids.Values) > 0
 }
 
+// Memory leaves out the memberships of a batch. Every fit announces a Label, which counts them and lends its memory.
 func (*FuzzySum) Memory(job *pass.Job) pass.Memory {
 	memory := summerMemory(job.K, job.Plan.Dims)
 	// A row's memberships span many orders of magnitude, so an adder, its sums and their encoding each reach about
 	// twice the usual limbs.
 	memory.Shared += 3 * adderBytes(job.K, job.Plan.Dims)
-	memory.PerThread += membershipsBytes(job)
 	return memory
 }
 
