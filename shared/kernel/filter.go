@@ -28,7 +28,7 @@ func PadRows(list []int32) []int32 {
 
 // Filter finds the centroids that may be within upper[row] of each listed row, and leaves out those that are
 // certainly further than another of the groups. Codes comes from Quantize. Rows is padded in its spare capacity.
-// The bounds are those by the triangle inequality in codebook.go.
+// The bounds are those of codebook.go. A row takes the second kind if its upper bound is beyond the groups' reach.
 func (s *Survivors) Filter(g *Groups, codes []byte, rows []int32, upper []float32) {
 	padded := PadRows(rows)
 	most := len(padded) * len(g.centroids)
@@ -40,7 +40,7 @@ func (s *Survivors) Filter(g *Groups, codes []byte, rows []int32, upper []float3
 	count := active.filter(filterCall{
 		pairRows: s.Rows[:most], pairCentroids: s.Centroids[:most], bounds: s.Bounds, scores: s.scores,
 		groups: g.lines, centroids: g.centroids, codes: codes, rows: padded, upper: upper,
-		stride: g.stride, codeBytes: CodeBytes(g.stride), epsilon: epsilon(0), slack: g.slack, excess: g.excess,
+		stride: g.stride, codeBytes: CodeBytes(g.stride), epsilon: epsilon(g.stride), slack: g.slack, excess: g.excess, reach: g.reach,
 	})
 	s.Rows, s.Centroids = s.Rows[:count], s.Centroids[:count]
 }
@@ -49,14 +49,14 @@ func (s *Survivors) Filter(g *Groups, codes []byte, rows []int32, upper []float3
 type filterCall struct {
 	pairRows, pairCentroids []int32
 	// For each group, scores has a line for each of FilterRows rows. A score is (1-ε)‖ĉ‖² - 2x̂·ĉ.
-	bounds, scores         []float32
-	groups                 []uint32
-	centroids              []int32
-	codes                  []byte
-	rows                   []int32
-	upper                  []float32
-	stride, codeBytes      int
-	epsilon, slack, excess float32
+	bounds, scores                []float32
+	groups                        []uint32
+	centroids                     []int32
+	codes                         []byte
+	rows                          []int32
+	upper                         []float32
+	stride, codeBytes             int
+	epsilon, slack, excess, reach float32
 }
 
 func filterGo(call filterCall) int { return call.filterWith(scoreGo) }
@@ -69,10 +69,16 @@ func (call filterCall) filterWith(score func(call *filterCall, rows []int32) [Fi
 			leastScores = score(&call, call.rows[i:][:FilterRows])
 		}
 		trailer, least := call.codes[int(row)*call.codeBytes+call.stride:], leastScores[i%FilterRows]
-		norm, slack := word(trailer, trailerCodeNorm), word(trailer, trailerError)+call.slack
-		base := norm*(1-call.epsilon) - tiny
+		norm, margin, slack := word(trailer, trailerCodeNorm), float32(tiny), call.slack
+		if call.reach < call.upper[row] {
+			norm = word(trailer, trailerRowNorm)
+			margin += (2 + 0x1p-9) * word(trailer, trailerError) * call.reach
+		} else {
+			slack += word(trailer, trailerError)
+		}
+		base := norm*(1-call.epsilon) - margin
 		if least < scoreLimit(call.upper[row]+slack, base) {
-			upper := min(call.upper[row], upperBound(least+base, norm, call.epsilon)+slack+call.excess)
+			upper := min(call.upper[row], upperBound(least+base, norm, call.epsilon, margin)+slack+call.excess)
 			least, count = call.listBelow(scoreLimit(upper+slack, base), i, count)
 		}
 		call.bounds[i] = max(sqrt(max(least+base, 0))-slack, 0)

@@ -28,6 +28,8 @@ type Groups struct {
 	stride    int
 	// slack is the largest of the codes' errors, and excess is that of their codebook.
 	slack, excess float32
+	// reach is the length of the longest code, or +Inf under a projection.
+	reach float32
 }
 
 // CentroidBytes is the most memory that a centroid takes in a Codebook and in Groups together.
@@ -42,7 +44,10 @@ func (b *Codebook) Groups(centroids []int32) *Groups {
 	if active.shortSums {
 		lines += (b.stride - 1) / runDims
 	}
-	g := &Groups{lines: aligned[uint32](count * lines * GroupSize), centroids: make([]int32, count*GroupSize), stride: b.stride, excess: b.excess}
+	g := &Groups{
+		lines: aligned[uint32](count * lines * GroupSize), centroids: make([]int32, count*GroupSize),
+		stride: b.stride, excess: b.excess, reach: b.excess,
+	}
 	copy(g.centroids, centroids)
 	for i := range g.centroids {
 		column := g.lines[i/GroupSize*lines*GroupSize+i%GroupSize:]
@@ -53,8 +58,8 @@ func (b *Codebook) Groups(centroids []int32) *Groups {
 		entry := b.entry(centroids[i])
 		numbers, trailer := arrow.GetData[uint32](entry[:b.stride]), entry[b.width:]
 		column[groupFactor*GroupSize] = math.Float32bits(-2 * word(trailer, entryStep))
-		column[groupBias*GroupSize] = math.Float32bits(word(trailer, entryNorm) * (1 - epsilon(0)))
-		g.slack = max(g.slack, word(trailer, entryError))
+		column[groupBias*GroupSize] = math.Float32bits(word(trailer, entryNorm) * (1 - epsilon(b.stride)))
+		g.slack, g.reach = max(g.slack, word(trailer, entryError)), max(g.reach, sqrt(word(trailer, entryNorm)))
 		if active.shortSums {
 			setRuns(column[groupStart*GroupSize:], numbers)
 			continue

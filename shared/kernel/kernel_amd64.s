@@ -1372,14 +1372,14 @@ GLOBL bits1<>(SB), RODATA|NOPTR, $8
 DATA bitsffffffff<>+0(SB)/8, $0x00000000ffffffff
 GLOBL bitsffffffff<>(SB), RODATA|NOPTR, $8
 
-// func filterAVX2(call struct{pairRows []int32; pairCentroids []int32; bounds []float32; scores []float32; groups []uint32; centroids []int32; codes []byte; rows []int32; upper []float32; stride int; codeBytes int; epsilon float32; slack float32; excess float32}) int
+// func filterAVX2(call struct{pairRows []int32; pairCentroids []int32; bounds []float32; scores []float32; groups []uint32; centroids []int32; codes []byte; rows []int32; upper []float32; stride int; codeBytes int; epsilon float32; slack float32; excess float32; reach float32}) int
 // Requires: AVX, AVX2, CMOV, FMA3, POPCNT
-TEXT ·filterAVX2(SB), $760-256
+TEXT ·filterAVX2(SB), $792-256
 	MOVQ call_groups_base+96(FP), AX
 	MOVQ call_groups_len+104(FP), CX
 	LEAQ (AX)(CX*4), AX
-	MOVQ AX, 448(SP)
-	MOVQ $0x00000000, 456(SP)
+	MOVQ AX, 480(SP)
+	MOVQ $0x00000000, 488(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
 	JGE  done85
@@ -1429,35 +1429,44 @@ loop84:
 	ADDQ           call_codes_base+144(FP), CX
 	MOVQ           CX, 56(SP)
 	VINSERTF128    $0x01, X1, Y0, Y0
-	VMOVUPS        Y0, 160(SP)
-	MOVQ           call_stride+216(FP), BX
-	VBROADCASTF128 (SI)(BX*1), Y0
-	VINSERTF128    $0x01, (R10)(BX*1), Y0, Y0
-	VBROADCASTF128 (DI)(BX*1), Y1
-	VINSERTF128    $0x01, (R11)(BX*1), Y1, Y1
-	VBROADCASTF128 (R8)(BX*1), Y2
-	VINSERTF128    $0x01, (R12)(BX*1), Y2, Y2
-	VBROADCASTF128 (R9)(BX*1), Y3
-	VINSERTF128    $0x01, (CX)(BX*1), Y3, Y3
-	VPUNPCKLDQ     Y1, Y0, Y4
-	VPUNPCKLDQ     Y3, Y2, Y5
-	VPUNPCKLQDQ    Y5, Y4, Y6
-	VPUNPCKHQDQ    Y5, Y4, Y4
-	VPUNPCKHDQ     Y1, Y0, Y0
-	VPUNPCKHDQ     Y3, Y2, Y1
-	VPUNPCKLQDQ    Y1, Y0, Y2
-	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVUPS        Y6, 64(SP)
-	VMOVUPS        Y2, 96(SP)
-	VBROADCASTSS   call_slack+236(FP), Y0
-	VADDPS         Y0, Y4, Y4
-	VMOVUPS        Y4, 128(SP)
-	MOVQ           AX, 464(SP)
-	VBROADCASTSS   bits7f800000<>+0(SB), Y0
 	VMOVUPS        Y0, 192(SP)
+	MOVQ           call_stride+216(FP), BX
+	VBROADCASTF128 (SI)(BX*1), Y1
+	VINSERTF128    $0x01, (R10)(BX*1), Y1, Y1
+	VBROADCASTF128 (DI)(BX*1), Y2
+	VINSERTF128    $0x01, (R11)(BX*1), Y2, Y2
+	VBROADCASTF128 (R8)(BX*1), Y3
+	VINSERTF128    $0x01, (R12)(BX*1), Y3, Y3
+	VBROADCASTF128 (R9)(BX*1), Y4
+	VINSERTF128    $0x01, (CX)(BX*1), Y4, Y4
+	VPUNPCKLDQ     Y2, Y1, Y5
+	VPUNPCKLDQ     Y4, Y3, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VPUNPCKHDQ     Y2, Y1, Y1
+	VPUNPCKHDQ     Y4, Y3, Y2
+	VPUNPCKLQDQ    Y2, Y1, Y3
+	VPUNPCKHQDQ    Y2, Y1, Y1
+	VMOVUPS        Y7, 64(SP)
+	VBROADCASTSS   call_reach+244(FP), Y2
+	VCMPPS         $0x01, Y0, Y2, Y0
+	VBLENDVPS      Y0, Y1, Y3, Y1
+	VMOVUPS        Y1, 96(SP)
+	VBROADCASTSS   bits40002000<>+0(SB), Y1
+	VMULPS         Y1, Y2, Y1
+	VMULPS         Y5, Y1, Y1
+	VANDPS         Y0, Y1, Y1
+	VMOVUPS        Y1, 160(SP)
+	VANDNPS        Y5, Y0, Y0
+	VBROADCASTSS   call_slack+236(FP), Y1
+	VADDPS         Y1, Y0, Y0
+	VMOVUPS        Y0, 128(SP)
+	MOVQ           AX, 496(SP)
+	VBROADCASTSS   bits7f800000<>+0(SB), Y0
 	VMOVUPS        Y0, 224(SP)
 	VMOVUPS        Y0, 256(SP)
 	VMOVUPS        Y0, 288(SP)
+	VMOVUPS        Y0, 320(SP)
 	MOVQ           (SP), AX
 	MOVQ           8(SP), CX
 	MOVQ           16(SP), BX
@@ -1544,26 +1553,26 @@ word88:
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
 	JLE          first89
-	VPADDD       472(SP), Y0, Y0
-	VPADDD       504(SP), Y1, Y1
-	VPADDD       536(SP), Y2, Y2
-	VPADDD       568(SP), Y3, Y3
-	VPADDD       600(SP), Y4, Y4
-	VPADDD       632(SP), Y5, Y5
-	VPADDD       664(SP), Y6, Y6
-	VPADDD       696(SP), Y7, Y7
+	VPADDD       504(SP), Y0, Y0
+	VPADDD       536(SP), Y1, Y1
+	VPADDD       568(SP), Y2, Y2
+	VPADDD       600(SP), Y3, Y3
+	VPADDD       632(SP), Y4, Y4
+	VPADDD       664(SP), Y5, Y5
+	VPADDD       696(SP), Y6, Y6
+	VPADDD       728(SP), Y7, Y7
 
 first89:
 	CMPQ    R10, call_stride+216(FP)
 	JGE     done90
-	VMOVUPS Y0, 472(SP)
-	VMOVUPS Y1, 504(SP)
-	VMOVUPS Y2, 536(SP)
-	VMOVUPS Y3, 568(SP)
-	VMOVUPS Y4, 600(SP)
-	VMOVUPS Y5, 632(SP)
-	VMOVUPS Y6, 664(SP)
-	VMOVUPS Y7, 696(SP)
+	VMOVUPS Y0, 504(SP)
+	VMOVUPS Y1, 536(SP)
+	VMOVUPS Y2, 568(SP)
+	VMOVUPS Y3, 600(SP)
+	VMOVUPS Y4, 632(SP)
+	VMOVUPS Y5, 664(SP)
+	VMOVUPS Y6, 696(SP)
+	VMOVUPS Y7, 728(SP)
 	JMP     run87
 
 done90:
@@ -1581,8 +1590,8 @@ done90:
 	VFMADD132PS  Y12, Y11, Y1
 	VMOVUPS      Y1, 32(R8)
 	VMINPS       Y1, Y0, Y0
-	VMINPS       192(SP), Y0, Y0
-	VMOVUPS      Y0, 192(SP)
+	VMINPS       224(SP), Y0, Y0
+	VMOVUPS      Y0, 224(SP)
 	VBROADCASTSS 68(SP), Y0
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y8, Y2, Y2
@@ -1593,8 +1602,8 @@ done90:
 	VFMADD132PS  Y0, Y11, Y3
 	VMOVUPS      Y3, 96(R8)
 	VMINPS       Y3, Y2, Y2
-	VMINPS       224(SP), Y2, Y2
-	VMOVUPS      Y2, 224(SP)
+	VMINPS       256(SP), Y2, Y2
+	VMOVUPS      Y2, 256(SP)
 	VBROADCASTSS 72(SP), Y0
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y8, Y4, Y4
@@ -1605,8 +1614,8 @@ done90:
 	VFMADD132PS  Y0, Y11, Y5
 	VMOVUPS      Y5, 160(R8)
 	VMINPS       Y5, Y4, Y4
-	VMINPS       256(SP), Y4, Y4
-	VMOVUPS      Y4, 256(SP)
+	VMINPS       288(SP), Y4, Y4
+	VMOVUPS      Y4, 288(SP)
 	VBROADCASTSS 76(SP), Y0
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y8, Y6, Y6
@@ -1617,16 +1626,16 @@ done90:
 	VFMADD132PS  Y0, Y11, Y7
 	VMOVUPS      Y7, 224(R8)
 	VMINPS       Y7, Y6, Y6
-	VMINPS       288(SP), Y6, Y6
-	VMOVUPS      Y6, 288(SP)
+	VMINPS       320(SP), Y6, Y6
+	VMOVUPS      Y6, 320(SP)
 	ADDQ         $0x00000200, R8
-	CMPQ         DI, 448(SP)
+	CMPQ         DI, 480(SP)
 	JCS          group86
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
-	VMOVUPS      Y0, 320(SP)
 	VMOVUPS      Y0, 352(SP)
 	VMOVUPS      Y0, 384(SP)
 	VMOVUPS      Y0, 416(SP)
+	VMOVUPS      Y0, 448(SP)
 	MOVQ         32(SP), AX
 	MOVQ         40(SP), CX
 	MOVQ         48(SP), BX
@@ -1713,26 +1722,26 @@ word93:
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
 	JLE          first94
-	VPADDD       472(SP), Y0, Y0
-	VPADDD       504(SP), Y1, Y1
-	VPADDD       536(SP), Y2, Y2
-	VPADDD       568(SP), Y3, Y3
-	VPADDD       600(SP), Y4, Y4
-	VPADDD       632(SP), Y5, Y5
-	VPADDD       664(SP), Y6, Y6
-	VPADDD       696(SP), Y7, Y7
+	VPADDD       504(SP), Y0, Y0
+	VPADDD       536(SP), Y1, Y1
+	VPADDD       568(SP), Y2, Y2
+	VPADDD       600(SP), Y3, Y3
+	VPADDD       632(SP), Y4, Y4
+	VPADDD       664(SP), Y5, Y5
+	VPADDD       696(SP), Y6, Y6
+	VPADDD       728(SP), Y7, Y7
 
 first94:
 	CMPQ    R10, call_stride+216(FP)
 	JGE     done95
-	VMOVUPS Y0, 472(SP)
-	VMOVUPS Y1, 504(SP)
-	VMOVUPS Y2, 536(SP)
-	VMOVUPS Y3, 568(SP)
-	VMOVUPS Y4, 600(SP)
-	VMOVUPS Y5, 632(SP)
-	VMOVUPS Y6, 664(SP)
-	VMOVUPS Y7, 696(SP)
+	VMOVUPS Y0, 504(SP)
+	VMOVUPS Y1, 536(SP)
+	VMOVUPS Y2, 568(SP)
+	VMOVUPS Y3, 600(SP)
+	VMOVUPS Y4, 632(SP)
+	VMOVUPS Y5, 664(SP)
+	VMOVUPS Y6, 696(SP)
+	VMOVUPS Y7, 728(SP)
 	JMP     run92
 
 done95:
@@ -1750,8 +1759,8 @@ done95:
 	VFMADD132PS  Y12, Y11, Y1
 	VMOVUPS      Y1, 288(R8)
 	VMINPS       Y1, Y0, Y0
-	VMINPS       320(SP), Y0, Y0
-	VMOVUPS      Y0, 320(SP)
+	VMINPS       352(SP), Y0, Y0
+	VMOVUPS      Y0, 352(SP)
 	VBROADCASTSS 84(SP), Y0
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y8, Y2, Y2
@@ -1762,8 +1771,8 @@ done95:
 	VFMADD132PS  Y0, Y11, Y3
 	VMOVUPS      Y3, 352(R8)
 	VMINPS       Y3, Y2, Y2
-	VMINPS       352(SP), Y2, Y2
-	VMOVUPS      Y2, 352(SP)
+	VMINPS       384(SP), Y2, Y2
+	VMOVUPS      Y2, 384(SP)
 	VBROADCASTSS 88(SP), Y0
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y8, Y4, Y4
@@ -1774,8 +1783,8 @@ done95:
 	VFMADD132PS  Y0, Y11, Y5
 	VMOVUPS      Y5, 416(R8)
 	VMINPS       Y5, Y4, Y4
-	VMINPS       384(SP), Y4, Y4
-	VMOVUPS      Y4, 384(SP)
+	VMINPS       416(SP), Y4, Y4
+	VMOVUPS      Y4, 416(SP)
 	VBROADCASTSS 92(SP), Y0
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y8, Y6, Y6
@@ -1786,21 +1795,21 @@ done95:
 	VFMADD132PS  Y0, Y11, Y7
 	VMOVUPS      Y7, 480(R8)
 	VMINPS       Y7, Y6, Y6
-	VMINPS       416(SP), Y6, Y6
-	VMOVUPS      Y6, 416(SP)
+	VMINPS       448(SP), Y6, Y6
+	VMOVUPS      Y6, 448(SP)
 	ADDQ         $0x00000200, R8
-	CMPQ         DI, 448(SP)
+	CMPQ         DI, 480(SP)
 	JCS          group91
-	MOVQ         464(SP), AX
+	MOVQ         496(SP), AX
 	VMOVUPS      128(SP), Y0
-	VMOVUPS      192(SP), Y1
-	VMOVUPS      224(SP), Y2
-	VMOVUPS      256(SP), Y3
-	VMOVUPS      288(SP), Y4
-	VMOVUPS      320(SP), Y5
-	VMOVUPS      352(SP), Y6
-	VMOVUPS      384(SP), Y7
-	VMOVUPS      416(SP), Y8
+	VMOVUPS      224(SP), Y1
+	VMOVUPS      256(SP), Y2
+	VMOVUPS      288(SP), Y3
+	VMOVUPS      320(SP), Y4
+	VMOVUPS      352(SP), Y5
+	VMOVUPS      384(SP), Y6
+	VMOVUPS      416(SP), Y7
+	VMOVUPS      448(SP), Y8
 	VUNPCKLPS    Y2, Y1, Y9
 	VUNPCKHPS    Y2, Y1, Y1
 	VMINPS       Y1, Y9, Y9
@@ -1828,7 +1837,9 @@ done95:
 	VMULPS       Y4, Y1, Y5
 	VSUBPS       Y5, Y1, Y6
 	VSUBPS       Y3, Y6, Y6
-	VMOVUPS      160(SP), Y7
+	VSUBPS       160(SP), Y6, Y6
+	VADDPS       160(SP), Y3, Y3
+	VMOVUPS      192(SP), Y7
 	VADDPS       Y0, Y7, Y7
 	VMULPS       Y7, Y7, Y7
 	VBROADCASTSS bits3f800020<>+0(SB), Y8
@@ -1858,15 +1869,15 @@ done95:
 	VFMADD231PS  Y1, Y2, Y3
 	VBROADCASTSS call_excess+240(FP), Y1
 	VADDPS       Y1, Y3, Y3
-	VMINPS       160(SP), Y3, Y3
+	VMINPS       192(SP), Y3, Y3
 	VADDPS       Y0, Y3, Y3
 	VMULPS       Y3, Y3, Y3
 	VBROADCASTSS bits3f800020<>+0(SB), Y1
 	VMULPS       Y1, Y3, Y3
 	VBROADCASTSS bits3f7fffc0<>+0(SB), Y1
 	VFNMADD231PS Y6, Y1, Y3
-	VMOVUPS      Y3, 728(SP)
-	MOVQ         456(SP), BX
+	VMOVUPS      Y3, 760(SP)
+	MOVQ         488(SP), BX
 	MOVQ         call_pairRows_base+0(FP), DI
 	MOVQ         call_pairCentroids_base+24(FP), R8
 	LEAQ         setBits<>+0(SB), SI
@@ -1878,7 +1889,7 @@ row97:
 	JGE          done98
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
-	VBROADCASTSS 728(SP)(DX*4), Y2
+	VBROADCASTSS 760(SP)(DX*4), Y2
 	VBROADCASTSS bits7f800000<>+0(SB), Y3
 	MOVQ         call_scores_base+72(FP), R9
 	MOVQ         call_centroids_base+120(FP), R10
@@ -1917,21 +1928,21 @@ loop99:
 	JLT       loop99
 
 done100:
-	VMOVUPS Y3, 192(SP)(DX*1)
+	VMOVUPS Y3, 224(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
 	JNE     row97
 
 done98:
-	MOVQ       BX, 456(SP)
-	VMOVUPS    192(SP), Y1
-	VMOVUPS    224(SP), Y2
-	VMOVUPS    256(SP), Y3
-	VMOVUPS    288(SP), Y4
-	VMOVUPS    320(SP), Y5
-	VMOVUPS    352(SP), Y7
-	VMOVUPS    384(SP), Y8
-	VMOVUPS    416(SP), Y9
+	MOVQ       BX, 488(SP)
+	VMOVUPS    224(SP), Y1
+	VMOVUPS    256(SP), Y2
+	VMOVUPS    288(SP), Y3
+	VMOVUPS    320(SP), Y4
+	VMOVUPS    352(SP), Y5
+	VMOVUPS    384(SP), Y7
+	VMOVUPS    416(SP), Y8
+	VMOVUPS    448(SP), Y9
 	VUNPCKLPS  Y2, Y1, Y10
 	VUNPCKHPS  Y2, Y1, Y1
 	VMINPS     Y1, Y10, Y10
@@ -1970,10 +1981,13 @@ listed96:
 	JLT     loop84
 
 done85:
-	MOVQ 456(SP), AX
+	MOVQ 488(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
 	RET
+
+DATA bits40002000<>+0(SB)/8, $0x0000000040002000
+GLOBL bits40002000<>(SB), RODATA|NOPTR, $8
 
 DATA bits10001<>+0(SB)/8, $0x0000000000010001
 GLOBL bits10001<>(SB), RODATA|NOPTR, $8
@@ -2525,9 +2539,6 @@ done102:
 
 DATA bitsc0000000<>+0(SB)/8, $0x00000000c0000000
 GLOBL bitsc0000000<>(SB), RODATA|NOPTR, $8
-
-DATA bits40002000<>+0(SB)/8, $0x0000000040002000
-GLOBL bits40002000<>(SB), RODATA|NOPTR, $8
 
 // func scanFloatsAVX2(found *byte, scores []float32, panel []uint32, tile []uint32, words int, epsilon float32)
 // Requires: AVX, AVX2, FMA3
@@ -4426,14 +4437,14 @@ done201:
 	VZEROUPPER
 	RET
 
-// func filterAVX512(call struct{pairRows []int32; pairCentroids []int32; bounds []float32; scores []float32; groups []uint32; centroids []int32; codes []byte; rows []int32; upper []float32; stride int; codeBytes int; epsilon float32; slack float32; excess float32}) int
+// func filterAVX512(call struct{pairRows []int32; pairCentroids []int32; bounds []float32; scores []float32; groups []uint32; centroids []int32; codes []byte; rows []int32; upper []float32; stride int; codeBytes int; epsilon float32; slack float32; excess float32; reach float32}) int
 // Requires: AVX, AVX2, AVX512F, AVX512VNNI, FMA3, POPCNT
-TEXT ·filterAVX512(SB), $504-256
+TEXT ·filterAVX512(SB), $536-256
 	MOVQ call_groups_base+96(FP), AX
 	MOVQ call_groups_len+104(FP), CX
 	LEAQ (AX)(CX*4), AX
-	MOVQ AX, 448(SP)
-	MOVQ $0x00000000, 456(SP)
+	MOVQ AX, 480(SP)
+	MOVQ $0x00000000, 488(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
 	JGE  done207
@@ -4483,30 +4494,39 @@ loop206:
 	ADDQ           call_codes_base+144(FP), CX
 	MOVQ           CX, 56(SP)
 	VINSERTF128    $0x01, X1, Y0, Y0
-	VMOVUPS        Y0, 160(SP)
+	VMOVUPS        Y0, 192(SP)
 	MOVQ           call_stride+216(FP), BX
-	VBROADCASTF128 (SI)(BX*1), Y0
-	VINSERTF128    $0x01, (R10)(BX*1), Y0, Y0
-	VBROADCASTF128 (DI)(BX*1), Y1
-	VINSERTF128    $0x01, (R11)(BX*1), Y1, Y1
-	VBROADCASTF128 (R8)(BX*1), Y2
-	VINSERTF128    $0x01, (R12)(BX*1), Y2, Y2
-	VBROADCASTF128 (R9)(BX*1), Y3
-	VINSERTF128    $0x01, (CX)(BX*1), Y3, Y3
-	VPUNPCKLDQ     Y1, Y0, Y4
-	VPUNPCKLDQ     Y3, Y2, Y5
-	VPUNPCKLQDQ    Y5, Y4, Y6
-	VPUNPCKHQDQ    Y5, Y4, Y4
-	VPUNPCKHDQ     Y1, Y0, Y0
-	VPUNPCKHDQ     Y3, Y2, Y1
-	VPUNPCKLQDQ    Y1, Y0, Y2
-	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVUPS        Y6, 64(SP)
-	VMOVUPS        Y2, 96(SP)
-	VBROADCASTSS   call_slack+236(FP), Y0
-	VADDPS         Y0, Y4, Y4
-	VMOVUPS        Y4, 128(SP)
-	MOVQ           AX, 464(SP)
+	VBROADCASTF128 (SI)(BX*1), Y1
+	VINSERTF128    $0x01, (R10)(BX*1), Y1, Y1
+	VBROADCASTF128 (DI)(BX*1), Y2
+	VINSERTF128    $0x01, (R11)(BX*1), Y2, Y2
+	VBROADCASTF128 (R8)(BX*1), Y3
+	VINSERTF128    $0x01, (R12)(BX*1), Y3, Y3
+	VBROADCASTF128 (R9)(BX*1), Y4
+	VINSERTF128    $0x01, (CX)(BX*1), Y4, Y4
+	VPUNPCKLDQ     Y2, Y1, Y5
+	VPUNPCKLDQ     Y4, Y3, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VPUNPCKHDQ     Y2, Y1, Y1
+	VPUNPCKHDQ     Y4, Y3, Y2
+	VPUNPCKLQDQ    Y2, Y1, Y3
+	VPUNPCKHQDQ    Y2, Y1, Y1
+	VMOVUPS        Y7, 64(SP)
+	VBROADCASTSS   call_reach+244(FP), Y2
+	VCMPPS         $0x01, Y0, Y2, Y0
+	VBLENDVPS      Y0, Y1, Y3, Y1
+	VMOVUPS        Y1, 96(SP)
+	VBROADCASTSS   bits40002000<>+0(SB), Y1
+	VMULPS         Y1, Y2, Y1
+	VMULPS         Y5, Y1, Y1
+	VANDPS         Y0, Y1, Y1
+	VMOVUPS        Y1, 160(SP)
+	VANDNPS        Y5, Y0, Y0
+	VBROADCASTSS   call_slack+236(FP), Y1
+	VADDPS         Y1, Y0, Y0
+	VMOVUPS        Y0, 128(SP)
+	MOVQ           AX, 496(SP)
 	VBROADCASTSS   bits7f800000<>+0(SB), Z0
 	VBROADCASTSS   bits7f800000<>+0(SB), Z1
 	VBROADCASTSS   bits7f800000<>+0(SB), Z2
@@ -4530,7 +4550,7 @@ groups208:
 	MOVQ    call_stride+216(FP), R13
 	SHLQ    $0x04, R13
 	LEAQ    192(R11)(R13*1), R13
-	CMPQ    R13, 448(SP)
+	CMPQ    R13, 480(SP)
 	JCC     last209
 	VMOVUPS 128(R11), Z8
 	VMOVUPS 128(R11), Z9
@@ -4699,7 +4719,7 @@ word211:
 	MOVQ             call_stride+216(FP), R11
 	SHLQ             $0x04, R11
 	LEAQ             192(R13)(R11*1), R11
-	CMPQ             R11, 448(SP)
+	CMPQ             R11, 480(SP)
 	JCS              groups208
 	JMP              done210
 
@@ -4801,38 +4821,38 @@ word212:
 done210:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VMINPS        Y0, Y8, Y8
-	VMOVUPS       Y8, 192(SP)
+	VMOVUPS       Y8, 224(SP)
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VMINPS        Y1, Y0, Y0
-	VMOVUPS       Y0, 224(SP)
+	VMOVUPS       Y0, 256(SP)
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VMINPS        Y2, Y0, Y0
-	VMOVUPS       Y0, 256(SP)
+	VMOVUPS       Y0, 288(SP)
 	VEXTRACTF64X4 $0x01, Z3, Y0
 	VMINPS        Y3, Y0, Y0
-	VMOVUPS       Y0, 288(SP)
+	VMOVUPS       Y0, 320(SP)
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VMINPS        Y4, Y0, Y0
-	VMOVUPS       Y0, 320(SP)
+	VMOVUPS       Y0, 352(SP)
 	VEXTRACTF64X4 $0x01, Z5, Y0
 	VMINPS        Y5, Y0, Y0
-	VMOVUPS       Y0, 352(SP)
+	VMOVUPS       Y0, 384(SP)
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VMINPS        Y6, Y0, Y0
-	VMOVUPS       Y0, 384(SP)
+	VMOVUPS       Y0, 416(SP)
 	VEXTRACTF64X4 $0x01, Z7, Y0
 	VMINPS        Y7, Y0, Y0
-	VMOVUPS       Y0, 416(SP)
-	MOVQ          464(SP), AX
+	VMOVUPS       Y0, 448(SP)
+	MOVQ          496(SP), AX
 	VMOVUPS       128(SP), Y0
-	VMOVUPS       192(SP), Y1
-	VMOVUPS       224(SP), Y2
-	VMOVUPS       256(SP), Y3
-	VMOVUPS       288(SP), Y4
-	VMOVUPS       320(SP), Y5
-	VMOVUPS       352(SP), Y6
-	VMOVUPS       384(SP), Y7
-	VMOVUPS       416(SP), Y8
+	VMOVUPS       224(SP), Y1
+	VMOVUPS       256(SP), Y2
+	VMOVUPS       288(SP), Y3
+	VMOVUPS       320(SP), Y4
+	VMOVUPS       352(SP), Y5
+	VMOVUPS       384(SP), Y6
+	VMOVUPS       416(SP), Y7
+	VMOVUPS       448(SP), Y8
 	VUNPCKLPS     Y2, Y1, Y9
 	VUNPCKHPS     Y2, Y1, Y1
 	VMINPS        Y1, Y9, Y9
@@ -4860,7 +4880,9 @@ done210:
 	VMULPS        Y4, Y1, Y5
 	VSUBPS        Y5, Y1, Y6
 	VSUBPS        Y3, Y6, Y6
-	VMOVUPS       160(SP), Y7
+	VSUBPS        160(SP), Y6, Y6
+	VADDPS        160(SP), Y3, Y3
+	VMOVUPS       192(SP), Y7
 	VADDPS        Y0, Y7, Y7
 	VMULPS        Y7, Y7, Y7
 	VBROADCASTSS  bits3f800020<>+0(SB), Y8
@@ -4890,15 +4912,15 @@ done210:
 	VFMADD231PS   Y1, Y2, Y3
 	VBROADCASTSS  call_excess+240(FP), Y1
 	VADDPS        Y1, Y3, Y3
-	VMINPS        160(SP), Y3, Y3
+	VMINPS        192(SP), Y3, Y3
 	VADDPS        Y0, Y3, Y3
 	VMULPS        Y3, Y3, Y3
 	VBROADCASTSS  bits3f800020<>+0(SB), Y1
 	VMULPS        Y1, Y3, Y3
 	VBROADCASTSS  bits3f7fffc0<>+0(SB), Y1
 	VFNMADD231PS  Y6, Y1, Y3
-	VMOVUPS       Y3, 472(SP)
-	MOVQ          456(SP), BX
+	VMOVUPS       Y3, 504(SP)
+	MOVQ          488(SP), BX
 	MOVQ          call_pairRows_base+0(FP), DI
 	MOVQ          call_pairCentroids_base+24(FP), R8
 	LEAQ          setBits<>+0(SB), SI
@@ -4910,7 +4932,7 @@ row214:
 	JGE          done215
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
-	VBROADCASTSS 472(SP)(DX*4), Y2
+	VBROADCASTSS 504(SP)(DX*4), Y2
 	VBROADCASTSS bits7f800000<>+0(SB), Y3
 	MOVQ         call_scores_base+72(FP), R9
 	MOVQ         call_centroids_base+120(FP), R10
@@ -4949,21 +4971,21 @@ loop216:
 	JLT       loop216
 
 done217:
-	VMOVUPS Y3, 192(SP)(DX*1)
+	VMOVUPS Y3, 224(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
 	JNE     row214
 
 done215:
-	MOVQ       BX, 456(SP)
-	VMOVUPS    192(SP), Y1
-	VMOVUPS    224(SP), Y2
-	VMOVUPS    256(SP), Y3
-	VMOVUPS    288(SP), Y4
-	VMOVUPS    320(SP), Y5
-	VMOVUPS    352(SP), Y7
-	VMOVUPS    384(SP), Y8
-	VMOVUPS    416(SP), Y9
+	MOVQ       BX, 488(SP)
+	VMOVUPS    224(SP), Y1
+	VMOVUPS    256(SP), Y2
+	VMOVUPS    288(SP), Y3
+	VMOVUPS    320(SP), Y4
+	VMOVUPS    352(SP), Y5
+	VMOVUPS    384(SP), Y7
+	VMOVUPS    416(SP), Y8
+	VMOVUPS    448(SP), Y9
 	VUNPCKLPS  Y2, Y1, Y10
 	VUNPCKHPS  Y2, Y1, Y1
 	VMINPS     Y1, Y10, Y10
@@ -5002,7 +5024,7 @@ listed213:
 	JLT     loop206
 
 done207:
-	MOVQ 456(SP), AX
+	MOVQ 488(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
 	RET

@@ -141,12 +141,12 @@ func (f *Found) bound(lane int, epsilon, norm, slack float32) {
 	best, second := f.Lower[lane], f.Next[lane]
 	f.base[lane], f.slack[lane] = norm*(1-epsilon)-tiny, slack
 	f.Lower[lane], f.Next[lane] = f.lowerBound(lane, best), f.lowerBound(lane, second)
-	f.Upper[lane] = upperBound(best+f.base[lane], norm, epsilon) + slack
+	f.Upper[lane] = upperBound(best+f.base[lane], norm, epsilon, tiny) + slack
 }
 
-// upperBound takes the L of the proof above, and the row's squared length.
-func upperBound(low, norm, epsilon float32) float32 {
-	high := (max(low, 0) + 6*epsilon*norm + 2*tiny) * (1 + 5*epsilon)
+// upperBound takes the L of the proof above, the row's squared length, and the margin that stands for tiny.
+func upperBound(low, norm, epsilon, margin float32) float32 {
+	high := (max(low, 0) + 6*epsilon*norm + 2*margin) * (1 + 5*epsilon)
 	if high+norm >= clamped {
 		return infinity
 	}

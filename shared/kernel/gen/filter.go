@@ -21,9 +21,9 @@ const (
 // scores of only those rows whose least score may be near enough.
 type filterKernel struct {
 	isa
-	// All of these are on the stack. The first five have a value for each row: the address of its code, and the
+	// All of these are on the stack. The first six have a value for each row: the address of its code, and the
 	// float32 that filterWith calls by the same names.
-	codes, steps, norms, slacks, uppers Mem
+	codes, steps, norms, margins, slacks, uppers Mem
 	// least has a 32-byte vector for each row, whose least lane is the row's least score.
 	least Mem
 	// groupsEnd is an address, and count is the number of pairs listed.
@@ -36,10 +36,10 @@ func fieldBase(name string) reg.Register  { return Load(field(name).Base(), GP64
 func (s isa) filter() {
 	TEXT("filter"+s.name, 0, `func(call struct {
 		pairRows, pairCentroids []int32; bounds, scores []float32; groups []uint32; centroids []int32; codes []byte
-		rows []int32; upper []float32; stride, codeBytes int; epsilon, slack, excess float32}) int`)
+		rows []int32; upper []float32; stride, codeBytes int; epsilon, slack, excess, reach float32}) int`)
 	k := filterKernel{
 		isa: s, codes: AllocLocal(8 * filterRows), steps: AllocLocal(32), norms: AllocLocal(32), slacks: AllocLocal(32),
-		uppers: AllocLocal(32), least: AllocLocal(32 * filterRows), groupsEnd: AllocLocal(8), count: AllocLocal(8),
+		margins: AllocLocal(32), uppers: AllocLocal(32), least: AllocLocal(32 * filterRows), groupsEnd: AllocLocal(8), count: AllocLocal(8),
 	}
 	end := fieldBase("groups")
 	LEAQ(at(end).Idx(Load(field("groups").Len(), GP64()), 4), end)
@@ -85,15 +85,25 @@ func (k filterKernel) beginRows(i reg.Register) {
 	stride := Load(field("stride"), GP64())
 	trailers := transposeTrailers(func(r int) Mem { return at(codes[r]).Idx(stride, 1) })
 	VMOVUPS(trailers[trailerStep], k.steps)
-	VMOVUPS(trailers[trailerCodeNorm], k.norms)
-	VADDPS(avx2.splat32(address(field("slack"))), trailers[trailerError], trailers[trailerError])
-	VMOVUPS(trailers[trailerError], k.slacks)
+	reach, nearCentre, norm, margin, slack := avx2.splat32(address(field("reach"))), YMM(), YMM(), YMM(), YMM()
+	VCMPPS(U8(lessThan), halves[0], reach, nearCentre)
+	VBLENDVPS(nearCentre, trailers[trailerRowNorm], trailers[trailerCodeNorm], norm)
+	VMOVUPS(norm, k.norms)
+	VMULPS(avx2.splat32(single(2+0x1p-9)), reach, margin)
+	VMULPS(trailers[trailerError], margin, margin)
+	VANDPS(nearCentre, margin, margin)
+	VMOVUPS(margin, k.margins)
+	VANDNPS(trailers[trailerError], nearCentre, slack)
+	VADDPS(avx2.splat32(address(field("slack"))), slack, slack)
+	VMOVUPS(slack, k.slacks)
 }
 
 // finishRows lists the survivors of the rows from the i-th on, and stores their bounds.
 func (k filterKernel) finishRows(i reg.Register) {
 	slack, least, limits := avx2.load(k.slacks), k.leastScores(), AllocLocal(32)
 	b := avx2.newBounder(avx2.load(k.norms), slack, address(field("epsilon")))
+	VSUBPS(k.margins, b.base, b.base)
+	VADDPS(k.margins, b.margin, b.margin)
 	near, flags, done := avx2.scoreLimit(avx2.load(k.uppers), slack, b.base), GP64(), label("listed")
 	VCMPPS(U8(lessThan), near, least, near)
 	VMOVMSKPS(near, flags.As32())
