@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
 	"github.com/kmeans/kmeans/shared/feature"
 	"github.com/kmeans/kmeans/shared/op"
@@ -29,6 +30,9 @@ func (f *fitting) chooseCategories(ctx context.Context) error {
 	}
 	f.enter("count")
 	frequent, err := f.frequentValues(ctx)
+	if fault.KindOf(err) == fault.Usage {
+		return cmp.Or(f.tryWidestPlan(ctx), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -47,6 +51,30 @@ func (f *fitting) chooseCategories(ctx context.Context) error {
 	}
 	f.usePlan(plan)
 	return f.readStart(ctx)
+}
+
+// tryWidestPlan opens the job as if every categorical column had all the indicators that it may. It is called once
+// counting has been refused, so that a refusal for lack of memory names a size that is enough for the fit too.
+func (f *fitting) tryWidestPlan(ctx context.Context) error {
+	categories := slices.Clone(f.plan.Encoding.Categories)
+	for c := range categories {
+		categories[c].Values = slices.Sorted(slices.Values(dataset.Numbered("value", feature.MostValues)))
+	}
+	plan, err := f.plan.WithCategories(categories)
+	if err != nil {
+		return nil //nolint:nilerr // such a plan cannot be made, so the first refusal stands
+	}
+	f.usePlan(plan)
+	release, err := f.Reserve(f.memory() + 4*laterCountBytes)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := f.hire(ctx, f.job(), f.expectedOperations()...); err != nil {
+		return err
+	}
+	_, err = f.data().Run(ctx, new(op.Fetch))
+	return err
 }
 
 type valueCount struct {

@@ -44,13 +44,17 @@ func followSeries(previous *result.Model, selection *dataset.Selection) {
 	}
 }
 
+// job describes the fit to the workers.
+func (f *fitting) job() pass.Job {
+	s := f.Settings
+	return pass.Job{K: f.mostCentroids(), Sampled: 0 < s.Sample && s.Sample < f.plan.Rows, Priced: s.MaxSize != ""}
+}
+
 // load has the workers read the input, and counts the rows that can be used. A column that proves wholly empty is
 // dropped from an automatic choice, and the input is then read again.
 func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 	for {
-		job := pass.Job{K: f.mostCentroids(), Sampled: 0 < f.Settings.Sample && f.Settings.Sample < f.plan.Rows}
-		job.Priced = f.Settings.MaxSize != ""
-		if err := f.hire(ctx, job, f.expectedOperations()...); err != nil {
+		if err := f.hire(ctx, f.job(), f.expectedOperations()...); err != nil {
 			return err
 		}
 		f.enter("load")

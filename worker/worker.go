@@ -120,7 +120,7 @@ func (w *server) refuse(msg *wire.Message) {
 	if w.refused != msg.From {
 		w.refused = msg.From
 		w.log.Warn("refused a coordinator of another build; run the same kmeans everywhere",
-			"theirs", msg.Program.String(), "ours", w.conn.Program().String())
+			"theirs", msg.String(), "ours", w.conn.Program().String())
 	}
 }
 

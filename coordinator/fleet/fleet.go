@@ -192,7 +192,7 @@ func (f *Fleet) receive(msg *wire.Message) {
 		if !f.refused[msg.Program] {
 			f.refused[msg.Program] = true
 			f.log.Warn("refused a worker of another build; run the same kmeans everywhere",
-				"theirs", msg.Program.String(), "ours", f.conn.Program().String())
+				"theirs", msg.String(), "ours", f.conn.Program().String())
 		}
 	case msg.Status != nil:
 		f.handleStatus(msg.From, msg.Status)

@@ -74,7 +74,7 @@ func fillRound(route *op.Route, fit *fitBranches, plans []branchPlan, recordByte
 			key, inTask = key+1, 0
 		}
 		plan := plans[0]
-		plan.branch.Key, plan.sampling.Key = key, key
+		plan.Key, plan.sampling.Key = key, key
 		for _, c := range plan.Clusters {
 			route.BranchOf[c] = int32(len(route.Branches))
 		}

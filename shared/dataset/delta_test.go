@@ -76,8 +76,8 @@ func addWithVector(path, storage, data string, rows int) string {
 		path, storage, data, rows)
 }
 
-func addDeleting(t testing.TB, path string, rows ...int64) string {
-	return addWithVector(path, "i", z85(deletionVector(t, rows...)), len(rows))
+func addDeleting(t testing.TB, rows ...int64) string {
+	return addWithVector("a.parquet", "i", z85(deletionVector(t, rows...)), len(rows))
 }
 
 func TestATableReadsAsItsLiveRowsDo(t *testing.T) {
@@ -168,7 +168,7 @@ func TestKeptColumnsOfEveryTypeLoseTheirDeletedRows(t *testing.T) {
 			want = append(want, cells)
 		}
 	}
-	commit := deltaProtocol("deletionVectors") + deltaSchema(fields...) + addDeleting(t, "a.parquet", deleted...)
+	commit := deltaProtocol("deletionVectors") + deltaSchema(fields...) + addDeleting(t, deleted...)
 	require.NoError(t, os.WriteFile(commitName(0), []byte(commit), 0o600))
 	require.Equal(t, want, carried(t, open(t, local, options, "t")))
 }
@@ -176,10 +176,10 @@ func TestKeptColumnsOfEveryTypeLoseTheirDeletedRows(t *testing.T) {
 func TestADeletedVectorMayHaveAnyLength(t *testing.T) {
 	vectors := asParquet(t, col("v", arrow.ListOf(f32), "[[9], [1, 2], [9, 9, 9], [], [3, 4], [9], [5, 6], [9]]"))
 	start := deltaProtocol("deletionVectors") + deltaSchema("v array v")
-	enter(t, files{"t/a.parquet": vectors, commitName(0): start + addDeleting(t, "a.parquet", 0, 2, 3, 5, 7)})
+	enter(t, files{"t/a.parquet": vectors, commitName(0): start + addDeleting(t, 0, 2, 3, 5, 7)})
 	require.Equal(t, []float64{1, 2, 3, 4, 5, 6}, readAll(t, local, open(t, local, dataset.Options{}, "t")))
 
-	enter(t, files{"t/a.parquet": vectors, commitName(0): start + addDeleting(t, "a.parquet", 0, 2, 3, 7)})
+	enter(t, files{"t/a.parquet": vectors, commitName(0): start + addDeleting(t, 0, 2, 3, 7)})
 	requireFault(t, failure(t, dataset.Options{}, "t"), fault.Data, "t/a.parquet", "row 5", "1 values, not 2")
 }
 
@@ -216,13 +216,13 @@ func TestBadDeltaTablesAreRefused(t *testing.T) {
 		"00000000000000000001.json is":    `{"add":{"path":"a.par`,
 		"gone.parquet is missing":         `{"add":{"path":"gone.parquet"}}`,
 		"is not Parquet":                  `{"add":{"path":"b.csv"}}`,
-		"twice":                           `{"add":{"path":"a.parquet"}}` + addDeleting(t, "a.parquet", 0),
-		"rows that the file does not":     addDeleting(t, "a.parquet", 2),
+		"twice":                           `{"add":{"path":"a.parquet"}}` + addDeleting(t, 0),
+		"rows that the file does not":     addDeleting(t, 2),
 		"log says 2":                      addWithVector("a.parquet", "i", z85(deletionVector(t, 0)), 2),
 		"does not match its checksum":     addWithVector("a.parquet", "p", "damaged.bin", 1),
 		"lies outside the file":           addWithVector("a.parquet", "p", "short.bin", 1),
 		`"noon" is not a value of column`: deltaSchema("x double x", "part date part") + `{"add":{"path":"a.parquet","partitionValues":{"part":"noon"}}}`,
-		"there are no rows":               addDeleting(t, "a.parquet", 0, 1),
+		"there are no rows":               addDeleting(t, 0, 1),
 	} {
 		enter(t, files{
 			commitName(0): start, commitName(1): commit, "t/a.parquet": asParquet(t, col("x", f64, "[1, 2]")), "t/b.csv": oneRow,

@@ -144,7 +144,7 @@ func (e *expansion) listUnlessTable(ctx context.Context, l *listing) (*tableSour
 	table, err := tableInFolder(ctx, e.st, l.base)
 	if table != nil {
 		stopListing()
-		<-listed
+		<-listed //nolint:errcheck // the listing is not needed, however it ended
 		return table, nil
 	}
 	// The listing shows any log that this process may read, and sift then refuses the folder.

@@ -34,12 +34,12 @@ type Contested struct {
 func (*Contest) Name() string { return "contest" }
 
 func (c *Contest) Valid(job *pass.Job) bool {
-	k := c.Centroids.K
+	k := c.K
 	return c.Centroids.Valid(job) && len(c.Starts) == k+1 && c.Starts[0] == 0 && slices.IsSorted(c.Starts) &&
 		c.Rivals.K == c.rivals() && validPoints(&c.Rivals, job)
 }
 
-func (c *Contest) rivals() int { return int(c.Starts[c.Centroids.K]) }
+func (c *Contest) rivals() int { return int(c.Starts[c.K]) }
 
 // Memory adds to Measure's the rivals as they are encoded, decoded and padded, and their counts.
 func (c *Contest) Memory(job *pass.Job) pass.Memory {
@@ -104,7 +104,7 @@ func (c *Contest) Merge(total, part *Contested) error {
 	if len(part.Won) != c.rivals() {
 		return pass.ErrShape
 	}
-	return errors.Join(total.add(&part.Measured, c.Centroids.K), combine(&total.Won, part.Won, add))
+	return errors.Join(total.add(&part.Measured, c.K), combine(&total.Won, part.Won, add))
 }
 
 func init() { exec.Register(new(Contest)) }

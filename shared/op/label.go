@@ -81,7 +81,7 @@ func farther(a, b Extreme) Extreme {
 func (*Label) Name() string { return "label" }
 
 func (l *Label) Valid(job *pass.Job) bool {
-	k := l.Centroids.K
+	k := l.K
 	return l.Centroids.Valid(job) && l.Fetch.Valid(job) && l.Summarize.valid(job) && l.Moves.valid(&l.Centroids) &&
 		len(l.IDs) == k && pass.AbsentOr(k, len(l.Groups), len(l.Radii)) &&
 		0 <= l.NearestCount && l.NearestCount <= min(k, exec.MaxNearest) && exchange.Valid(l.Marks)
@@ -144,7 +144,7 @@ func (l *Label) Execute(ctx context.Context, run *exec.Run) (*Labelled, error) {
 }
 
 func (l *Label) Merge(total, part *Labelled) error {
-	k := l.Centroids.K
+	k := l.K
 	if len(part.Nearest) != k || len(part.Farthest) != k || !inClusters(part.Fetched.Rows, k) || !exchange.Valid(part.Sent) {
 		return pass.ErrShape
 	}
@@ -168,7 +168,7 @@ func (l *Label) partColumns() result.PartColumns {
 	columns := result.PartColumns{Format: l.Format, Outliers: len(l.Radii) > 0, Groups: len(l.Groups) > 0, Nearest: l.NearestCount}
 	columns.Duplicates, columns.InFolders = l.MarksDuplicates, l.ByCluster && len(l.IDs) <= result.MostFolders
 	if l.Fuzziness != 0 {
-		columns.Memberships = l.Centroids.K
+		columns.Memberships = l.K
 	}
 	return columns
 }
@@ -235,7 +235,7 @@ func (l *labeller) labelBlock(t *exec.Thread, b *rows.Block) error {
 		}
 		l.labelBatch(b, batch)
 		l.addGroups(batch)
-		return l.addMemberships(t, b, batch)
+		return l.addMemberships(b, batch)
 	})
 	l.fetch(t, b)
 	for err == nil && l.written < b.Rows {
@@ -338,7 +338,7 @@ func (l *labeller) addGroups(batch exec.Batch) {
 }
 
 // addMemberships comes after a batch's other columns, since it writes the rows that fall behind the window.
-func (l *labeller) addMemberships(t *exec.Thread, b *rows.Block, batch exec.Batch) error {
+func (l *labeller) addMemberships(b *rows.Block, batch exec.Batch) error {
 	if l.Fuzziness == 0 {
 		return nil
 	}

@@ -42,7 +42,7 @@ func (m *Measured) Weight(cluster int32) exact.Value { return m.Tallies.Value(cl
 func (*Measure) Name() string { return "measure" }
 
 func (m *Measure) Valid(job *pass.Job) bool {
-	return m.Centroids.Valid(job) && pass.AbsentOr(m.Centroids.K*job.Plan.Dims, len(m.Around))
+	return m.Centroids.Valid(job) && pass.AbsentOr(m.K*job.Plan.Dims, len(m.Around))
 }
 
 func (*Measure) Memory(job *pass.Job) pass.Memory {
@@ -69,13 +69,13 @@ func (m *Measure) Execute(ctx context.Context, run *exec.Run) (*Measured, error)
 	return drainMeasurers(measurers), nil
 }
 
-func (m *Measure) Merge(total, part *Measured) error { return total.add(part, m.Centroids.K) }
+func (m *Measure) Merge(total, part *Measured) error { return total.add(part, m.K) }
 
 func (m *Measured) add(other *Measured, k int) error {
 	if len(other.Sizes) != k || !other.Tallies.Within(k, tallyWidth) {
 		return pass.ErrShape
 	}
-	m.Census.Add(other.Census)
+	m.Add(other.Census)
 	return errors.Join(combine(&m.Sizes, other.Sizes, add), m.Tallies.Add(&other.Tallies))
 }
 
@@ -114,7 +114,7 @@ func (m *measurer) add(b *rows.Block, batch exec.Batch) error {
 func drainMeasurers(measurers []measurer) *Measured {
 	total := new(Measured)
 	for _, m := range measurers {
-		total.Census.Add(m.census)
+		total.Add(m.census)
 		_ = combine(&total.Sizes, m.sizes, add) // their lengths are equal
 		m.adder.DrainInto(&total.Tallies)
 	}

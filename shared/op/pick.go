@@ -80,7 +80,7 @@ func (*Pick) Name() string { return "pick" }
 func (p *Pick) needsCentroids() bool { return p.By != ByPosition && p.By != ByChance }
 
 func (p *Pick) Valid(job *pass.Job) bool {
-	return p.Count > 0 && (!p.needsCentroids() || p.Centroids.Valid(job)) && (p.By != ByScore || len(p.Radii) == p.Centroids.K)
+	return p.Count > 0 && (!p.needsCentroids() || p.Centroids.Valid(job)) && (p.By != ByScore || len(p.Radii) == p.K)
 }
 
 // Memory counts twice the rows that are wanted, which a thread gathers before it trims them.
@@ -204,7 +204,7 @@ func (p *Pick) trim(picked []Row) []Row {
 }
 
 func (p *Pick) Merge(total, part *Picks) error {
-	if !inClusters(part.Rows, max(p.Centroids.K, 1)) {
+	if !inClusters(part.Rows, max(p.K, 1)) {
 		return pass.ErrShape
 	}
 	if len(part.Rows) > 0 {

@@ -85,7 +85,8 @@ func BenchmarkStandardColumns(b *testing.B) {
 		rig.LoopOnCPU(b, rows, "row", func() {
 			out := file.NewParquetWriter(io.Discard, schema.Root(), file.WithWriterProps(properties))
 			for from := 0; from < rows; from += groupRows {
-				group := out.AppendRowGroup()
+				group, err := out.AppendRowGroupChecked()
+				require.NoError(b, err)
 				writeWithLibrary(b, group, labels.Cluster[from:][:groupRows], present)
 				writeWithLibrary(b, group, labels.Distance[from:][:groupRows], present)
 				writeWithLibrary(b, group, names, nil)

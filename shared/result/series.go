@@ -211,7 +211,7 @@ func (s *Series) Neighbour(place Place, out string) (folder string, isLater bool
 	if len(others) == 0 {
 		return "", false, nil
 	}
-	if last := others[len(others)-1]; last.place.AsOf == unknownTime {
+	if last := others[len(others)-1]; last.place.AsOf.Equal(unknownTime) {
 		return "", false, last.damage
 	}
 	place.FirstFinished = firstSet(place.FirstFinished, unknownTime)

@@ -91,7 +91,8 @@ func TestLongValuesComeInSmallBatches(t *testing.T) {
 			got, err := cells(req)
 			require.NoError(t, err, codec)
 			require.True(t, slices.EqualFunc(columns, got, slices.Equal), codec)
-			for batch := range (Format{}).Records(t.Context(), req) {
+			for batch, err := range (Format{}).Records(t.Context(), req) {
+				require.NoError(t, err)
 				require.Less(t, len(batch.Column(0).(*array.String).ValueBytes()), 2*batchBytes, codec)
 			}
 		}
