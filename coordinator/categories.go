@@ -24,7 +24,7 @@ const (
 // chooseCategories finds the most frequent values of the categorical columns, and gives the plan their indicators.
 func (f *fitting) chooseCategories(ctx context.Context) error {
 	categories := slices.Clone(f.plan.Encoding.Categories)
-	err := f.hire(ctx, pass.Job{K: 1, OnePass: true})
+	err := f.startWorkers(ctx, pass.Job{K: 1, OnePass: true})
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (f *fitting) tryWidestPlan(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	if err := f.hire(ctx, f.job(), f.expectedOperations()...); err != nil {
+	if err := f.startWorkers(ctx, f.job(), f.expectedOperations()...); err != nil {
 		return err
 	}
 	_, err = f.data().Run(ctx, new(op.Fetch))

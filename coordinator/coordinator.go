@@ -199,9 +199,9 @@ func (r *run) claim(ctx context.Context, given uint64) (_ context.Context, err e
 	return r.dir.Context(), nil
 }
 
-// hire gathers workers for the current plan, in place of any for an earlier one. They set memory aside for the
+// startWorkers gathers workers for the current plan, in place of any for an earlier one. They set memory aside for the
 // expected operations, and for the last pass.
-func (r *run) hire(ctx context.Context, job pass.Job, expected ...pass.Operation) (err error) {
+func (r *run) startWorkers(ctx context.Context, job pass.Job, expected ...pass.Operation) (err error) {
 	if err := r.checkDescribed(job.K); err != nil {
 		return err
 	}

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
@@ -99,7 +99,7 @@ func (f *fitting) chooseK() {
 // recallSample returns the positions of the rows on which the recall is measured.
 func (r *run) recallSample() []int64 {
 	count := min(r.plan.Rows, int64(min(recallRows, similar.ChunkRows(r.plan.Dims))))
-	strata := chance.Strata{Seed: r.seed(seedRecall), Count: count, Total: r.plan.Rows}
+	strata := hashrand.Strata{Seed: r.seed(seedRecall), Count: count, Total: r.plan.Rows}
 	return slices.Collect(strata.Between(0, r.plan.Rows))
 }
 

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/cluster"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/result"
 )
 
@@ -26,7 +26,7 @@ const (
 	seedPrices
 )
 
-func (r *run) seed(stream int) chance.Seed { return chance.Seed(r.Settings.Seed).Fork(stream) }
+func (r *run) seed(stream int) hashrand.Seed { return hashrand.Seed(r.Settings.Seed).Fork(stream) }
 
 // fitting is an attempt at a fit.
 type fitting struct {

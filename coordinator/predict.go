@@ -105,7 +105,7 @@ func (r *run) predict(ctx context.Context, fitted *result.Snapshot) error {
 		return err
 	}
 	defer release()
-	if err := r.hire(ctx, pass.Job{K: centroids.Len(), OnePass: true, Priced: len(fitted.Model.Prices) > 0}); err != nil {
+	if err := r.startWorkers(ctx, pass.Job{K: centroids.Len(), OnePass: true, Priced: len(fitted.Model.Prices) > 0}); err != nil {
 		return err
 	}
 	r.enter("label")

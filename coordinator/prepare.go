@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
 )
@@ -54,7 +54,7 @@ func (f *fitting) job() pass.Job {
 // dropped from an automatic choice, and the input is then read again.
 func (f *fitting) load(ctx context.Context, selection dataset.Selection) error {
 	for {
-		if err := f.hire(ctx, f.job(), f.expectedOperations()...); err != nil {
+		if err := f.startWorkers(ctx, f.job(), f.expectedOperations()...); err != nil {
 			return err
 		}
 		f.enter("load")
@@ -101,7 +101,7 @@ func (f *fitting) prepare(ctx context.Context) error {
 	if n := f.Settings.Sample; 0 < n && n < f.all.Rows {
 		// Skipped rows take their share of the strata, so there are more of those than rows wanted.
 		count := min(f.plan.Rows, n+int64(float64(n)*float64(f.plan.Rows-f.all.Rows)/float64(f.all.Rows)))
-		f.fitted.Sample, f.fitted.Rows = &chance.Strata{Seed: f.seed(seedSample), Count: count, Total: f.plan.Rows}, n
+		f.fitted.Sample, f.fitted.Rows = &hashrand.Strata{Seed: f.seed(seedSample), Count: count, Total: f.plan.Rows}, n
 	}
 	distinct, err := f.fitted.Distinct(ctx, f.k.high)
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kmeans/kmeans/coordinator/report"
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/cluster"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
@@ -21,7 +21,7 @@ import (
 func (r *run) labelOperation() *op.Label {
 	m := r.model
 	// The sample is for the report and the baseline. It depends on the rows alone, and not on --seed.
-	shown := chance.Strata{Seed: chance.Seed(0).Fork(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
+	shown := hashrand.Strata{Seed: hashrand.Seed(0).Fork(seedReport), Count: min(m.Rows, int64(report.SampleRows(m.Dims))), Total: m.Rows}
 	return &op.Label{
 		Folder: r.dir.Staging(), Format: m.Settings.Format, Fuzziness: m.Settings.Fuzziness, NearestCount: m.Settings.Nearest,
 		Fetch: op.Fetch{Positions: slices.Collect(shown.Between(0, m.Rows)), WithInputs: true}, Summarize: r.summarize(),

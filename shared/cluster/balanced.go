@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/op"
 )
 
@@ -45,7 +45,7 @@ func (c *Capper) Balance(ctx context.Context, data Data, start Matrix, attempt i
 type bisection struct {
 	*Sample
 	centroids Matrix
-	seed      chance.Seed
+	seed      hashrand.Seed
 }
 
 // projectedRow is a row of the sample, and where it lies along the direction of a cut.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -23,7 +23,7 @@ type fitBranches struct {
 	exec.Centroids
 	Branches []branch
 	Sent     []exchange.Object
-	Seed     chance.Seed
+	Seed     hashrand.Seed
 	// Wide says that many rows may have come in float64.
 	Wide bool
 }
@@ -121,7 +121,7 @@ func (f *fitBranches) Execute(ctx context.Context, run *exec.Run) (*fittedBranch
 func (f *fitBranches) fit(ctx context.Context, b branch, data Data, received []receivedRow, parents Matrix) (FittedBranch, error) {
 	count := min(b.Count, len(received))
 	sample := data.holdReceived(received, max(MostCentroids(count), len(b.Clusters)))
-	search := &search{Sample: sample, dice: &dice{seed: f.Seed.Fork(int(b.Number))}}
+	search := &search{Sample: sample, random: &randomStream{seed: f.Seed.Fork(int(b.Number))}}
 	centroids := Matrix{Dims: data.Dims}
 	if b.Warm {
 		solved, err := search.evaluate(ctx, parents.Take(b.Clusters))
@@ -130,7 +130,7 @@ func (f *fitBranches) fit(ctx context.Context, b branch, data Data, received []r
 		}
 		centroids = search.split(solved, min(max(count-len(b.Clusters), 0), len(b.Clusters)))
 	}
-	centroids, err := sample.greedy(ctx, centroids, max(count, centroids.Len()), search.dice)
+	centroids, err := sample.greedy(ctx, centroids, max(count, centroids.Len()), search.random)
 	if err != nil {
 		return FittedBranch{}, err
 	}

@@ -28,7 +28,7 @@ func widestBreath(k int) int { return max(min(k, 5), k/6) }
 // search is a local search on a sample.
 type search struct {
 	*Sample
-	dice *dice
+	random *randomStream
 	// tolerance is Lloyd's, and passes counts its iterations.
 	tolerance float64
 	passes    float64
@@ -45,8 +45,8 @@ type solution struct {
 // breathe improves centroids by breathing k-means (Fritzke, 2020): split the clusters with the most error, run
 // Lloyd, merge as many clusters where that costs least, and run Lloyd again. A breath that gains nothing is undone,
 // and the next is shallower. Rows is the size of the whole input, which sets the budget.
-func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, dice *dice) (Matrix, error) {
-	k, search := centroids.Len(), &search{Sample: s, dice: dice}
+func (s *Sample) breathe(ctx context.Context, centroids Matrix, rows int64, random *randomStream) (Matrix, error) {
+	k, search := centroids.Len(), &search{Sample: s, random: random}
 	best, err := search.solve(ctx, centroids)
 	if err != nil {
 		return Matrix{}, err
@@ -120,12 +120,12 @@ func (s *search) split(from *solution, count int) Matrix {
 	errors, far, farthest := make([]float64, k), make([]int32, k), make([]float64, k)
 	for row, c := range from.labels {
 		errors[c] -= from.costs[row]
-		if priority := from.costs[row] / s.dice.roll(); priority > farthest[c] {
+		if priority := from.costs[row] / s.random.next(); priority > farthest[c] {
 			far[c], farthest[c] = int32(row), priority
 		}
 	}
 	for c := range errors {
-		errors[c] *= 1 + s.dice.roll()
+		errors[c] *= 1 + s.random.next()
 	}
 	worst := slices.DeleteFunc(order(errors)[:count], func(c int32) bool { return errors[c] == 0 })
 	added := newMatrix(len(worst), s.Dims)
@@ -148,7 +148,7 @@ func (s *search) resize(ctx context.Context, centroids Matrix, k int) (Matrix, e
 			return Matrix{}, context.Cause(ctx)
 		}
 	}
-	return s.greedy(ctx, centroids, k, s.dice)
+	return s.greedy(ctx, centroids, k, s.random)
 }
 
 // merge joins up to count pairs of clusters, those first that add the least to the inertia.
@@ -158,7 +158,7 @@ func (s *search) merge(ctx context.Context, centroids Matrix, weights []float64,
 	partners, costs := make([]int32, k), slices.Repeat([]float64{math.Inf(1)}, k)
 	op.Parallel(s.Threads, k, k*s.Dims/8, func(from, to int) {
 		const cachedValues = 1 << 15
-		var r ruler
+		var r distanceBuffer
 		for others := range slices.Chunk(nearest.Sequence(k), max(2, cachedValues/forest.means.Dims)) {
 			for c := from; c < to && ctx.Err() == nil; c++ {
 				if partner, cost := forest.cheapest(&r, int32(c), others); cost < costs[c] {

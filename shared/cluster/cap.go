@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/result"
@@ -26,7 +26,7 @@ type Capper struct {
 	// all is every row, also where the iteration sees only a sample.
 	all      Data
 	maxSize  MaxSize
-	seed     chance.Seed
+	seed     hashrand.Seed
 	weighted bool
 	// total and heaviest are weights.
 	total, heaviest float64
@@ -35,7 +35,7 @@ type Capper struct {
 }
 
 // NewCapper weighs the rows, and refuses a size that leaves the fewest clusters or the most unable to hold them.
-func NewCapper(ctx context.Context, all Data, maxSize MaxSize, weighted bool, fewest, most int, seed chance.Seed) (*Capper, error) {
+func NewCapper(ctx context.Context, all Data, maxSize MaxSize, weighted bool, fewest, most int, seed hashrand.Seed) (*Capper, error) {
 	c := &Capper{all: all, maxSize: maxSize, seed: seed, weighted: weighted, total: float64(all.Rows), heaviest: 1}
 	if weighted {
 		weighed, err := all.Run(ctx, new(op.Weigh))

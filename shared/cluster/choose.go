@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/result"
@@ -57,7 +57,7 @@ func (d Data) addIndices(ctx context.Context, centroids Matrix, score result.Can
 	}
 
 	var (
-		r       ruler
+		r       distanceBuffer
 		between float64
 	)
 	points, all := means.pad(), nearest.Sequence(k)
@@ -82,7 +82,7 @@ func (d Data) addIndices(ctx context.Context, centroids Matrix, score result.Can
 
 // Choose adds the silhouettes of fits to their candidates, which are in rising order of k, and marks the elbow.
 // It also returns the index of the best silhouette. One cluster has none, and wins only if it is alone.
-func (d Data) Choose(ctx context.Context, candidates []result.Candidate, fits []Matrix, seed chance.Seed) (*result.Choice, int, error) {
+func (d Data) Choose(ctx context.Context, candidates []result.Candidate, fits []Matrix, seed hashrand.Seed) (*result.Choice, int, error) {
 	sample, err := d.Draw(ctx, SilhouetteRows, fits[len(fits)-1].Len(), seed)
 	if err != nil {
 		return nil, 0, err
@@ -124,7 +124,7 @@ func (s *Sample) silhouettes(ctx context.Context, labellings []labelling) [][]fl
 		widths[i] = make([]float64, n)
 	}
 	op.Parallel(s.Threads, n, n, func(from, to int) {
-		var r ruler
+		var r distanceBuffer
 		distances := newMatrix(together, n)
 		for first := from; first < to && ctx.Err() == nil; first += together {
 			count := min(together, to-first)

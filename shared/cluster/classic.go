@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/kmeans/kmeans/shared/axes"
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
 )
 
-// random takes k rows with distinct values.
-func random(ctx context.Context, data Data, k int, seed chance.Seed) (Matrix, error) {
+// randomRows takes k rows with distinct values.
+func randomRows(ctx context.Context, data Data, k int, seed hashrand.Seed) (Matrix, error) {
 	rows, err := data.Pick(ctx, &op.Pick{By: op.ByChance, Count: k, Distinct: true, Seed: seed})
 	if err != nil {
 		return Matrix{}, err
@@ -51,7 +51,7 @@ func (s *Sample) sharding(k int) Matrix {
 
 // sorted orders the rows by distance from their mean, and takes every (n/k)-th (Hartigan and Wong, 1979).
 func (s *Sample) sorted(k int) Matrix {
-	distances := new(ruler).measure(s.sharding(1).pad().Values, s.Points.pad(), nearest.Sequence(s.Points.Len()))
+	distances := new(distanceBuffer).measure(s.sharding(1).pad().Values, s.Points.pad(), nearest.Sequence(s.Points.Len()))
 	return s.firsts(s.slices(k, func(i int) float64 { return distances[i] }))
 }
 
@@ -95,15 +95,15 @@ func (s *Sample) firsts(cut [][]int32) Matrix {
 // plusPlus is k-means++ (Arthur and Vassilvitskii, 2007): each next centroid is a row drawn by its squared
 // distance to the nearest so far. It draws by the distances as they were before the batch, and keeps a row with
 // probability new distance ÷ old, which comes to the same.
-func (s *Sample) plusPlus(ctx context.Context, k int, dice *dice) (Matrix, error) {
+func (s *Sample) plusPlus(ctx context.Context, k int, random *randomStream) (Matrix, error) {
 	const mostInBatch = 256
-	var r ruler
+	var r distanceBuffer
 	points := s.Points.pad()
-	return s.grow(ctx, Matrix{}, k, dice, func(distances []float64, missing int) (batch []int32, _ error) {
-		lottery := newLottery(s.costs(distances))
+	return s.grow(ctx, Matrix{}, k, random, func(distances []float64, missing int) (batch []int32, _ error) {
+		choice := newWeightedChoice(s.costs(distances))
 		for draws := 0; len(batch) < min(missing, mostInBatch) && draws < 3*len(batch)+8; draws++ {
-			row := lottery.draw(dice)
-			if len(batch) == 0 || dice.roll()*distances[row] <= slices.Min(r.measure(points.Row(int(row)), points, batch)) {
+			row := choice.draw(random)
+			if len(batch) == 0 || random.next()*distances[row] <= slices.Min(r.measure(points.Row(int(row)), points, batch)) {
 				batch = append(batch, row)
 			}
 		}
@@ -113,11 +113,11 @@ func (s *Sample) plusPlus(ctx context.Context, k int, dice *dice) (Matrix, error
 
 // furthest takes as each next centroid the row farthest from those chosen (Gonzalez, 1985). It follows only the
 // leaders through a batch, which ends when another row might be ahead.
-func (s *Sample) furthest(ctx context.Context, k int, dice *dice) (Matrix, error) {
+func (s *Sample) furthest(ctx context.Context, k int, random *randomStream) (Matrix, error) {
 	const leaders = 512
-	var r ruler
+	var r distanceBuffer
 	points := s.Points.pad()
-	return s.grow(ctx, Matrix{}, k, dice, func(distances []float64, missing int) (batch []int32, _ error) {
+	return s.grow(ctx, Matrix{}, k, random, func(distances []float64, missing int) (batch []int32, _ error) {
 		rows := order(distances)
 		rows = rows[max(0, len(rows)-leaders):]
 		last := distances[rows[0]]

@@ -10,9 +10,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -24,7 +24,7 @@ type Data struct {
 	Dims   int
 	Space  pass.Space
 	// Sample, if set, is the only rows to look at.
-	Sample *chance.Strata
+	Sample *hashrand.Strata
 	// Rows is about how many rows can be fitted.
 	Rows int64
 	// Cosine keeps the centroids at unit length.

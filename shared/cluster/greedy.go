@@ -12,10 +12,10 @@ const candidatesEach = 4
 // grow adds rows to centroids until there are k, a batch at a time, so that the distances to each batch can be
 // found on the fast kernels. Choose is given each row's distance to the nearest centroid so far.
 func (s *Sample) grow(
-	ctx context.Context, centroids Matrix, k int, dice *dice, choose func(distances []float64, missing int) ([]int32, error),
+	ctx context.Context, centroids Matrix, k int, random *randomStream, choose func(distances []float64, missing int) ([]int32, error),
 ) (Matrix, error) {
 	if centroids.Len() == 0 {
-		centroids = s.take([]int32{newLottery(s.weights).draw(dice)})
+		centroids = s.take([]int32{newWeightedChoice(s.weights).draw(random)})
 	}
 	distances := slices.Repeat([]float64{math.Inf(1)}, int(s.Rows))
 	centroids.Values = slices.Grow(slices.Clip(centroids.Values), (k-centroids.Len())*s.Dims)
@@ -40,12 +40,12 @@ func (s *Sample) grow(
 
 // greedy is greedy k-means++ in batches: it draws candidates as k-means++ does, and takes those that lower the
 // inertia most. A row's gain counts for its nearest candidate only, so a batch seldom has two from one place.
-func (s *Sample) greedy(ctx context.Context, centroids Matrix, k int, dice *dice) (Matrix, error) {
-	return s.grow(ctx, centroids, k, dice, func(distances []float64, missing int) ([]int32, error) {
+func (s *Sample) greedy(ctx context.Context, centroids Matrix, k int, random *randomStream) (Matrix, error) {
+	return s.grow(ctx, centroids, k, random, func(distances []float64, missing int) ([]int32, error) {
 		count := min(missing, max(1, k/16, (k-missing)/2))
-		lottery, candidates := newLottery(s.costs(distances)), make([]int32, candidatesEach*count)
+		choice, candidates := newWeightedChoice(s.costs(distances)), make([]int32, candidatesEach*count)
 		for i := range candidates {
-			candidates[i] = lottery.draw(dice)
+			candidates[i] = choice.draw(random)
 		}
 		candidates = slices.Compact(slices.Sorted(slices.Values(candidates)))
 		labels, toCandidate, err := s.nearest(ctx, s.take(candidates))

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/nearest"
 )
 
@@ -30,7 +30,7 @@ type Match struct {
 }
 
 // Match pairs each of centroids with an earlier id.
-func (d Data) Match(ctx context.Context, centroids Matrix, earlier Earlier, seed chance.Seed) ([]Match, error) {
+func (d Data) Match(ctx context.Context, centroids Matrix, earlier Earlier, seed hashrand.Seed) ([]Match, error) {
 	// The points to survey are the homes, and then the centroids of the live ids that are away from home.
 	var away []int32
 	for e := range earlier.Centroids.Len() {

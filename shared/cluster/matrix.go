@@ -63,14 +63,14 @@ func (m Matrix) pad() padded {
 	return padded{Matrix{nearest.Pad(m.Values, m.Dims), kernel.Stride(m.Dims)}}
 }
 
-// ruler measures canonical distances into memory that it reuses.
-type ruler struct {
+// distanceBuffer measures canonical distances into memory that it reuses.
+type distanceBuffer struct {
 	distances []float64
 	zeros     []int32
 }
 
 // measure returns the canonical distances from a padded point to some rows of m.
-func (r *ruler) measure(point []float64, m padded, rows []int32) []float64 {
+func (r *distanceBuffer) measure(point []float64, m padded, rows []int32) []float64 {
 	if len(r.zeros) < len(rows) {
 		r.distances, r.zeros = make([]float64, 2*len(rows)), make([]int32, 2*len(rows))
 	}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/result"
 )
@@ -24,7 +24,7 @@ func Radii(measured *op.Measured) []float64 {
 // OutlierRule finds the rule that flags a share of the rows, by rank of the centroids. Total counts all rows of the
 // input, skipped ones too.
 func (d Data) OutlierRule(
-	ctx context.Context, centroids Matrix, ranks []int32, share float64, total int64, seed chance.Seed,
+	ctx context.Context, centroids Matrix, ranks []int32, share float64, total int64, seed hashrand.Seed,
 ) (*result.Outliers, error) {
 	measured, err := d.Measure(ctx, centroids, ranks)
 	if err != nil {
@@ -47,7 +47,7 @@ func (d Data) OutlierRule(
 	const mostFlagged = 1 << 18
 	flagged := math.Round(share * rows)
 	if flagged > mostFlagged {
-		d.Sample = &chance.Strata{Seed: seed, Count: int64(float64(total) * (mostFlagged / flagged)), Total: total}
+		d.Sample = &hashrand.Strata{Seed: seed, Count: int64(float64(total) * (mostFlagged / flagged)), Total: total}
 		flagged = mostFlagged
 	}
 	picked, err := d.Run(ctx, &op.Pick{By: op.ByScore, Count: int(flagged) + 1, Centroids: centroids.InOrder(ranks), Radii: rule.Radii})

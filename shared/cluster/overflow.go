@@ -269,7 +269,7 @@ func (p *placer) giveRemainders(ctx context.Context, groups []*rowGroup, open []
 		return units <= 0
 	}
 	const valuesAtOnce = 1 << 21
-	var r ruler
+	var r distanceBuffer
 	points := p.centroids.pad()
 	for some := range slices.Chunk(slices.DeleteFunc(slices.Clone(groups), isPlaced), max(valuesAtOnce/points.Dims, 1)) {
 		firstRows := make([]op.Row, len(some))

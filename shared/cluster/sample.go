@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
@@ -25,7 +25,7 @@ type Sample struct {
 }
 
 // Draw samples count rows by weight, or takes all if there are no more.
-func (d Data) Draw(ctx context.Context, count, k int, seed chance.Seed) (*Sample, error) {
+func (d Data) Draw(ctx context.Context, count, k int, seed hashrand.Seed) (*Sample, error) {
 	return d.draw(ctx, op.Pick{By: op.ByChance, Count: count, Seed: seed}, k)
 }
 
@@ -137,7 +137,7 @@ func SpreadOf(points Matrix, weights []float64) Spread {
 		slices.Sort(column)
 		median.Values[j] = column[len(column)/2]
 	}
-	distances := new(ruler).measure(median.pad().Values, points.pad(), nearest.Sequence(n))
+	distances := new(distanceBuffer).measure(median.pad().Values, points.pad(), nearest.Sequence(n))
 	// Points that lie on the median say nothing of how far is far, and in sparse data they are most.
 	sorted := slices.Sorted(slices.Values(distances))
 	if sorted[(n-1)*9/10] == 0 && sorted[n-1] > 0 {
@@ -169,11 +169,11 @@ func SpreadOf(points Matrix, weights []float64) Spread {
 	return Spread{mean, squares}
 }
 
-// lottery draws rows with probability in proportion to their costs.
-type lottery []float64
+// weightedChoice draws rows with probability in proportion to their costs.
+type weightedChoice []float64
 
-func newLottery(costs []float64) lottery {
-	l, total := make(lottery, len(costs)), 0.0
+func newWeightedChoice(costs []float64) weightedChoice {
+	l, total := make(weightedChoice, len(costs)), 0.0
 	for i, cost := range costs {
 		total += cost
 		l[i] = total
@@ -181,20 +181,20 @@ func newLottery(costs []float64) lottery {
 	return l
 }
 
-func (l lottery) total() float64 { return l[len(l)-1] }
+func (l weightedChoice) total() float64 { return l[len(l)-1] }
 
-func (l lottery) draw(dice *dice) int32 {
-	row, _ := slices.BinarySearch(l, dice.roll()*l.total())
+func (l weightedChoice) draw(random *randomStream) int32 {
+	row, _ := slices.BinarySearch(l, random.next()*l.total())
 	return int32(min(row, len(l)-1))
 }
 
-// dice rolls the numbers of a seed in turn.
-type dice struct {
-	seed  chance.Seed
-	rolls int64
+// randomStream gives the uniform numbers of a seed, one after another.
+type randomStream struct {
+	seed  hashrand.Seed
+	drawn int64
 }
 
-func (d *dice) roll() float64 {
-	d.rolls++
-	return d.seed.Uniform(d.rolls)
+func (d *randomStream) next() float64 {
+	d.drawn++
+	return d.seed.Uniform(d.drawn)
 }

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/pass"
 )
@@ -42,7 +42,7 @@ type Seeder struct {
 	Data Data
 	// K is the most centroids that will be asked for.
 	K    int
-	Seed chance.Seed
+	Seed hashrand.Seed
 	// Warm, if set, holds the centroids of an earlier result, which are used if they fit the sample better.
 	Warm Matrix
 	// Tree is the state of a tree start that is under way. Checkpoint, which may be nil, saves it.
@@ -64,17 +64,17 @@ func MostCentroids(k int) int { return k + max(widestBreath(k), candidatesEach*k
 
 // Start returns k centroids by one of Starts. Each attempt makes other random choices.
 func (s *Seeder) Start(ctx context.Context, name string, k, attempt int) (Matrix, error) {
-	dice := &dice{seed: s.Seed.Fork(2).Fork(k).Fork(attempt)}
+	random := &randomStream{seed: s.Seed.Fork(2).Fork(k).Fork(attempt)}
 	if UsesTree(name, k) {
-		t := &tree{Data: s.Data, TreeState: cmp.Or(s.Tree, new(TreeState)), seed: dice.seed, checkpoint: s.Checkpoint}
+		t := &tree{Data: s.Data, TreeState: cmp.Or(s.Tree, new(TreeState)), seed: random.seed, checkpoint: s.Checkpoint}
 		if attempt == 0 {
 			t.warm = s.Warm
 		}
 		return t.grow(ctx, k, name == "auto")
 	}
-	centroids, err := s.start(ctx, name, k, dice)
+	centroids, err := s.start(ctx, name, k, random)
 	if err == nil && s.Warm.Len() > 0 && attempt == 0 {
-		centroids, err = s.preferWarm(ctx, centroids, dice)
+		centroids, err = s.preferWarm(ctx, centroids, random)
 	}
 	return s.Data.Fitting(centroids), err
 }
@@ -90,10 +90,10 @@ func (d Data) Fitting(centroids Matrix) Matrix {
 	return centroids
 }
 
-func (s *Seeder) start(ctx context.Context, name string, k int, dice *dice) (Matrix, error) {
+func (s *Seeder) start(ctx context.Context, name string, k int, random *randomStream) (Matrix, error) {
 	switch name {
 	case "random":
-		return random(ctx, s.Data, k, dice.seed)
+		return randomRows(ctx, s.Data, k, random.seed)
 	case "spaced":
 		return spaced(ctx, s.Data, k)
 	}
@@ -102,9 +102,9 @@ func (s *Seeder) start(ctx context.Context, name string, k int, dice *dice) (Mat
 	}
 	switch name {
 	case "kmeans++":
-		return s.sample.plusPlus(ctx, k, dice)
+		return s.sample.plusPlus(ctx, k, random)
 	case "furthest":
-		return s.sample.furthest(ctx, k, dice)
+		return s.sample.furthest(ctx, k, random)
 	case "sharding":
 		return s.sample.sharding(k), nil
 	case "sorted":
@@ -112,11 +112,11 @@ func (s *Seeder) start(ctx context.Context, name string, k int, dice *dice) (Mat
 	case "projection":
 		return s.sample.projection(k), nil
 	}
-	centroids, err := s.sample.greedy(ctx, Matrix{}, k, dice)
+	centroids, err := s.sample.greedy(ctx, Matrix{}, k, random)
 	if err != nil {
 		return Matrix{}, err
 	}
-	return s.sample.breathe(ctx, centroids, s.Data.Rows, dice)
+	return s.sample.breathe(ctx, centroids, s.Data.Rows, random)
 }
 
 // draw takes the sample. A uniform one would miss small, distant clusters, so rough centroids are first fitted to
@@ -136,7 +136,7 @@ func (s *Seeder) draw(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	rough, err := pilot.plusPlus(ctx, s.K, &dice{seed: s.Seed.Fork(3)})
+	rough, err := pilot.plusPlus(ctx, s.K, &randomStream{seed: s.Seed.Fork(3)})
 	if err != nil {
 		return err
 	}
@@ -152,11 +152,11 @@ func (s *Seeder) draw(ctx context.Context) (err error) {
 
 // preferWarm brings the warm centroids to the number of fresh, and returns them unless fresh fit the sample
 // clearly better.
-func (s *Seeder) preferWarm(ctx context.Context, fresh Matrix, dice *dice) (Matrix, error) {
+func (s *Seeder) preferWarm(ctx context.Context, fresh Matrix, random *randomStream) (Matrix, error) {
 	if err := s.draw(ctx); err != nil {
 		return Matrix{}, err
 	}
-	search := &search{Sample: s.sample, dice: dice}
+	search := &search{Sample: s.sample, random: random}
 	warm, err := search.resize(ctx, s.Warm, fresh.Len())
 	if err != nil {
 		return Matrix{}, err

@@ -7,11 +7,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/nearest"
 )
 
-func start(t *testing.T, points Matrix, weights []float64, name string, k int, seed chance.Seed) []float64 {
+func start(t *testing.T, points Matrix, weights []float64, name string, k int, seed hashrand.Seed) []float64 {
 	seeder := Seeder{Data: inMemory(points, weights, k), K: k, Seed: seed}
 	centroids, err := seeder.Start(t.Context(), name, k, 0)
 	require.NoError(t, err)
@@ -43,7 +43,7 @@ func TestPlusPlusDrawsBySquaredDistance(t *testing.T) {
 	// The heavy row comes first. Then 1, 10 and 11 are drawn as 1 : 100 : 121, and after 10 or 11 the other two as 1 : 1.
 	points, weights, ones := column(0, 1, 10, 11), []float64{1e9, 1, 1, 1}, 0
 	const runs = 600
-	for seed := range chance.Seed(runs) {
+	for seed := range hashrand.Seed(runs) {
 		if slices.Contains(start(t, points, weights, "kmeans++", 3, seed), 1) {
 			ones++
 		}
@@ -54,7 +54,7 @@ func TestPlusPlusDrawsBySquaredDistance(t *testing.T) {
 func TestNoStartTakesARowWithoutWeightOrOneTwice(t *testing.T) {
 	points, weights := column(1e6, 1, 1, 1, 2, 2, 3, -1e6), []float64{0, 1, 1, 1, 1, 1, 1, 0}
 	for _, name := range Starts {
-		for seed := range chance.Seed(5) {
+		for seed := range hashrand.Seed(5) {
 			centroids := start(t, points, weights, name, 3, seed)
 			require.InDeltaSlice(t, []float64{2, 2, 2}, centroids, 1, name)
 			if IsRandom(name) {
@@ -70,7 +70,7 @@ func TestAutoFindsASmallDistantCluster(t *testing.T) {
 		points.Row(1234 * row)[0] += 700 // small beside the spread of the blobs, but worth a centroid
 	}
 	points.Values = append(points.Values, 9000, 9000, 9001, 9000)
-	for seed := range chance.Seed(3) {
+	for seed := range hashrand.Seed(3) {
 		require.Contains(t, start(t, points, nil, "auto", 8, seed), 9000.5)
 	}
 }

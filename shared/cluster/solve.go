@@ -111,7 +111,7 @@ func (p *solvingPricer) follow(centroids func() (Matrix, error)) error {
 	}
 	k, points := matrix.Len(), matrix.pad()
 	op.Parallel(p.threads, len(p.supplies), k*matrix.Dims, func(from, to int) {
-		var r ruler
+		var r distanceBuffer
 		for source := from; source < to; source++ {
 			copy(p.costs[source*k:], r.measure(p.points.Row(source), points, nearest.Sequence(k)))
 		}

@@ -3,7 +3,7 @@ package cluster
 import (
 	"context"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/op"
 )
 
@@ -41,7 +41,7 @@ func (d Data) locate(ctx context.Context, points, targets Matrix) (nearest []int
 
 // survey locates points among the clusters of centroids. Where very many points share a cluster, only those that come
 // first in priority, which lists them all, can be found to lie among its rows.
-func (d Data) survey(ctx context.Context, centroids, points Matrix, priority []int32, seed chance.Seed) (*survey, error) {
+func (d Data) survey(ctx context.Context, centroids, points Matrix, priority []int32, seed hashrand.Seed) (*survey, error) {
 	const mostRivals, rowsEach, fewestRows = 64, 64, 1 << 14
 	clusters, distances, err := d.locate(ctx, points, centroids)
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
 )
@@ -75,7 +75,7 @@ func levels(k int) []int {
 type tree struct {
 	Data
 	*TreeState
-	seed       chance.Seed
+	seed       hashrand.Seed
 	checkpoint Checkpoint
 	// warm, if set, takes the place of the last level if it fits the rows better.
 	warm Matrix
@@ -166,7 +166,7 @@ func (t *tree) group(ctx context.Context) ([]int32, error) {
 	}
 	some := func(stream, count int) Matrix {
 		var rows []int32
-		for c := range (chance.Strata{Seed: t.seed.Fork(t.Stage).Fork(stream), Count: int64(min(count, k)), Total: int64(k)}).Between(0, int64(k)) {
+		for c := range (hashrand.Strata{Seed: t.seed.Fork(t.Stage).Fork(stream), Count: int64(min(count, k)), Total: int64(k)}).Between(0, int64(k)) {
 			rows = append(rows, int32(c))
 		}
 		return t.Centroids.Take(rows)

@@ -8,7 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 )
 
 func inertiaOf(t *testing.T, data Data, centroids Matrix) float64 {
@@ -31,7 +31,7 @@ func TestAutoFindsEveryOneOfManySeparateClusters(t *testing.T) {
 		for i := range points.Len() {
 			addScaled(means.Row(i%k), 1.0/20, points.Row(i))
 		}
-		fit := &Fit{Centroids: Matrix{start(t, points, nil, "auto", k, chance.Seed(seed)), dims}}
+		fit := &Fit{Centroids: Matrix{start(t, points, nil, "auto", k, hashrand.Seed(seed)), dims}}
 		_, err := Lloyd(t.Context(), data, fit, Loop{MaxIter: 20})
 		require.NoError(t, err)
 		require.InEpsilon(t, inertiaOf(t, data, means), inertiaOf(t, data, fit.Centroids), 1e-3, "seed %d", seed)
@@ -41,7 +41,7 @@ func TestAutoFindsEveryOneOfManySeparateClusters(t *testing.T) {
 func TestTreeFindsASmallDistantCluster(t *testing.T) {
 	points := blobs(rand.New(rand.NewPCG(8, 8)), 200_000, 2, 4, 1000)
 	points.Values = append(points.Values, 90000, 90000, 90001, 90000)
-	for seed := range chance.Seed(3) {
+	for seed := range hashrand.Seed(3) {
 		require.Contains(t, start(t, points, nil, "tree", 30, seed), 90000.0)
 	}
 }

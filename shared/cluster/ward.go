@@ -18,7 +18,7 @@ type forest struct {
 
 // cheapest returns the one of others whose joining with c adds the least to the inertia, and that amount.
 // If others holds only c, the amount is +Inf.
-func (f forest) cheapest(r *ruler, c int32, others []int32) (partner int32, cost float64) {
+func (f forest) cheapest(r *distanceBuffer, c int32, others []int32) (partner int32, cost float64) {
 	partner, cost = -1, math.Inf(1)
 	for i, distance := range r.measure(f.means.Row(int(c)), f.means, others) {
 		if added := f.cost(c, others[i], distance); others[i] != c && (added < cost || partner < 0) {
@@ -63,7 +63,7 @@ func Ward(ctx context.Context, centroids Matrix, sizes []int64, groups int) (*re
 func (f forest) merges(ctx context.Context) ([]result.Merge, error) {
 	k := len(f.weights)
 	var (
-		r      ruler
+		r      distanceBuffer
 		chain  []int32
 		merges []result.Merge
 	)

@@ -131,7 +131,7 @@ func (e *expansion) argument(ctx context.Context, input string) error {
 	if len(matches) == 0 && !exists && !isLocalFolder(location) {
 		return fault.Usage.Errorf("INPUT %s: %w", input, store.ErrNotFound)
 	}
-	return e.sift(ctx, l, matches)
+	return e.filterDataFiles(ctx, l, matches)
 }
 
 // listUnlessTable lists a folder, or returns the table that it holds. It looks for a log while it lists, so that a
@@ -147,7 +147,7 @@ func (e *expansion) listUnlessTable(ctx context.Context, l *listing) (*tableSour
 		<-listed //nolint:errcheck // the listing is not needed, however it ended
 		return table, nil
 	}
-	// The listing shows any log that this process may read, and sift then refuses the folder.
+	// The listing shows any log that this process may read, and filterDataFiles then refuses the folder.
 	if fault.KindOf(err) == fault.Usage {
 		err = nil
 	}

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // drainAfter bounds the rows in an Adder's limbs. Each adds at most 2^41 to a limb, which so stays within headroom.
@@ -24,7 +24,7 @@ type Adder struct {
 	touched []bool
 	// limbs[i] is nil, or has stride values for each of the copies of every group. Narrow rows take turns among
 	// several copies, so that adding one need not wait for the one before.
-	limbs    [limbCount]bulk.Slice[int64]
+	limbs    [limbCount]rawslice.Slice[int64]
 	copies   int
 	apart    []*apartColumn
 	from, to []int32
@@ -48,7 +48,7 @@ func NewAdder(groups, width int) *Adder {
 
 // chooseCopies sets slots to one of the copies of each of groups.
 func (a *Adder) chooseCopies(slots *[]int32, groups []int32) {
-	bulk.Resize(slots, len(groups))
+	rawslice.Resize(slots, len(groups))
 	chosen, touched, copies := (*slots)[:len(groups)], a.touched, int32(a.copies)
 	for i, group := range groups {
 		touched[group], chosen[i] = true, group*copies+int32(i)&(copies-1)
@@ -87,7 +87,7 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 // with the rows' own. The rows are padded to kernel.Stride, and number at most 2^18.
 func (a *Adder) Spread(rows, factors []float64, line int) error {
 	count, largestValue := len(rows)/a.stride, kernel.Magnitude(rows)
-	bulk.Resize(&a.remainders, len(rows))
+	rawslice.Resize(&a.remainders, len(rows))
 	for group := range len(factors) / line {
 		factors := factors[group*line:][:count]
 		limbs, units, err := a.threeLimbs(group, largestValue*kernel.Magnitude(factors))
@@ -120,7 +120,7 @@ func (a *Adder) AddLines(terms []float64, line, column int) error {
 		// The terms are summed as rows of their own, whose columns are then added up.
 		clear(a.laneSums[:])
 		sums := [3][]int64{a.laneSums[:], a.laneSums[lanes:], a.laneSums[2*lanes:]}
-		bulk.Resize(&a.lineRemainders, line)
+		rawslice.Resize(&a.lineRemainders, line)
 		largestLeft := kernel.ExtractProducts(sums, a.lineRemainders, terms, a.ones, lanes, units)
 		for i, sum := range a.laneSums {
 			limbs[i/lanes][column] += sum

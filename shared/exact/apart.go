@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // A limb has room for every column of every group. So one column that spans hundreds of orders of magnitude would
@@ -23,7 +23,7 @@ const (
 // apartColumn holds an Adder's sums of one column. Each limb is nil, or has a value for every group.
 type apartColumn struct {
 	index int
-	limbs [limbCount]bulk.Slice[int64]
+	limbs [limbCount]rawslice.Slice[int64]
 }
 
 // isCostly reports whether a limb would be new, large, and not one that ordinary data goes on to.

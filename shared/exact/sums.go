@@ -1,5 +1,5 @@
 // Package exact adds float64 values without rounding, so that a sum does not depend on the order of its terms.
-// It may import kernel and bulk.
+// It may import kernel and rawslice.
 //
 // Every float64 is a whole multiple of 2^-1074. A sum is held as int64 limbs, where limb i counts units of
 // 2^(42i-1074), and only the limbs that the data reaches exist. Values near 1 need two or three.
@@ -10,7 +10,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 const (
@@ -36,7 +36,7 @@ type Sums struct {
 	Width  int
 	Groups []int32 // those that have had a term, in rising order
 	// Limbs[i] is nil, or has Width values for each of Groups.
-	Limbs [limbCount]bulk.Slice[int64]
+	Limbs [limbCount]rawslice.Slice[int64]
 	// Apart holds more terms of a few columns, by column, as sums of width 1: see apart.go.
 	Apart map[int]*Sums
 }
@@ -53,7 +53,7 @@ func (s *Sums) wellFormed() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(s.Limbs[:], func(limb bulk.Slice[int64]) bool { return limb != nil && len(limb) != len(s.Groups)*s.Width })
+	return !slices.ContainsFunc(s.Limbs[:], func(limb rawslice.Slice[int64]) bool { return limb != nil && len(limb) != len(s.Groups)*s.Width })
 }
 
 // Add adds other to s. It may keep other's memory, so other must not be used again.
@@ -77,7 +77,7 @@ func (s *Sums) Add(other *Sums) error {
 }
 
 // add adds limbs in which the i-th of groups starts at offset(i).
-func (s *Sums) add(groups []int32, limbs *[limbCount]bulk.Slice[int64], offset func(i int) int) {
+func (s *Sums) add(groups []int32, limbs *[limbCount]rawslice.Slice[int64], offset func(i int) int) {
 	s.include(groups)
 	var high uint64
 	for limb, from := range limbs {

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rawslice"
 	"github.com/kmeans/kmeans/shared/rows"
 )
 
@@ -99,7 +99,7 @@ func (r *Run) Search(ctx context.Context, c *Centroids) (*Search, error) {
 
 // Clusters returns the cluster numbers of some rows of a block that has been searched. The next call reuses the memory.
 func (t *Thread) Clusters(s *Search, b *rows.Block, some []int32) []int32 {
-	bulk.Resize(&t.clusters, len(some))
+	rawslice.Resize(&t.clusters, len(some))
 	clusters, labels := t.clusters[:len(some)], b.State.Labels
 	for i, row := range some {
 		clusters[i] = labels[row]

@@ -4,8 +4,8 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // candidate is a centroid, at least lower away, that may be nearer to a row than its label.
@@ -37,11 +37,11 @@ type candidates struct {
 
 func (c *candidates) prepare(rows, dims int) {
 	c.flushed = false
-	bulk.Resize(&c.marks, rows/64+1)
-	bulk.Resize(&c.slots, rows)
-	bulk.Resize(&c.values, BatchRows(dims)*kernel.Stride(dims))
-	bulk.Resize(&c.least, BatchRows(dims))
-	bulk.Resize(&c.best, BatchRows(dims))
+	rawslice.Resize(&c.marks, rows/64+1)
+	rawslice.Resize(&c.slots, rows)
+	rawslice.Resize(&c.values, BatchRows(dims)*kernel.Stride(dims))
+	rawslice.Resize(&c.least, BatchRows(dims))
+	rawslice.Resize(&c.best, BatchRows(dims))
 }
 
 // offer takes a centroid that lies between lower and upper from a row. Of it and the row's label, the one with the
@@ -108,9 +108,9 @@ func (c *candidates) groupByRow(size int) {
 		marks[uint32(entry.row)/64] |= 1 << (entry.row & 63)
 		slots[entry.row]++
 	}
-	bulk.Resize(&c.centroids, len(c.list))
-	bulk.Resize(&c.owners, len(c.list))
-	bulk.Resize(&c.places, len(slots))
+	rawslice.Resize(&c.centroids, len(c.list))
+	rawslice.Resize(&c.owners, len(c.list))
+	rawslice.Resize(&c.places, len(slots))
 	open, ends, places, end, place := c.open[:0], c.ends[:0], c.places, int32(0), 0
 	for word, mark := range marks {
 		for ; mark != 0; mark &= mark - 1 {
@@ -159,7 +159,7 @@ func (s *Searcher) setLabels(rows, labels []int32, squared []float64) {
 func (s *Searcher) pickNearest(rows, owners, centroids []int32) {
 	ix, c := s.ix, &s.candidates
 	best, least := s.measureLabels(rows)
-	bulk.Resize(&c.squared, len(centroids))
+	rawslice.Resize(&c.squared, len(centroids))
 	kernel.Distances(c.squared, c.values, owners, ix.centroids, centroids, kernel.Stride(s.rows.Dims))
 	for j, i := range owners {
 		// The bits of distances are in the same order as the distances, and can be swapped without a branch.

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // codedScratch is the working memory of the 8-bit filter.
@@ -115,7 +115,7 @@ func (s *Searcher) quantize(projection *kernel.Projection) {
 		}
 		if project {
 			short, shortDims := &s.coded.short, projection.Dims()
-			bulk.Resize(short, kernel.PanelRows*kernel.Stride(shortDims))
+			rawslice.Resize(short, kernel.PanelRows*kernel.Stride(shortDims))
 			s.scanner.Project(*short, &errors, projection, s.centred)
 			kernel.Quantize(s.projectedCodes[int(rows[0])*kernel.CodeBytes(shortDims):], (*short)[:len(rows)*kernel.Stride(shortDims)], errors[:], shortDims)
 		}
@@ -128,7 +128,7 @@ func (s *Searcher) measureLabelsByCodes() {
 	c := &s.coded
 	for rows := range Batches(s.doubted, filterBatch) {
 		c.pairs.Rows = append(c.pairs.Rows[:0], rows...)
-		bulk.Resize(&c.pairs.Centroids, len(rows))
+		rawslice.Resize(&c.pairs.Centroids, len(rows))
 		for i, row := range rows {
 			c.pairs.Centroids[i] = s.Labels[row]
 		}
@@ -149,8 +149,8 @@ func (s *Searcher) measurePairs() (lower, upper []float32) {
 	c := &s.coded
 	count := len(c.pairs.Rows)
 	c.pairs.Rows, c.pairs.Centroids = kernel.PadRows(c.pairs.Rows), kernel.PadRows(c.pairs.Centroids)
-	bulk.Resize(&c.lower, len(c.pairs.Rows))
-	bulk.Resize(&c.upper, len(c.pairs.Rows))
+	rawslice.Resize(&c.lower, len(c.pairs.Rows))
+	rawslice.Resize(&c.upper, len(c.pairs.Rows))
 	s.ix.codes.book.Measure(c.lower, c.upper, s.codes, c.pairs.Rows, c.pairs.Centroids)
 	return c.lower[:count], c.upper[:count]
 }
@@ -163,7 +163,7 @@ func (s *Searcher) filterTile(t int, stages []stage, codes []byte, batch []int32
 	// After a flush a bound may be that of one dismissed centroid, and then it was not loosened.
 	mayStop := len(stages) > 1 && s.follows && !s.candidates.flushed
 	if mayStop {
-		bulk.Resize(&c.carried, len(rows))
+		rawslice.Resize(&c.carried, len(rows))
 		for i, row := range rows {
 			c.carried[i] = plane[row]
 		}

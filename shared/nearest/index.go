@@ -1,5 +1,5 @@
 // Package nearest finds each row's nearest centroid by the canonical distance, while computing few of those.
-// It may import kernel, axes and bulk.
+// It may import kernel, axes and rawslice.
 //
 // The centroids are cut into tiles of neighbours. Each row keeps an upper bound on the distance to its own
 // centroid, and for each tile a lower bound on the distance to the others in it (Yinyang k-means, Ding et al.,

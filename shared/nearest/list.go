@@ -3,8 +3,8 @@ package nearest
 import (
 	"math"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // Lists holds the N nearest centroids of each row of a block, nearest first, and the canonical distances to them.
@@ -28,8 +28,8 @@ func ListBytes(rows, dims, n int) int64 {
 // number of centroids. It leaves the labels and bounds in st as they are.
 func (s *Searcher) List(lists *Lists, ix *Index, rows *kernel.Rows, st *State, some []int32, n int) {
 	lists.N = n
-	bulk.Resize(&lists.Centroids, st.rowCount*n)
-	bulk.Resize(&lists.Squared, st.rowCount*n)
+	rawslice.Resize(&lists.Centroids, st.rowCount*n)
+	rawslice.Resize(&lists.Squared, st.rowCount*n)
 	fill(lists.Centroids, -1)
 	fill(lists.Squared, math.Inf(1))
 	s.prepare(ix, rows, st)

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // Lists are found with the 8-bit filter. Each row has a limit, within which N centroids are known to lie. As in a
@@ -33,14 +33,14 @@ func candidatesPerRow(n int) int { return 2*n + 8 }
 func (s *Searcher) listByCodes(lists *Lists, some []int32) {
 	l, tiles := &lists.scratch, len(s.ix.tiles)
 	if len(s.codes) == 0 {
-		bulk.Resize(&l.codes, kernel.CodesBytes(s.rowCount, s.rows.Dims))
+		rawslice.Resize(&l.codes, kernel.CodesBytes(s.rowCount, s.rows.Dims))
 		s.State = &State{rowCount: s.rowCount, upper: s.upper, codes: l.codes}
 	}
 	s.quantize(nil)
 	s.ix.codes.encode(nil, &s.scanner)
 
-	bulk.Resize(&l.planes, tiles*len(s.upper))
-	bulk.Resize(&l.best, s.rowCount*lists.N)
+	rawslice.Resize(&l.planes, tiles*len(s.upper))
+	rawslice.Resize(&l.best, s.rowCount*lists.N)
 	clear(l.planes)
 	fill(l.best, math.MaxUint64)
 	s.setBounds(&l.limits, some, unknown)
@@ -55,7 +55,7 @@ func (s *Searcher) listByCodes(lists *Lists, some []int32) {
 
 // setBounds gives some rows a bound, and hides the others.
 func (s *Searcher) setBounds(bounds *[]float32, some []int32, bound float32) {
-	bulk.Resize(bounds, len(s.upper))
+	rawslice.Resize(bounds, len(s.upper))
 	fill(*bounds, hidden)
 	for _, row := range some {
 		(*bounds)[row] = bound
@@ -163,7 +163,7 @@ func (s *Searcher) decideLists(lists *Lists) {
 		end := ends[len(rows)-1]
 		owners, centroids := c.owners[start:end], c.centroids[start:end]
 		s.rows.Widen(c.values, rows)
-		bulk.Resize(&c.squared, len(centroids))
+		rawslice.Resize(&c.squared, len(centroids))
 		kernel.Distances(c.squared, c.values, owners, s.ix.centroids, centroids, kernel.Stride(s.rows.Dims))
 		for j, owner := range owners {
 			lists.insert(s.ix, rows[owner], centroids[j], c.squared[j])

@@ -1,8 +1,8 @@
 package nearest
 
 import (
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // Searcher is the working memory of one goroutine. The zero Searcher is ready for use.
@@ -70,11 +70,11 @@ func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 	s.ix, s.rows, s.State, s.work = ix, rows, st, work{}
 	s.follows = ix.earlier != 0 && st.Labelling == ix.earlier && st.tiling == ix.tiling
 	for _, list := range []*[]int32{&s.doubted, &s.contested, &s.before} {
-		bulk.Resize(list, len(st.upper))
+		rawslice.Resize(list, len(st.upper))
 	}
-	bulk.Resize(&s.labelLower, len(st.upper))
-	bulk.Resize(&s.leastLower, len(st.upper))
-	bulk.Resize(&s.centred, kernel.PanelRows*kernel.Stride(rows.Dims))
+	rawslice.Resize(&s.labelLower, len(st.upper))
+	rawslice.Resize(&s.leastLower, len(st.upper))
+	rawslice.Resize(&s.centred, kernel.PanelRows*kernel.Stride(rows.Dims))
 	s.candidates.prepare(len(st.upper), rows.Dims)
 }
 

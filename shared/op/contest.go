@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
@@ -21,7 +21,7 @@ type Contest struct {
 	Rivals exec.Centroids
 	Starts []int32
 	Share  float64
-	Seed   chance.Seed
+	Seed   hashrand.Seed
 }
 
 // Contested is the result of Contest. Measured covers the rows that were looked at.

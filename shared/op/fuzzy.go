@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rawslice"
 	"github.com/kmeans/kmeans/shared/rows"
 )
 
@@ -72,9 +72,9 @@ func membershipsBytes(job *pass.Job) int64 {
 func (m *memberships) find(b *rows.Block, some []int32, values, points []float64, fuzziness float64) {
 	k := len(points) / kernel.Stride(b.Values.Dims)
 	m.line = kernel.Stride(len(some))
-	bulk.Resize(&m.shares, k*m.line)
-	bulk.Resize(&m.masses, k*m.line)
-	bulk.Resize(&m.weights, m.line)
+	rawslice.Resize(&m.shares, k*m.line)
+	rawslice.Resize(&m.masses, k*m.line)
+	rawslice.Resize(&m.weights, m.line)
 	for i, row := range some {
 		m.weights[i] = b.Weight(row)
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 	"github.com/kmeans/kmeans/shared/store"
@@ -43,7 +43,7 @@ func (h heap) Take(bytes int) rows.Region {
 type heapRegion []byte
 
 func (r heapRegion) Bytes() []byte { return r }
-func (heapRegion) Rest([]byte)     {}
+func (heapRegion) Release([]byte)     {}
 func (heapRegion) Free()           {}
 
 // fixture is 100 rows of two features, some missing, on a host that reaches no other folder.
@@ -99,7 +99,7 @@ func FuzzHost(f *testing.F) {
 	sum := pass.Request{Operation: &Sum{Centroids: centroids}}
 	for i, request := range []pass.Request{
 		{Operation: &Describe{Power: 1, Range: true}},
-		{Operation: &fetch, Sample: &chance.Strata{Count: 30, Total: 100}},
+		{Operation: &fetch, Sample: &hashrand.Strata{Count: 30, Total: 100}},
 		{Operation: &Pick{Centroids: centroids, By: ByScore, Count: 4, Distinct: true, Radii: radii}},
 		{Operation: &Sum{Centroids: centroids}, Space: pass.Space{Fill: pair, Offset: pair, Scale: pair, Centre: pair, Radius: 3}},
 		{Operation: &FuzzySum{Centroids: centroids, Fuzziness: 1.5}},

@@ -8,11 +8,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rawslice"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/rows"
 	"github.com/kmeans/kmeans/shared/store"
@@ -266,15 +266,15 @@ func (l *labeller) writeWindow() error {
 
 func (l *labeller) resetLabels(b *rows.Block) {
 	labels := &l.labels
-	bulk.Resize(&labels.Cluster, b.Rows)
-	bulk.Resize(&labels.Distance, b.Rows)
-	bulk.Resize(&labels.Score, min(len(l.Radii), 1)*b.Rows)
-	bulk.Resize(&labels.Outlier, len(labels.Score))
-	bulk.Resize(&labels.Group, min(len(l.Groups), 1)*b.Rows)
+	rawslice.Resize(&labels.Cluster, b.Rows)
+	rawslice.Resize(&labels.Distance, b.Rows)
+	rawslice.Resize(&labels.Score, min(len(l.Radii), 1)*b.Rows)
+	rawslice.Resize(&labels.Outlier, len(labels.Score))
+	rawslice.Resize(&labels.Group, min(len(l.Groups), 1)*b.Rows)
 	l.written, l.window = 0, b.Rows
 	if l.Fuzziness != 0 {
 		l.window = nearest.BatchRows(l.run.Dims)
-		bulk.Resize(&labels.Memberships, l.search.K*l.window)
+		rawslice.Resize(&labels.Memberships, l.search.K*l.window)
 	}
 	for row := 0; b.Census.Skipped > 0 && row < b.Rows; row++ {
 		labels.Cluster[row] = -1

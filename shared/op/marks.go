@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/exchange"
+	"github.com/kmeans/kmeans/shared/rawslice"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/rows"
 	"github.com/kmeans/kmeans/shared/similar"
@@ -41,7 +41,7 @@ func (l *labeller) addDuplicates(b *rows.Block) {
 	if !l.MarksDuplicates {
 		return
 	}
-	bulk.Resize(&l.labels.Duplicates, b.Rows)
+	rawslice.Resize(&l.labels.Duplicates, b.Rows)
 	clear(l.labels.Duplicates)
 	for mark := range l.marks.Through(uint64(b.First) + uint64(b.Rows) - 1) {
 		duplicate := &l.labels.Duplicates[int64(mark.Group)-b.First]

@@ -9,10 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/pass"
+	"github.com/kmeans/kmeans/shared/rawslice"
 	"github.com/kmeans/kmeans/shared/rows"
 )
 
@@ -153,7 +153,7 @@ func (m *mover) startShard(number int) {
 func (m *mover) place(t *exec.Thread, b *rows.Block) {
 	t.Search(b, m.search.Index)
 	usable := t.Usable(b)
-	bulk.Resize(&m.clusters, b.Rows)
+	rawslice.Resize(&m.clusters, b.Rows)
 	for i, cluster := range t.Clusters(m.search, b, usable) {
 		m.clusters[usable[i]] = cluster
 	}

@@ -3,10 +3,10 @@ package op
 import (
 	"math"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // outlierScorer is the working memory with which one thread scores rows.
@@ -21,8 +21,8 @@ func (o *outlierScorer) score(search *exec.Search, radii []float64, batch exec.B
 	cluster, squared := batch.Clusters[i], batch.Squared[i]
 	if radii[cluster] == 0 {
 		stride := len(search.Points) / search.K
-		bulk.Resize(&o.toAll, search.K)
-		bulk.Resize(&o.zeros, search.K)
+		rawslice.Resize(&o.toAll, search.K)
+		rawslice.Resize(&o.zeros, search.K)
 		kernel.Distances(o.toAll, batch.Values[i*stride:], o.zeros, search.Points, nearest.Sequence(search.K), stride)
 		squared = math.Inf(1)
 		for c, distance := range o.toAll {

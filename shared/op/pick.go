@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 )
@@ -21,7 +21,7 @@ type Pick struct {
 	Count int
 	// Distinct keeps only the best of rows with equal values.
 	Distinct bool
-	Seed     chance.Seed
+	Seed     hashrand.Seed
 	// Centroids is needed for the priorities that depend on a distance.
 	exec.Centroids
 	// Floor is added to each squared distance ByImportance, so that rows near a centroid are picked too.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
@@ -24,7 +24,7 @@ type Route struct {
 	// BranchOf gives each cluster an index into Branches, or -1 if its rows are not wanted.
 	BranchOf []int32
 	Branches []Sampling
-	Seed     chance.Seed
+	Seed     hashrand.Seed
 	// Rounded allows values to be rounded to float32.
 	Rounded bool
 }

@@ -5,10 +5,10 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 	"github.com/kmeans/kmeans/shared/similar"
@@ -56,7 +56,7 @@ func isWide(job *pass.Job) bool {
 // groupKey returns the task of a CompareGroups that takes a group. There are enough tasks for most to be sorted in memory.
 func groupKey(job *pass.Job, group uint64) int {
 	const tasksPerShard = 12
-	return int(chance.Seed(group).Bits(0) % uint64(min(tasksPerShard*len(job.Plan.Shards), mostKeys)))
+	return int(hashrand.Seed(group).Bits(0) % uint64(min(tasksPerShard*len(job.Plan.Shards), mostKeys)))
 }
 
 func (s *Scatter) Execute(ctx context.Context, run *exec.Run) (*Scattered, error) {

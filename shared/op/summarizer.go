@@ -12,19 +12,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 
-	"github.com/kmeans/kmeans/shared/bulk"
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/exec"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 	"github.com/kmeans/kmeans/shared/result"
 	"github.com/kmeans/kmeans/shared/rows"
 )
 
 const (
 	// sampleSeed is fixed, so that a description depends on the rows and their clusters alone.
-	sampleSeed chance.Seed = 0x5eed
+	sampleSeed hashrand.Seed = 0x5eed
 	// mostPendingValues is how many counts a thread gathers before it adds them to the worker's.
 	mostPendingValues = 8192
 	cutoffBytes       = 16
@@ -242,7 +242,7 @@ func (t *summarizerThread) flushCounts() {
 func (t *summarizerThread) addNumbers(some result.LabelledRows) error {
 	const termsAtOnce = 1 << 14
 	count, stride := len(t.indices), kernel.Stride(2*len(t.averaged))
-	bulk.Resize(&t.numbers, count*len(t.averaged))
+	rawslice.Resize(&t.numbers, count*len(t.averaged))
 	for j, column := range t.averaged {
 		t.plan.CarriedNumbers(t.numbers[j*count:][:count], column.Index, some.Columns[column.Index], some.First)
 	}

@@ -1,6 +1,6 @@
 // Package pass defines the unit of distributed work. In a pass, one operation runs on every shard of the input, and
 // the results are merged in any order. The package knows no particular operation, and no network.
-// It may import dataset, kernel, bulk and chance.
+// It may import dataset, kernel, rawslice and hashrand.
 package pass
 
 import (
@@ -9,13 +9,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // Floats is a slice that is quick to encode.
-type Floats = bulk.Slice[float64]
+type Floats = rawslice.Slice[float64]
 
 // ErrMalformed refuses a job or a request that no coordinator would send.
 var ErrMalformed = errors.New("malformed request")
@@ -24,7 +24,7 @@ var ErrMalformed = errors.New("malformed request")
 type Request struct {
 	Space Space
 	// Sample, if set, hides all other rows from the operation.
-	Sample    *chance.Strata
+	Sample    *hashrand.Strata
 	Operation Operation
 }
 

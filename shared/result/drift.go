@@ -1,6 +1,6 @@
 package result
 
-import "github.com/kmeans/kmeans/shared/bulk"
+import "github.com/kmeans/kmeans/shared/rawslice"
 
 // Drift compares this result with the one before it in a series.
 type Drift struct {
@@ -78,9 +78,9 @@ type FeatureDrift struct {
 // Snapshot is a result's model and its centroids, which are row-major and in input units.
 type Snapshot struct {
 	// Folder is absolute.
-	Folder    string              `json:"folder"`
-	Model     *Model              `json:"model"`
-	Centroids bulk.Slice[float64] `json:"centroids"`
+	Folder    string                  `json:"folder"`
+	Model     *Model                  `json:"model"`
+	Centroids rawslice.Slice[float64] `json:"centroids"`
 }
 
 // Essentials returns a copy of the snapshot without the long lists that no later run of a series reads.

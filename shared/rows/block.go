@@ -71,7 +71,7 @@ func (b *Block) KeepsLabels() bool { return len(b.stateMemory) > 0 }
 // release tells the cache that the block will not be needed until the next pass.
 func (b *Block) release() {
 	if b.region != nil {
-		b.region.Rest(b.memory)
+		b.region.Release(b.memory)
 	}
 }
 

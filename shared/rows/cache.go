@@ -13,7 +13,7 @@ type Cache interface {
 // Region is memory from a Cache.
 type Region interface {
 	Bytes() []byte
-	// Rest says that a part of Bytes will not be needed for a while.
-	Rest(part []byte)
+	// Release says that a part of Bytes will not be needed for a while.
+	Release(part []byte)
 	Free()
 }

@@ -3,13 +3,13 @@ package rows
 import (
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/pass"
 )
 
 // PrepareSample finds room for a sample of a cached shard. Its rows are copied together, so that a pass over a
 // sparse sample costs only what those rows do.
-func (s *Shard) PrepareSample(job *pass.Job, cache Cache, strata *chance.Strata) {
+func (s *Shard) PrepareSample(job *pass.Job, cache Cache, strata *hashrand.Strata) {
 	if strata == nil || s.Blocks == nil || s.strata == *strata {
 		return
 	}
@@ -34,7 +34,7 @@ func (s *Shard) dropSample() {
 	if s.sampleRegion != nil {
 		s.sampleRegion.Free()
 	}
-	s.strata, s.sampleRegion = chance.Strata{}, nil
+	s.strata, s.sampleRegion = hashrand.Strata{}, nil
 	for _, b := range s.Blocks {
 		b.sample, b.sampleMemory = nil, nil
 	}
@@ -42,7 +42,7 @@ func (s *Shard) dropSample() {
 
 // Visit calls visit with a block of the shard, in the space of the view. If strata is set, the block is first cut
 // down to the rows of that sample, and is not visited if there are none.
-func (r *Reader) Visit(s *Shard, b *Block, strata *chance.Strata, visit func(*Block) error) error {
+func (r *Reader) Visit(s *Shard, b *Block, strata *hashrand.Strata, visit func(*Block) error) error {
 	if strata != nil {
 		if b.sample == nil {
 			defer b.release()
@@ -58,13 +58,13 @@ func (r *Reader) Visit(s *Shard, b *Block, strata *chance.Strata, visit func(*Bl
 }
 
 // sampled returns the positions of the block's usable rows that are in the sample.
-func (b *Block) sampled(strata *chance.Strata) []int64 {
+func (b *Block) sampled(strata *hashrand.Strata) []int64 {
 	positions := slices.Collect(strata.Between(b.First, b.First+int64(b.Rows)))
 	return slices.DeleteFunc(positions, func(position int64) bool { return b.Skipped(int(position - b.First)) })
 }
 
 // sampleOf returns the rows of b that are in the sample, as a block.
-func (r *Reader) sampleOf(s *Shard, b *Block, strata *chance.Strata) *Block {
+func (r *Reader) sampleOf(s *Shard, b *Block, strata *hashrand.Strata) *Block {
 	if b.sample != nil {
 		return b.sample
 	}

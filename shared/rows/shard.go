@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/dataset"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/store"
@@ -21,7 +21,7 @@ type Shard struct {
 	Blocks []*Block
 
 	region       Region
-	strata       chance.Strata
+	strata       hashrand.Strata
 	sampleRegion Region
 }
 

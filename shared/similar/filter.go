@@ -4,9 +4,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/bulk"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
+	"github.com/kmeans/kmeans/shared/rawslice"
 )
 
 // filter rules out pairs of a query and a candidate by their 8-bit codes. Its bounds are true, so it loses no match.
@@ -47,8 +47,8 @@ func (f *filter) setQueries(values *rowValues, rows []Row, some []int32) {
 			f.centre[j] += x / float64(count)
 		}
 	}
-	bulk.Resize(&f.codes, kernel.CodesBytes(len(rows), f.dims))
-	bulk.Resize(&f.radii, len(rows))
+	rawslice.Resize(&f.codes, kernel.CodesBytes(len(rows), f.dims))
+	rawslice.Resize(&f.radii, len(rows))
 	centred := f.centred[:len(f.centre)]
 	for _, row := range some {
 		values.centre(centred, &rows[row], f.centre)

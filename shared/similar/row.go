@@ -1,5 +1,5 @@
 // Package similar finds, for each row, an earlier one whose cosine similarity to it reaches a threshold.
-// It may import exchange, kernel, nearest, chance and bulk.
+// It may import exchange, kernel, nearest, hashrand and rawslice.
 //
 // As in SemDeDup (Abbas et al., 2023), only the rows of one cluster are compared. A pair that lies across a border
 // would then be missed, so each row joins the groups of its nearest few clusters. Within a group, 8-bit codes rule

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kmeans/kmeans/shared/chance"
 	"github.com/kmeans/kmeans/shared/exchange"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/shared/kernel"
 	"github.com/kmeans/kmeans/shared/nearest"
 )
@@ -53,7 +53,7 @@ func (c *Comparer) split(ctx context.Context, spool *exchange.Spool, group uint6
 // that matches an earlier pivot, so that rows which are all alike stay together.
 func (c *Comparer) choosePivots(ctx context.Context, spool *exchange.Spool, group uint64, unmarked int) ([]float64, error) {
 	count := min(int(2*math.Sqrt(float64(unmarked))), mostPivots, ChunkRows(c.values.dims)/2, unmarked)
-	strata := chance.Strata{Seed: chance.Seed(group), Count: int64(count), Total: int64(unmarked)}
+	strata := hashrand.Strata{Seed: hashrand.Seed(group), Count: int64(count), Total: int64(unmarked)}
 	wanted := slices.Collect(strata.Between(0, strata.Total))
 
 	var (

@@ -3,20 +3,20 @@ package synthetic
 import (
 	"math/bits"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 )
 
 // blobs gives any value of the data from its position. Centres are uniform in [-10, 10) and each row picks one
 // at random; around it, every dimension has a standard deviation of 1.
 type blobs struct {
-	picks, centres, noise chance.Seed
+	picks, centres, noise hashrand.Seed
 	dims                  int64
 	clusters              uint64
 }
 
 func newBlobs(opts Options) blobs {
 	// A fit with the same seed must not make its choices from the same streams.
-	seed := chance.Seed(opts.Seed).Fork(-1)
+	seed := hashrand.Seed(opts.Seed).Fork(-1)
 	return blobs{seed.Fork(0), seed.Fork(1), seed.Fork(2), int64(opts.Dims), uint64(opts.Clusters)}
 }
 

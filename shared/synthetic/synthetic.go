@@ -1,5 +1,5 @@
 // Package synthetic writes seeded sample data: blobs of points around random centres, as Parquet files.
-// It may import chance, dataset, store and fault.
+// It may import hashrand, dataset, store and fault.
 package synthetic
 
 import (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kmeans/kmeans/shared/chance"
+	"github.com/kmeans/kmeans/shared/hashrand"
 	"github.com/kmeans/kmeans/test/drive"
 )
 
@@ -19,7 +19,7 @@ import (
 func TestResultsKeepTheirBits(t *testing.T) {
 	t.Parallel()
 	const rows, dims, groups = 6000, 20, 90
-	names, seed := append(drive.Names(dims), "w"), chance.Seed(1)
+	names, seed := append(drive.Names(dims), "w"), hashrand.Seed(1)
 	var values []float64
 	for row := range int64(rows) {
 		// Quotients of whole numbers are the same on every CPU, which normal deviates need not be.

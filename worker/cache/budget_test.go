@@ -63,7 +63,7 @@ func TestDirtyPagesAreBounded(t *testing.T) {
 		for i := range part {
 			part[i] = 1
 		}
-		region.Rest(part)
+		region.Release(part)
 	}
 	// Reading maps every page again, so that the kernel's account of the mapping covers them all.
 	require.Equal(t, size, bytes.Count(memory, []byte{1}))

@@ -137,7 +137,7 @@ type memoryRegion struct {
 
 func (r *memoryRegion) Bytes() []byte { return r.memory }
 
-func (r *memoryRegion) Rest([]byte) {}
+func (r *memoryRegion) Release([]byte) {}
 
 func (r *memoryRegion) Free() {
 	_ = unix.Munmap(r.memory)

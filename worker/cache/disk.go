@@ -89,8 +89,8 @@ type fileRegion struct {
 
 func (r *fileRegion) Bytes() []byte { return r.memory }
 
-// Rest unmaps the part's pages. Their contents stay in the page cache, or on disk.
-func (r *fileRegion) Rest(part []byte) {
+// Release unmaps the part's pages. Their contents stay in the page cache, or on disk.
+func (r *fileRegion) Release(part []byte) {
 	from := cap(r.memory) - cap(part)
 	to := from + len(part)
 	// The kernel maps whole runs of pages around a fault, so the runs at both ends go too.

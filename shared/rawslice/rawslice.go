@@ -1,6 +1,6 @@
-// Package bulk handles long slices: those that travel as their own bytes, and those that are reused.
+// Package rawslice handles long slices: those that travel as their own bytes, and those that are reused.
 // Every supported platform is little-endian. It imports nothing of this project's.
-package bulk
+package rawslice
 
 import (
 	"errors"

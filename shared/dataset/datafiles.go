@@ -14,8 +14,8 @@ import (
 // folderSigns are the entries by which a folder shows that it holds a kmeans result or a table with a log.
 var folderSigns = append([]string{"_kmeans", "model.json"}, logFolders...)
 
-// sift adds the matches that are data.
-func (e *expansion) sift(ctx context.Context, l *listing, matches []string) error {
+// filterDataFiles adds the matches that are data.
+func (e *expansion) filterDataFiles(ctx context.Context, l *listing, matches []string) error {
 	if root := aboveData(l.base); root != l.base {
 		if err := e.checkTable(ctx, root); err != nil {
 			return err

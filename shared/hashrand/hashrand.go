@@ -1,6 +1,6 @@
-// Package chance makes every random choice of a job. A choice is a hash of a seed and a position, so it does
+// Package hashrand makes every random choice of a job. A choice is a hash of a seed and a position, so it does
 // not depend on who asks, or in which order. It imports only the standard library.
-package chance
+package hashrand
 
 import (
 	"iter"
