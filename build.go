@@ -11,7 +11,7 @@ import (
 
 // sharedSource is the code that decides what a worker computes, and go.mod names the libraries that it uses.
 //
-//go:embed go.mod shared/*/*.go shared/*/*.s shared/dataset/*/*.go
+//go:embed go.mod shared/*/*.go shared/*/*.s shared/dataset/*/*.go shared/dataset/*/*.s
 var sharedSource embed.FS
 
 // buildIdentity tells apart builds that could give different bits, so that they never share a job. It is a digest

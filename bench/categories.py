@@ -8,6 +8,7 @@ The pipeline's time leaves out starting Python and importing its libraries.
 
 import argparse
 import json
+import statistics
 import subprocess
 import tempfile
 import time
@@ -74,7 +75,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("-k", type=int, default=8)
     parser.add_argument("--iterations", type=int, default=20)
-    parser.add_argument("--repeats", type=int, default=2, help="the best time of so many is taken")
+    parser.add_argument("--repeats", type=int, default=3, help="the median of so many runs is taken")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -90,7 +91,8 @@ def main() -> None:
             expected = run_pipeline(folder, args.k, args.iterations)
             ours.append(middle - began)
             theirs.append(time.perf_counter() - middle)
-    print(f"kmeans {min(ours):.2f} s, pandas and scikit-learn {min(theirs):.2f} s, ratio {min(ours) / min(theirs):.2f}")
+    our_time, their_time = statistics.median(ours), statistics.median(theirs)
+    print(f"kmeans {our_time:.2f} s, pandas and scikit-learn {their_time:.2f} s, ratio {our_time / their_time:.2f}")
     print(f"the inertias differ by {abs(inertia / expected - 1):.1e} of their size")
 
 

@@ -67,7 +67,8 @@ func (f *fitting) resume(ctx context.Context) error {
 	data, err := f.dir.LoadCheckpoint(ctx)
 	if data != nil {
 		var unsound error
-		if f.saved, unsound = decodeCheckpoint(data); unsound != nil {
+		f.saved, unsound = decodeCheckpoint(data)
+		if unsound != nil {
 			f.Log.Warn("starting over, as the checkpoint cannot be used", "error", unsound)
 		} else if f.saved.Current != nil {
 			f.Log.Info("resuming", "iteration", len(f.saved.Current.History), "starts_done", f.saved.Trials)

@@ -62,7 +62,8 @@ func (f *fitting) search(ctx context.Context) (outcome, error) {
 		if err != nil {
 			return outcome{}, err
 		}
-		if state.Current = nil; attempt == 0 {
+		state.Current = nil
+		if attempt == 0 {
 			state.Best = append(state.Best, found)
 		} else if best := &state.Best[len(state.Best)-1]; found.Score.Inertia < best.Score.Inertia {
 			*best = found

@@ -96,7 +96,8 @@ func (a *app) setUp() error {
 	if level == hclog.NoLevel {
 		return fault.Usage.Errorf("--log-level must be one of trace, debug, info, warn, error, not %q", a.logLevel)
 	}
-	if a.logFormat = strings.ToLower(a.logFormat); a.logFormat != "text" && a.logFormat != "json" {
+	a.logFormat = strings.ToLower(a.logFormat)
+	if a.logFormat != "text" && a.logFormat != "json" {
 		return fault.Usage.Errorf("--log-format must be text or json, not %q", a.logFormat)
 	}
 	if a.quiet {

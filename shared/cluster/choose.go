@@ -49,7 +49,8 @@ func (d Data) addIndices(ctx context.Context, centroids Matrix, score result.Can
 	weights, widths := make([]float64, k), make([]float64, k)
 	var rows int64
 	for c := range k {
-		if weights[c] = measured.Weight(int32(c)).High; weights[c] > 0 {
+		weights[c] = measured.Weight(int32(c)).High
+		if weights[c] > 0 {
 			widths[c] = measured.Tallies.Value(int32(c), op.TallyDistance).High / weights[c]
 		}
 		addScaled(centre.Values, weights[c]/total, means.Row(c))

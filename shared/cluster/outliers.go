@@ -38,7 +38,8 @@ func (d Data) OutlierRule(
 	tiny := min(max(2, min(2*share*rows, rows/float64(4*centroids.Len()))), float64(slices.Max(measured.Sizes)-1))
 	least := max(1e-9*d.Space.Radius, 1e-150) // for a cluster of equal rows
 	for c, size := range measured.Sizes {
-		if rule.Radii[c] = max(rule.Radii[c], least); float64(size) <= tiny {
+		rule.Radii[c] = max(rule.Radii[c], least)
+		if float64(size) <= tiny {
 			rule.Radii[c] = 0
 		}
 	}

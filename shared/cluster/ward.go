@@ -37,7 +37,8 @@ func (f forest) cost(a, b int32, distance float64) float64 {
 
 // join merges b into a.
 func (f forest) join(a, b int32) {
-	if f.weights[a] += f.weights[b]; f.weights[a] > 0 {
+	f.weights[a] += f.weights[b]
+	if f.weights[a] > 0 {
 		mean, share := f.means.Row(int(a)), f.weights[b]/f.weights[a]
 		for j, x := range f.means.Row(int(b)) {
 			mean[j] += float64(share * (x - mean[j]))

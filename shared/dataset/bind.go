@@ -17,11 +17,11 @@ func (p *Plan) bind(c *catalog, ch *choice) error {
 	if len(ch.features) == 1 && ch.features[0].field().Kind == table.Vector {
 		p.Vector, p.Dims, kind = true, ch.features[0].field().Dims, table.Vector
 	}
-	if p.Vector && !ch.features[0].field().hasValues() {
-		return fault.Data.Errorf("%s: column %q is missing in every row: choose other features with --columns or --exclude", c.examples[0], p.Columns[0])
-	}
 	if p.Dims > MaxDims {
 		return fault.Data.Errorf("%s has %d dimensions, and the limit is %d", c.examples[0], p.Dims, MaxDims)
+	}
+	if p.Vector && !ch.features[0].field().hasValues() {
+		return fault.Data.Errorf("%s: column %q is missing in every row: choose other features with --columns or --exclude", c.examples[0], p.Columns[0])
 	}
 	p.IDs, p.Carried = names(ch.ids), names(ch.carried)
 	for _, col := range without(c.columns, slices.Concat(ch.features, ch.categories)) {

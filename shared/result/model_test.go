@@ -88,7 +88,7 @@ func TestReadModelTellsRefusalsApart(t *testing.T) {
 		``: ErrForeign, `null`: ErrForeign, `[1]`: ErrForeign,
 		`{"format": "layers-model"}`:                                 ErrForeign,
 		`{"format_version": 7}`:                                      ErrForeign,
-		`{"format_version": 2, "kmeans_version": "9", "k": "three"}`: ErrNewer,
+		`{"format_version": 3, "kmeans_version": "9", "k": "three"}`: ErrNewer,
 		`{"format_version": 1, "kmeans_version": "1", "k": "three"}`: ErrDamaged,
 	} {
 		save(t, filepath.Join(folder, ModelName), []byte(text))

@@ -90,7 +90,7 @@ func TestFilesAreBoundedAndIndependentOfThreads(t *testing.T) {
 
 	require.NoError(t, os.Remove(three[1].Location))
 	resumed := generate(t, folder, opts)
-	assert.Equal(t, three[0], resumed[0])
+	assert.True(t, three[0].SameVersion(resumed[0]))
 	assert.Equal(t, contents(t, one[1].Location), contents(t, resumed[1].Location))
 
 	generate(t, folder, Options{Rows: 5, Dims: 1, Clusters: 1, Overwrite: true})
@@ -101,7 +101,7 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 	opts, folder := Options{Rows: 10, Dims: 2, Clusters: 2}, t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, ".DS_Store"), []byte("x"), 0o644))
 	files := generate(t, folder, opts)
-	assert.Equal(t, files, generate(t, folder, opts))
+	assert.True(t, slices.EqualFunc(files, generate(t, folder, opts), store.Object.SameVersion))
 
 	opts.Seed++
 	_, err := Write(t.Context(), disk, folder, opts)

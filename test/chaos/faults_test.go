@@ -17,12 +17,12 @@ type fault struct {
 }
 
 var faults = []fault{
-	{"kill a worker", "", func(s *schedule, pick int) func() { s.anyWorker(pick).Kill(); return s.hire }},
-	{"end a worker", "", func(s *schedule, pick int) func() { s.anyWorker(pick).Signal(syscall.SIGTERM); return s.hire }},
+	{"kill a worker", "", func(s *schedule, pick int) func() { s.anyWorker(pick).Kill(); return s.addWorker }},
+	{"end a worker", "", func(s *schedule, pick int) func() { s.anyWorker(pick).Signal(syscall.SIGTERM); return s.addWorker }},
 	{"pause a worker", "", func(s *schedule, pick int) func() { return pause(s.anyWorker(pick)) }},
-	{"add a worker", "", func(s *schedule, _ int) func() { s.startWorkers(); return nil }},
+	{"add a worker", "", func(s *schedule, _ int) func() { s.addWorker(); return nil }},
 	{"add an unfit worker", "", func(s *schedule, pick int) func() { s.addUnfitWorker(pick); return nil }},
-	{"add a slow worker", "", func(s *schedule, _ int) func() { s.startWorkers(); s.slowDown(s.workers[len(s.workers)-1]); return nil }},
+	{"add a slow worker", "", func(s *schedule, _ int) func() { s.addWorker(); s.slowDown(s.workers[len(s.workers)-1]); return nil }},
 	{"slow a worker down", "", func(s *schedule, pick int) func() { s.slowDown(s.anyWorker(pick)); return nil }},
 	{"expire the credentials", "keys", func(s *schedule, _ int) func() {
 		s.proxy.ExpireKeys()

@@ -120,13 +120,13 @@ type recovery struct {
 	do func()
 }
 
-func (s *schedule) startWorkers() {
+func (s *schedule) addWorker() {
 	s.workers = append(s.workers, s.worker("--threads", "1", "--log-level", "trace"))
 }
 
 func (s *schedule) anyWorker(pick int) *rig.Process {
 	if s.workers = slices.DeleteFunc(s.workers, s.gone); len(s.workers) == 0 {
-		s.startWorkers()
+		s.addWorker()
 	}
 	return s.workers[pick%len(s.workers)]
 }
@@ -166,13 +166,13 @@ func (s *schedule) run(seed uint64) {
 	}
 	s.proxy = s.s3.Proxy(s.t, seed, background)
 	s.env, s.flags = s.proxy.TemporaryEnv(), append(s.flags, "--patience", "3s")
-	s.startWorkers()
-	s.startWorkers()
+	s.addWorker()
+	s.addWorker()
 	s.jobDone = make(chan struct{})
 	defer s.killers.Wait()
 	defer close(s.jobDone)
 	if len(v.passes) > 0 {
-		s.startWorkers()
+		s.addWorker()
 		s.killDuring(v.passes[random.IntN(len(v.passes))], 1+random.IntN(2), time.Duration(random.Int64N(int64(5*time.Millisecond))))
 	}
 	s.coordinator = s.fit(s.job, "--workers", strconv.Itoa(len(s.workers)))

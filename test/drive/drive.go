@@ -86,7 +86,8 @@ func Column[T comparable](t testing.TB, r *Result, name string, null T) (values 
 			typed, ok := chunk.(interface{ Value(int) T })
 			require.True(t, ok, "column %q is %s", name, chunk.DataType())
 			for i := range chunk.Len() {
-				if values = append(values, null); chunk.IsValid(i) {
+				values = append(values, null)
+				if chunk.IsValid(i) {
 					values[len(values)-1] = typed.Value(i)
 				}
 			}

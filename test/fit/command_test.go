@@ -35,7 +35,7 @@ func TestWrongUsage(t *testing.T) {
 		"-k 2 --scale z":            "none, standard, minmax",
 		"-k 2 --init kmeans+":       "neither a file nor one of",
 		"-k 2 --tol NaN":            "--tol must be",
-		"-k 2 --max-iter 0":         "--max-iter must be",
+		"-k 2 --max-iter -1":        "--max-iter must be",
 		"-k 2 --max-iter many":      "--max-iter",
 		"-k 2 --sample 1":           "--sample must be",
 		"-k 2 --outliers 5":         "--outliers must be",
@@ -125,7 +125,8 @@ func TestOutputAndLogs(t *testing.T) {
 	_, process := run(0, "-k 4 --quiet")
 	require.Empty(t, process.Stdout()+process.Stderr())
 	out, process := run(0, "-k 4 --quiet --json")
-	require.Equal(t, read(t, out, result.ModelName), process.Stdout())
+	withPath := strings.TrimSuffix(read(t, out, result.ModelName), "\n}\n") + ",\n  \"path\": \"" + out + "\"\n}\n"
+	require.Equal(t, withPath, process.Stdout())
 	require.Empty(t, process.Stderr())
 
 	_, process = run(0, "-k 4")

@@ -58,18 +58,18 @@ func TestInputAndOutputMayOverlap(t *testing.T) {
 func TestInputColumnsNamedLikeOurs(t *testing.T) {
 	t.Parallel()
 	input := text(t, "cluster,distance\n100,7\n200,9\n200,9\n")
-	r := fit(t, "-k 2 --keep *", input)
+	r := fit(t, "-k 2 --columns cluster,distance --keep *", input)
 	require.Equal(t, []int32{1, 0, 0}, r.Labels)
 	require.Equal(t, []string{"100", "200", "200"}, drive.Column(t, r, "input_cluster", ""))
 	require.Equal(t, []string{"7", "9", "9"}, drive.Column(t, r, "input_distance", ""))
 
 	for _, format := range []string{"parquet", "csv"} {
 		out := t.TempDir()
-		drive.Run(t, 0, nil, "fit", input, "-k", "2", "-o", out, "--format", format)
-		again := fit(t, "-k 2 --init", filepath.Join(out, "centroids."+format), input)
+		drive.Run(t, 0, nil, "fit", input, "-k", "2", "--columns", "cluster,distance", "-o", out, "--format", format)
+		again := fit(t, "-k 2 --columns cluster,distance --init", filepath.Join(out, "centroids."+format), input)
 		require.Zero(t, again.History[0].Shift, "the start was not the earlier centroids")
 	}
-	require.Equal(t, []float64{100, 7, 200, 9}, fit(t, "-k 2 --init", text(t, "cluster,distance\n90,7\n190,9\n"), input).Centroids)
+	require.Equal(t, []float64{100, 7, 200, 9}, fit(t, "-k 2 --columns cluster,distance --init", text(t, "cluster,distance\n90,7\n190,9\n"), input).Centroids)
 }
 
 func TestTextStaysText(t *testing.T) {
