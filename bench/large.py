@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from compare import warm_memory
+from latency import distant
 from services import Argument, Timed, bucket, timed, workers
 from workloads import WORKLOADS, Workload, mixture, prepare
 
@@ -71,8 +72,8 @@ def plane(s: Settings) -> None:
         show(f"k = {k:,}", run, base)
 
 
-def pool_input(s: Settings) -> Path:
-    w = Workload(f"pool-{s.pool_rows}", s.pool_rows, POOL_DIMS, POOL_K, "float32", True, mixture(4000, 0.8))
+def pool_input(s: Settings, rows: int) -> Path:
+    w = Workload(f"pool-{rows}", rows, POOL_DIMS, POOL_K, "float32", True, mixture(4000, 0.8))
     return prepare(w, s.seed)
 
 
@@ -88,24 +89,31 @@ def nats_server() -> int:
 
 
 def traffic(s: Settings) -> None:
-    """The bytes of an iteration, as the difference between a run of one and a run of four, in centroids' bytes."""
-    root = pool_input(s)
-    with bucket(root / "data") as data:
-        for count in 4, 32:
-            with workers(s.binary, count, "--patience", "10m") as pool:
-                moved = []
-                for iterations in 1, 4:
-                    start: list[Argument] = ["--init", root / "start.parquet", "--max-iter", iterations]
-                    out = f"s3://bench/traffic-{count}-{iterations}"
-                    command = [s.binary, "fit", data, "-k", POOL_K, *start, "-o", out, "-q", "--patience", "10m", *pool]
-                    before = bytes_moved(nats_server())
-                    with subprocess.Popen(list(map(str, command))) as process:
-                        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-                        moved.append([bytes_moved(process.pid), bytes_moved(nats_server()) - before])
-                    if process.returncode:
-                        raise SystemExit(process.returncode)
-            coordinator, server = np.subtract(moved[1], moved[0]) / 3 / (8 * POOL_K * POOL_DIMS)
-            print(f"{count:2} workers: the coordinator moves {coordinator:.3f}, and NATS {server:.3f}", flush=True)
+    """What an iteration moves, as the difference between a run of one and a run of three. Bytes are in centroids."""
+    centroid_bytes, shard_rows = 8 * POOL_K * POOL_DIMS, 34_000
+    for count in 4, 32:
+        root = pool_input(s, max(s.pool_rows, count * shard_rows))  # so that every worker gets a shard
+        patient = "--patience", "10m"
+        with bucket(root / "data") as data, distant() as store, workers(s.binary, count, *patient) as found:
+            counts = []
+            for iterations in 1, 3:
+                start: list[Argument] = ["--init", root / "start.parquet", "--max-iter", iterations]
+                command = [s.binary, "fit", data, "-k", POOL_K, *start, "-o", f"s3://bench/{iterations}", "-q"]
+                store.reset()
+                before = bytes_moved(nats_server())
+                with subprocess.Popen(list(map(str, [*command, *patient, *found]))) as process:
+                    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+                    moved = bytes_moved(process.pid), bytes_moved(nats_server()) - before
+                if process.returncode:
+                    raise SystemExit(process.returncode)
+                sizes = np.divide([*moved, store.uploaded, store.downloaded], centroid_bytes)
+                counts.append([*sizes, store.requests["GET"], store.requests["PUT"]])
+        coordinator, server, up, down, reads, writes = np.subtract(counts[1], counts[0]) / 2
+        print(
+            f"{count:2} workers: the coordinator moves {coordinator:.3f} and NATS {server:.3f}; "
+            f"the store takes {up:.1f} in {writes:.0f} requests, and gives {down:.1f} in {reads:.0f}",
+            flush=True,
+        )
 
 
 def workers_cpu_seconds() -> float:
@@ -119,7 +127,7 @@ def workers_cpu_seconds() -> float:
 
 def pool(s: Settings) -> None:
     """A default run on one and on two one-thread workers, over NATS and MinIO, alone and after an earlier result."""
-    root = pool_input(s)
+    root = pool_input(s, s.pool_rows)
     with bucket(root / "data") as data, tempfile.TemporaryDirectory() as scratch:
         earlier = Path(scratch) / "earlier"
         quick = ["--init", "tree", "--max-iter", "2", "--seed", "1", "-o", str(earlier), "-q"]
@@ -144,7 +152,7 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", choices=list(SECTIONS), help="default: all")
     parser.add_argument("--against", help="another build, whose default run is the base of the ratios in starts")
     parser.add_argument("--workloads", nargs="+", choices=list(LARGE_K), default=list(LARGE_K))
-    parser.add_argument("--pool-rows", type=int, default=400_000)
+    parser.add_argument("--pool-rows", type=int, default=200_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=1)
     a = parser.parse_args()

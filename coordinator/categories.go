@@ -62,7 +62,7 @@ func (f *fitting) tryWidestPlan(ctx context.Context) error {
 	}
 	plan, err := f.plan.WithCategories(categories)
 	if err != nil {
-		return nil //nolint:nilerr // such a plan cannot be made, so the first refusal stands
+		return nil // such a plan cannot be made, so the first refusal stands
 	}
 	f.usePlan(plan)
 	release, err := f.Reserve(f.memory() + 4*laterCountBytes)

@@ -71,13 +71,13 @@ func z85(data []byte) string {
 	return strings.Map(func(digit rune) rune { return rune(alphabet[digit-'!']) }, plain)
 }
 
-func addWithVector(path, storage, data string, rows int) string {
-	return fmt.Sprintf(`{"add":{"path":%q,"deletionVector":{"storageType":%q,"pathOrInlineDv":%q,"offset":1,"cardinality":%d}}}`,
-		path, storage, data, rows)
+func addWithVector(storage, data string, rows int) string {
+	return fmt.Sprintf(`{"add":{"path":"a.parquet","deletionVector":{"storageType":%q,"pathOrInlineDv":%q,"offset":1,"cardinality":%d}}}`,
+		storage, data, rows)
 }
 
 func addDeleting(t testing.TB, rows ...int64) string {
-	return addWithVector("a.parquet", "i", z85(deletionVector(t, rows...)), len(rows))
+	return addWithVector("i", z85(deletionVector(t, rows...)), len(rows))
 }
 
 func TestATableReadsAsItsLiveRowsDo(t *testing.T) {
@@ -108,7 +108,7 @@ func TestATableReadsAsItsLiveRowsDo(t *testing.T) {
 			"t/a.parquet": asRowGroups(t, groupRows, col("x", f64, values), col("w", f32, values), col("id", i64, values)),
 			"t/ab/deletion_vector_" + id.String() + ".bin": "\x01" + framed(deletionVector(t, deleted...)),
 			commitName(0): deltaProtocol("deletionVectors") + deltaSchema("x double x", "w float w", "id long id") +
-				addWithVector("a.parquet", "u", "ab"+z85(id[:]), len(deleted)),
+				addWithVector("u", "ab"+z85(id[:]), len(deleted)),
 		})
 		plan := open(t, local, choosing(dataset.Selection{Weights: "w"}), "t")
 		require.True(t, plan.Consistent())
@@ -212,15 +212,15 @@ func TestBadDeltaTablesAreRefused(t *testing.T) {
 		`Delta feature "catalogManaged"`:  deltaProtocol("deletionVectors", "catalogManaged"),
 		`reader version "4"`:              `{"protocol":{"minReaderVersion":4}}`,
 		`column type "quaternion"`:        deltaSchema("x quaternion x"),
-		`kind of deletion vector "q"`:     addWithVector("a.parquet", "q", "", 1),
+		`kind of deletion vector "q"`:     addWithVector("q", "", 1),
 		"00000000000000000001.json is":    `{"add":{"path":"a.par`,
 		"gone.parquet is missing":         `{"add":{"path":"gone.parquet"}}`,
 		"is not Parquet":                  `{"add":{"path":"b.csv"}}`,
 		"twice":                           `{"add":{"path":"a.parquet"}}` + addDeleting(t, 0),
 		"rows that the file does not":     addDeleting(t, 2),
-		"log says 2":                      addWithVector("a.parquet", "i", z85(deletionVector(t, 0)), 2),
-		"does not match its checksum":     addWithVector("a.parquet", "p", "damaged.bin", 1),
-		"lies outside the file":           addWithVector("a.parquet", "p", "short.bin", 1),
+		"log says 2":                      addWithVector("i", z85(deletionVector(t, 0)), 2),
+		"does not match its checksum":     addWithVector("p", "damaged.bin", 1),
+		"lies outside the file":           addWithVector("p", "short.bin", 1),
 		`"noon" is not a value of column`: deltaSchema("x double x", "part date part") + `{"add":{"path":"a.parquet","partitionValues":{"part":"noon"}}}`,
 		"there are no rows":               addDeleting(t, 0, 1),
 	} {

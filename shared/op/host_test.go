@@ -43,7 +43,7 @@ func (h heap) Take(bytes int) rows.Region {
 type heapRegion []byte
 
 func (r heapRegion) Bytes() []byte { return r }
-func (heapRegion) Release([]byte)     {}
+func (heapRegion) Release([]byte)  {}
 func (heapRegion) Free()           {}
 
 // fixture is 100 rows of two features, some missing, on a host that reaches no other folder.
