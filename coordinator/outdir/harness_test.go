@@ -50,6 +50,7 @@ func (j job) mustClaim(t *testing.T, st store.Store, out string) *Dir {
 	d, err := j.claim(t.Context(), st, out)
 	require.NoError(t, err)
 	t.Cleanup(func() { d.Release(nil) })
+	d.probing.Wait() // so that its file does not come and go while a test looks at OUT
 	return d
 }
 

@@ -37,6 +37,8 @@ var commands = []string{
 	"fit gaps.csv -k 4 --init sorted --method fuzzy --max-iter 8",
 	"fit narrow.parquet -k 4 --init projection --method fuzzy --fuzziness 1.7 --weights f0 --max-iter 8",
 	"fit narrow.parquet -k 5 --log f* --scale standard",
+	"fit wide.parquet -k 20 --init tree --metric cosine --max-iter 0 --nearest 3",
+	"fit narrow.parquet -k 6 --init tree --weights f0 --max-size 1.2x --max-iter 8",
 	"fit narrow.parquet -k 2..5 --init spaced",
 	"fit narrow.parquet -k 3 --previous earlier --scale standard",
 	"fit narrow.parquet -k 3 --init start.parquet",
@@ -81,7 +83,7 @@ func TestSameBits(t *testing.T) {
 // read returns a result without its times, and without the list of files, which holds the report's size.
 func read(t *testing.T, folder string) *drive.Result {
 	r := drive.Read(t, store.New(store.Options{}), folder)
-	r.Finished, r.Phases, r.Files = time.Time{}, nil, nil
+	r.Finished, r.AsOf, r.Phases, r.Files = time.Time{}, time.Time{}, nil, nil
 	return r
 }
 
