@@ -43,6 +43,7 @@ func Lloyd(ctx context.Context, data Data, fit *Fit, loop Loop) (sizes []int64, 
 			return nil, err
 		}
 		defer clusters.reducer.close(ctx)
+		fit.Centroids = Matrix{} // the partition has them now, and a second copy would only take memory
 		if err := lloyd(ctx, clusters, fit, loop); err != nil {
 			return nil, err
 		}

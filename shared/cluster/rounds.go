@@ -21,7 +21,7 @@ func (t *tree) mayRound(measured *op.Measured) bool {
 // fitAll fits the branches that are not yet done. It takes a few at a time, so that the exchange holds only part of
 // the sample and a checkpoint can follow each round. The rounds do not affect the result.
 func (t *tree) fitAll(ctx context.Context, parents exec.Centroids, plans []branchPlan, rounded bool) error {
-	const inProcess, perWorker, mostRounds = 96 << 20, 1 << 30, 16
+	const inProcess, perWorker, mostRounds = 40 << 20, 1 << 30, 24
 	done := map[int32]bool{}
 	for _, fitted := range t.Fitted {
 		done[fitted.Number] = true
