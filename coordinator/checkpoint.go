@@ -16,7 +16,7 @@ const (
 	// checkpointEvery bounds the work that a rerun repeats, but for the pass under way.
 	checkpointEvery = 10 * time.Second
 	// A checkpoint that is slow to write comes less often, so that writing takes only one part in so many of the time.
-	checkpointShare = 40
+	checkpointShare = 100
 )
 
 // checkpoint is how far the search has come. All else is computed again, since the input must be read anyway.
@@ -57,8 +57,8 @@ func (f *fitting) saveIfDue(ctx context.Context) error {
 
 func (f *fitting) scheduleCheckpoint(lastTook time.Duration) {
 	wait := min(checkpointEvery, f.Patience/12)
-	if lastTook > checkpointEvery/checkpointShare {
-		wait = checkpointShare * lastTook
+	if wait == checkpointEvery {
+		wait = max(wait, checkpointShare*lastTook)
 	}
 	f.saved.next = time.Now().Add(wait)
 }

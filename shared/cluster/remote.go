@@ -7,60 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kmeans/kmeans/shared/exchange"
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/op"
 )
-
-// Pool describes workers that are other processes, and the exchange through which they pass bulk data.
-type Pool struct {
-	// Workers returns how many there are now.
-	Workers func() int
-	// Above is the size of the centroids, times the workers, from which sums and centroids go through the exchange.
-	Above int64
-}
-
-// usesExchange reports whether k centroids, and their sums, are too large to pass through the coordinator.
-func (d Data) usesExchange(k int) bool {
-	return d.Pool != nil && 8*int64(k)*int64(d.Dims)*int64(d.workers()) >= d.Pool.Above
-}
-
-func (d Data) workers() int {
-	if d.Pool == nil {
-		return 1
-	}
-	return max(d.Pool.Workers(), 1)
-}
-
-// share returns centroids in the form for requests. Large ones lie in the exchange, until release is called.
-func (d Data) share(ctx context.Context, centroids exec.Centroids) (_ exec.Centroids, release func(), _ error) {
-	if len(centroids.Values) == 0 || !d.usesExchange(centroids.K) {
-		return centroids, func() {}, nil
-	}
-	patches, err := d.sendCentroids(ctx, centroids.Values)
-	centroids.Values, centroids.Patches = nil, patches
-	return centroids, func() { d.Exchange.Delete(ctx, patches[0]) }, err
-}
-
-// sendCentroids writes centroids to the exchange, as the first generation of patches.
-func (d Data) sendCentroids(ctx context.Context, values []float64) ([][]exchange.Object, error) {
-	// Several objects are written, and read, side by side.
-	const objectValues, atOnce = 4 << 20, 4
-	step := max(1, objectValues/d.Dims)
-	objects := make([]exchange.Object, (len(values)/d.Dims+step-1)/step)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for i := range objects {
-		group.Go(func() (err error) {
-			some := values[i*step*d.Dims : min((i+1)*step*d.Dims, len(values))]
-			objects[i], err = exec.WholePatch(i*step, some, d.Dims).Send(ctx, d.Exchange)
-			return err
-		})
-	}
-	return [][]exchange.Object{objects}, group.Wait()
-}
 
 // rangeCount chooses the number of receivers. Each costs every worker two reads, of which a store serves only so
 // many a second, and each takes a share of every worker's sums in through its one link. This count makes those two
@@ -81,16 +31,17 @@ type remoteReducer struct {
 	request op.Reduce
 	planned *op.Reduced
 	// patched counts the centroids in the patches after the first generation.
-	patched  int
-	reader   exec.PatchReader
-	deleting sync.WaitGroup
+	patched int
+	// releaseStart is set while the first generation is the shared one of the start, which is not ours to delete.
+	releaseStart func()
+	reader       exec.PatchReader
+	deleting     sync.WaitGroup
 }
 
 func newRemoteReducer(ctx context.Context, data Data, centroids Matrix) (*remoteReducer, error) {
-	patches, err := data.sendCentroids(ctx, centroids.Values)
-	k := centroids.Len()
-	return &remoteReducer{Data: data, planned: new(op.Reduced), request: op.Reduce{
-		Centroids: exec.Centroids{K: k, Patches: patches}, Ranges: rangeCount(k, data.Dims, data.workers()),
+	start, release, err := data.store(ctx, centroids.centroids())
+	return &remoteReducer{Data: data, planned: new(op.Reduced), releaseStart: release, request: op.Reduce{
+		Centroids: start, Ranges: rangeCount(start.K, data.Dims, data.workers()),
 	}}, err
 }
 
@@ -128,8 +79,7 @@ func (r *remoteReducer) plan(ctx context.Context, options op.StepOptions) (*step
 func (r *remoteReducer) move(ctx context.Context) {
 	r.patched += r.planned.Moved
 	if r.request.Whole || r.planned.Moved == r.request.K {
-		r.discard(ctx, slices.Concat(r.request.Patches...))
-		r.request.Patches, r.patched = nil, 0
+		r.dropPatches(ctx)
 	}
 	r.request.Patches = append(r.request.Patches, r.planned.Patches)
 	r.planned = new(op.Reduced)
@@ -142,12 +92,23 @@ func (r *remoteReducer) matrix(ctx context.Context) (Matrix, error) {
 	return Matrix{values, r.Dims}, err
 }
 
+func (r *remoteReducer) dropPatches(ctx context.Context) {
+	own := r.request.Patches
+	if r.releaseStart != nil {
+		r.releaseStart()
+		own, r.releaseStart = own[1:], nil
+	}
+	r.discard(ctx, slices.Concat(own...))
+	r.request.Patches, r.patched = nil, 0
+}
+
 // discard deletes objects while the next pass runs.
 func (r *remoteReducer) discard(ctx context.Context, objects []exchange.Object) {
 	r.deleting.Go(func() { r.Exchange.Delete(ctx, objects) })
 }
 
 func (r *remoteReducer) close(ctx context.Context) {
-	r.discard(ctx, slices.Concat(slices.Concat(r.request.Patches...), r.request.Sent, r.planned.Patches))
+	r.dropPatches(ctx)
+	r.discard(ctx, slices.Concat(r.request.Sent, r.planned.Patches))
 	r.deleting.Wait()
 }

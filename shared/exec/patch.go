@@ -64,6 +64,7 @@ func decodePatch(data []byte, k, dims int) (Patch, error) {
 type PatchReader struct {
 	values  []float64
 	applied map[string]bool // by location
+	last    string          // the location of one in the latest generation
 }
 
 // Read returns the row-major values of centroids, which it never changes afterwards.
@@ -71,13 +72,16 @@ func (r *PatchReader) Read(ctx context.Context, e exchange.Exchange, c *Centroid
 	if len(c.Patches) == 0 {
 		return c.Values, nil
 	}
+	// What has been applied counts only if the centroids build on all of it. A request may also go back to an earlier start.
+	isLast := func(o exchange.Object) bool { return o.Location == r.last }
+	goesOn := slices.ContainsFunc(slices.Concat(c.Patches...), isLast)
 	var values []float64
-	applied := map[string]bool{}
+	applied, last := map[string]bool{}, ""
 	for _, generation := range c.Patches {
 		for _, object := range generation {
-			applied[object.Location] = true
+			applied[object.Location], last = true, object.Location
 		}
-		if !slices.ContainsFunc(generation, func(o exchange.Object) bool { return !r.applied[o.Location] }) && values == nil {
+		if values == nil && goesOn && !slices.ContainsFunc(generation, func(o exchange.Object) bool { return !r.applied[o.Location] }) {
 			continue
 		}
 		if values == nil {
@@ -94,7 +98,7 @@ func (r *PatchReader) Read(ctx context.Context, e exchange.Exchange, c *Centroid
 		}
 	}
 	if values != nil {
-		r.values, r.applied = values, applied
+		r.values, r.applied, r.last = values, applied, last
 	}
 	if len(r.values) != c.K*dims {
 		return nil, pass.ErrMalformed

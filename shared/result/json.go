@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/kmeans/kmeans/shared/fault"
@@ -21,14 +22,41 @@ var (
 
 // Encode returns the contents of model.json.
 func (m *Model) Encode() ([]byte, error) {
+	// The inputs can be tens of thousands, and an encoder holds several copies of what it is given. So they are
+	// encoded one at a time, into the place of an empty list.
+	const inputsKey, bytesPerInput = "\n  \"inputs\": [", 80
+	rest := *m
+	rest.Inputs = nil
 	var indented bytes.Buffer
-	encoder := json.NewEncoder(&indented)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(m.withEmptyLists()); err != nil {
+	if err := newEncoder(&indented, "").Encode(rest.withEmptyLists()); err != nil {
 		return nil, fmt.Errorf("encode %s: %w", ModelName, err)
 	}
-	return joinNumbers(indented.Bytes()), nil
+	text := joinNumbers(indented.Bytes())
+	before, after, _ := bytes.Cut(text, []byte(inputsKey))
+	size := len(text)
+	for _, input := range m.Inputs {
+		size += len(input.Location) + len(input.ETag) + bytesPerInput
+	}
+	whole := bytes.NewBuffer(append(append(make([]byte, 0, size), before...), inputsKey...))
+	encoder := newEncoder(whole, "    ")
+	for i, input := range m.Inputs {
+		if i > 0 {
+			whole.Truncate(whole.Len() - len("\n  "))
+			whole.WriteByte(',')
+		}
+		whole.WriteString("\n    ")
+		_ = encoder.Encode(input) // it holds only text and a whole number
+		whole.WriteString("  ")
+	}
+	whole.Write(after)
+	return whole.Bytes(), nil
+}
+
+func newEncoder(w io.Writer, prefix string) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(prefix, "  ")
+	return encoder
 }
 
 // joinNumbers puts each list of numbers on one line. In indented JSON, only their items start a line with a number.

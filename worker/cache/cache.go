@@ -49,7 +49,7 @@ func New(opts Options) *Cache {
 	opts.Log = cmp.Or(opts.Log, hclog.NewNullLogger())
 	c := &Cache{opts: opts, disk: newDisk(opts), reserved: baseBytes}
 	c.limitHeap()
-	if opts.TuneRuntime {
+	if opts.TuneRuntime && opts.Memory < ampleMemory {
 		paceCollector()
 	}
 	return c
@@ -107,6 +107,9 @@ func (c *Cache) charge(bytes int64) bool {
 // Take implements rows.Cache.
 func (c *Cache) Take(bytes int) rows.Region {
 	bytes = max(bytes, 1)
+	if c.opts.TuneRuntime { // With ample memory, only a process that caches rows gains from collecting often.
+		paceCollector()
+	}
 	if c.charge(int64(bytes)) {
 		memory, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 		if err == nil {

@@ -13,9 +13,11 @@ import (
 
 const (
 	// programBytes is the part of baseBytes that the runtime does not count: the pages of the executable.
-	programBytes = 48 << 20
+	programBytes = 54 << 20
 	// leastSlack is the garbage that may always gather between collections, unless that would double the heap.
 	leastSlack = 24 << 20
+	// Below ampleMemory, a few megabytes of garbage or of half-used huge pages are a large share of the budget.
+	ampleMemory = 1 << 30
 	// mostHugeHeap bounds the part of the heap that is given huge pages.
 	mostHugeHeap = 512 << 20
 )
@@ -50,7 +52,7 @@ func setPace(oldPercent int) {
 // preferHugeHeap extends huge pages to the Go heap, where sums, messages and decoding buffers live. The runtime has
 // no setting for that, but the advice stays with a stretch of heap that was allocated, never touched, and freed.
 func (c *Cache) preferHugeHeap() {
-	if !c.opts.TuneRuntime {
+	if !c.opts.TuneRuntime || c.opts.Memory < ampleMemory {
 		return
 	}
 	reserved := c.opts.Memory - c.Budget()
