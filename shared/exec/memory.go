@@ -28,8 +28,8 @@ func NewInMemory(values kernel.Rows, weights []float64, k, threads int) InMemory
 func (m InMemory) Run(ctx context.Context, request *pass.Request) (pass.Result, error) {
 	numbers := []int{0}
 	if divided, ok := request.Operation.(pass.Divided); ok {
-		for len(numbers) < len(divided.Tasks()) {
-			numbers = append(numbers, len(numbers))
+		for task, count := 1, len(divided.Tasks()); task < count; task++ {
+			numbers = append(numbers, task)
 		}
 	}
 	return m.table.Run(ctx, request, numbers, Unwatched{})

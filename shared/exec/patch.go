@@ -62,9 +62,9 @@ func decodePatch(data []byte, k, dims int) (Patch, error) {
 
 // PatchReader follows centroids that lie in the exchange. It reads only the patches that it has not seen.
 type PatchReader struct {
-	values  []float64
-	applied map[string]bool // by location
-	last    string          // the location of one in the latest generation
+	values []float64
+	// last is the location of a patch in the latest generation that values holds.
+	last string
 }
 
 // Read returns the row-major values of centroids, which it never changes afterwards.
@@ -72,21 +72,17 @@ func (r *PatchReader) Read(ctx context.Context, e exchange.Exchange, c *Centroid
 	if len(c.Patches) == 0 {
 		return c.Values, nil
 	}
-	// What has been applied counts only if the centroids build on all of it. A request may also go back to an earlier start.
+	// A request that lacks the last generation begins afresh, or goes back to an earlier start. All of it is then new.
 	isLast := func(o exchange.Object) bool { return o.Location == r.last }
-	goesOn := slices.ContainsFunc(slices.Concat(c.Patches...), isLast)
-	var values []float64
-	applied, last := map[string]bool{}, ""
-	for _, generation := range c.Patches {
-		for _, object := range generation {
-			applied[object.Location], last = true, object.Location
-		}
-		if values == nil && goesOn && !slices.ContainsFunc(generation, func(o exchange.Object) bool { return !r.applied[o.Location] }) {
-			continue
-		}
-		if values == nil {
-			values = make([]float64, c.K*dims)
-			copy(values, r.values)
+	seen := slices.IndexFunc(c.Patches, func(generation []exchange.Object) bool { return slices.ContainsFunc(generation, isLast) })
+	values, last := r.values, r.last
+	if seen+1 < len(c.Patches) {
+		values = make([]float64, c.K*dims)
+		copy(values, r.values)
+	}
+	for _, generation := range c.Patches[seen+1:] {
+		if len(generation) > 0 {
+			last = generation[0].Location
 		}
 		err := e.Receive(ctx, generation, 0, 8*int64(len(values)), func(_ int, data []byte) error {
 			patch, err := decodePatch(data, c.K, dims)
@@ -97,9 +93,7 @@ func (r *PatchReader) Read(ctx context.Context, e exchange.Exchange, c *Centroid
 			return nil, err
 		}
 	}
-	if values != nil {
-		r.values, r.applied, r.last = values, applied, last
-	}
+	r.values, r.last = values, last
 	if len(r.values) != c.K*dims {
 		return nil, pass.ErrMalformed
 	}
