@@ -6,6 +6,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/exec"
 	"github.com/kmeans/kmeans/shared/fault"
+	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/op"
 )
 
@@ -82,10 +83,11 @@ func (d Data) fillAll(ctx context.Context, centroids Matrix) (Matrix, []int64, e
 		if err != nil {
 			return Matrix{}, nil, err
 		}
-		if !slices.Contains(counted.Members, 0) {
+		isEmpty := func(c int32) bool { return counted.Members(c) == 0 }
+		if !slices.ContainsFunc(nearest.Sequence(centroids.Len()), isEmpty) {
 			return centroids, counted.Rows, nil
 		}
-		transfers, err := d.findTransfers(ctx, centroids.centroids(), func(c int32) int64 { return counted.Members[c] })
+		transfers, err := d.findTransfers(ctx, centroids.centroids(), counted.Members)
 		if err != nil {
 			return Matrix{}, nil, err
 		}

@@ -76,8 +76,13 @@ func (a *Adder) Move(rows []float64, from, to []int32) error {
 			largest = kernel.Magnitude(rows)
 			continue
 		}
-		largest = kernel.ExtractLimb(a.limb(limb), rows, a.stride, a.from, a.to, units[limb])
+		// If earlier rows have reached the next limb, these are likely to, and two are quicker together.
+		limbs, limbUnits := [2][]int64{a.limb(limb)}, [2]float64{units[limb]}
 		highest = limb - 1
+		if limb > 0 && a.limbs[limb-1] != nil {
+			limbs[1], limbUnits[1], highest = a.limbs[limb-1], units[limb-1], limb-2
+		}
+		largest = kernel.ExtractLimbs(limbs, rows, a.sums.Width, a.from, a.to, limbUnits)
 	}
 	a.added(len(to))
 	return nil

@@ -97,8 +97,12 @@ func (r *Run) Search(ctx context.Context, c *Centroids) (*Search, error) {
 	return s, nil
 }
 
-// Clusters returns the cluster numbers of some rows of a block that has been searched. The next call reuses the memory.
+// Clusters returns the cluster numbers of some rows of a block that has been searched, which are in rising order.
+// The caller must not change them, and the next call or search reuses their memory.
 func (t *Thread) Clusters(s *Search, b *rows.Block, some []int32) []int32 {
+	if n := len(some); n > 0 && len(s.order) == 0 && int(some[n-1]-some[0]) == n-1 {
+		return b.State.Labels[some[0]:][:n]
+	}
 	rawslice.Resize(&t.clusters, len(some))
 	clusters, labels := t.clusters[:len(some)], b.State.Labels
 	for i, row := range some {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
-
-	"github.com/apache/arrow-go/v18/arrow"
 )
 
 func BenchmarkScan(b *testing.B) {
@@ -42,15 +40,16 @@ func BenchmarkSweep(b *testing.B) {
 				b.Skip("this set has no sweep")
 			}
 			rng := rand.New(rand.NewPCG(1, 2))
-			panels := NewPanels(arrow.GetBytes(aligned[uint32](PanelsBytes(rows, dims)/4)), rows, dims)
-			for panel := range rows / PanelRows {
-				panels.Set(panel, centred(normals(rng, PanelRows*dims), dims, 1))
+			codes, list := make([]byte, ShortCodesBytes(rows, dims)), make([]int32, rows)
+			Shorten(codes, centred(normals(rng, rows*dims), dims, 1), dims)
+			for row := range list {
+				list[row] = int32(row)
 			}
 			var tile Tile
 			tile.SetShortCodes(centred(normals(rng, k*dims), dims, 1), dims)
-			labels, upper, lower := make([]int32, rows), aligned[float32](rows), aligned[float32](rows)
+			swept, scanner := Swept{make([]int32, rows), aligned[float32](rows), aligned[float32](rows)}, new(Scanner)
 			for b.Loop() {
-				Sweep(&tile, panels, labels, upper, lower)
+				scanner.Sweep(swept, &tile, codes, list, dims)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/row")
 		})

@@ -33,7 +33,7 @@ type set struct {
 	centre64        func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 	narrow          func(dst []float32, src []float64) bool
 	distances       func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
-	extractLimb     func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64
+	extractLimbs    func(limbs [2][]int64, rows []float64, dims int, from, to []int32, magics [2]float64) float64
 	extractProducts func(limbs [3][]int64, remainders, rows, factors []float64, stride int, magics [3]float64) float64
 	columnDistances func(dst, columns, points []float64, line, dims, stride int) // may be nil
 	memberships     func(shares, masses, weights []float64, series *powerSeries, exponent, inverse float64)
@@ -44,8 +44,8 @@ type set struct {
 	measure         func(lower, upper []float32, codes, book []byte, rows, centroids []int32, sizes *pairSizes)
 	scanFloats      func(found *Found, scores []float32, panel, tile []uint32, words int, epsilon float32)
 	contenders      func(found *Found, masks []uint32, scores []float32)
-	shorten         func(values []float32, factor float32)
-	sweep           func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32)
+	shorten         func(dst []byte, src []float32, stride, codeBytes int, perLevel float32)
+	sweep           func(call sweepCall)
 	grow            func(upper []float32, labels []int32, drift []float32)
 	shrink          func(lower, least []float32, drift float32)
 	changed         func(dst, before, after []int32) int
@@ -55,7 +55,7 @@ type set struct {
 var generic = set{
 	name: "generic", levels: 127,
 	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
-	narrow: narrowGo, distances: distancesGo, extractLimb: extractLimbGo, extractProducts: extractProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
+	narrow: narrowGo, distances: distancesGo, extractLimbs: extractLimbsGo, extractProducts: extractProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
 	quantize: quantizeGo, pack: packGo, filter: filterGo, measure: measureGo, scanFloats: scanFloatsGo, contenders: contendersGo,
 	shorten: shortenGo, sweep: sweepGo, grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
 }

@@ -761,106 +761,227 @@ done50:
 	VZEROUPPER
 	RET
 
-// func extractLimbAVX2(limb []int64, rows []float64, stride int, from []int32, to []int32, magic float64) float64
+// func extractLimbsAVX2(limbs [2][]int64, rows []float64, dims int, from []int32, to []int32, magics [2]float64) float64
 // Requires: AVX, AVX2, SSE2
-TEXT ·extractLimbAVX2(SB), NOSPLIT, $0-120
-	MOVQ         limb_base+0(FP), AX
-	MOVQ         rows_base+24(FP), CX
-	MOVQ         from_base+56(FP), DX
-	MOVQ         to_base+80(FP), BX
-	MOVQ         stride+48(FP), SI
-	SHLQ         $0x03, SI
-	VBROADCASTSD magic+104(FP), Y0
-	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y1
-	VXORPS       Y2, Y2, Y2
-	MOVQ         from_len+64(FP), DI
-	CMPQ         DI, $0x00
+TEXT ·extractLimbsAVX2(SB), NOSPLIT, $0-152
+	MOVQ         rows_base+48(FP), AX
+	MOVQ         dims+72(FP), CX
+	SHLQ         $0x03, CX
+	LEAQ         63(CX), DX
+	ANDQ         $-64, DX
+	VBROADCASTSD magics_0+128(FP), Y0
+	VBROADCASTSD magics_1+136(FP), Y1
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	CMPQ         limbs_1_len+32(FP), $0x00
 	JEQ          else53
-	MOVQ         to_len+88(FP), DI
+	MOVQ         from_len+88(FP), BX
+	CMPQ         BX, $0x00
+	JEQ          else55
+	MOVQ         from_base+80(FP), BX
+	MOVQ         to_base+104(FP), SI
+	MOVQ         to_len+112(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done56
-
-loop55:
-	MOVLQSX (BX)(R8*4), R9
-	IMULQ   SI, R9
-	ADDQ    AX, R9
-	MOVLQSX (DX)(R8*4), R10
-	IMULQ   SI, R10
-	ADDQ    AX, R10
-	XORL    R11, R11
-	CMPQ    R11, SI
-	JGE     done58
+	JGE          done58
 
 loop57:
-	VMOVUPS (CX)(R11*1), Y3
-	VADDPD  Y0, Y3, Y4
+	MOVLQSX (SI)(R8*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_0_base+0(FP), R9
+	MOVLQSX (SI)(R8*4), R10
+	IMULQ   DX, R10
+	ADDQ    limbs_1_base+24(FP), R10
+	MOVLQSX (BX)(R8*4), R11
+	IMULQ   DX, R11
+	ADDQ    limbs_0_base+0(FP), R11
+	MOVLQSX (BX)(R8*4), R12
+	IMULQ   DX, R12
+	ADDQ    limbs_1_base+24(FP), R12
+	XORL    R13, R13
+	CMPQ    R13, CX
+	JGE     done60
+
+loop59:
+	VMOVUPS (AX)(R13*1), Y4
+	VADDPD  Y0, Y4, Y5
+	VPSUBQ  Y0, Y5, Y6
+	VSUBPD  Y0, Y5, Y5
+	VSUBPD  Y5, Y4, Y4
+	VPADDQ  (R9)(R13*1), Y6, Y5
+	VMOVUPS Y5, (R9)(R13*1)
+	VMOVUPS (R11)(R13*1), Y5
+	VPSUBQ  Y6, Y5, Y5
+	VMOVUPS Y5, (R11)(R13*1)
+	VADDPD  Y1, Y4, Y5
+	VPSUBQ  Y1, Y5, Y6
+	VSUBPD  Y1, Y5, Y5
+	VSUBPD  Y5, Y4, Y4
+	VPADDQ  (R10)(R13*1), Y6, Y5
+	VMOVUPS Y5, (R10)(R13*1)
+	VMOVUPS (R12)(R13*1), Y5
+	VPSUBQ  Y6, Y5, Y5
+	VMOVUPS Y5, (R12)(R13*1)
+	VMOVUPD Y4, (AX)(R13*1)
+	VANDPD  Y2, Y4, Y4
+	VMAXPD  Y4, Y3, Y3
+	ADDQ    $0x00000020, R13
+	CMPQ    R13, CX
+	JLT     loop59
+
+done60:
+	ADDQ DX, AX
+	ADDQ $0x00000001, R8
+	CMPQ R8, DI
+	JLT  loop57
+
+done58:
+	JMP done56
+
+else55:
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), BX
+	MOVQ to_len+112(FP), SI
+	XORL DI, DI
+	CMPQ DI, SI
+	JGE  done62
+
+loop61:
+	MOVLQSX (BX)(DI*4), R8
+	IMULQ   DX, R8
+	ADDQ    limbs_0_base+0(FP), R8
+	MOVLQSX (BX)(DI*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_1_base+24(FP), R9
+	XORL    R10, R10
+	CMPQ    R10, CX
+	JGE     done64
+
+loop63:
+	VMOVUPS (AX)(R10*1), Y4
+	VADDPD  Y0, Y4, Y5
+	VPSUBQ  Y0, Y5, Y6
+	VSUBPD  Y0, Y5, Y5
+	VSUBPD  Y5, Y4, Y4
+	VPADDQ  (R8)(R10*1), Y6, Y5
+	VMOVUPS Y5, (R8)(R10*1)
+	VADDPD  Y1, Y4, Y5
+	VPSUBQ  Y1, Y5, Y6
+	VSUBPD  Y1, Y5, Y5
+	VSUBPD  Y5, Y4, Y4
+	VPADDQ  (R9)(R10*1), Y6, Y5
+	VMOVUPS Y5, (R9)(R10*1)
+	VMOVUPD Y4, (AX)(R10*1)
+	VANDPD  Y2, Y4, Y4
+	VMAXPD  Y4, Y3, Y3
+	ADDQ    $0x00000020, R10
+	CMPQ    R10, CX
+	JLT     loop63
+
+done64:
+	ADDQ DX, AX
+	ADDQ $0x00000001, DI
+	CMPQ DI, SI
+	JLT  loop61
+
+done62:
+done56:
+	JMP done54
+
+else53:
+	MOVQ from_len+88(FP), BX
+	CMPQ BX, $0x00
+	JEQ  else65
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), SI
+	MOVQ to_len+112(FP), DI
+	XORL R8, R8
+	CMPQ R8, DI
+	JGE  done68
+
+loop67:
+	MOVLQSX (SI)(R8*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_0_base+0(FP), R9
+	MOVLQSX (BX)(R8*4), R10
+	IMULQ   DX, R10
+	ADDQ    limbs_0_base+0(FP), R10
+	XORL    R11, R11
+	CMPQ    R11, CX
+	JGE     done70
+
+loop69:
+	VMOVUPS (AX)(R11*1), Y1
+	VADDPD  Y0, Y1, Y4
 	VPSUBQ  Y0, Y4, Y5
 	VSUBPD  Y0, Y4, Y4
-	VSUBPD  Y4, Y3, Y3
+	VSUBPD  Y4, Y1, Y1
 	VPADDQ  (R9)(R11*1), Y5, Y4
 	VMOVUPS Y4, (R9)(R11*1)
 	VMOVUPS (R10)(R11*1), Y4
 	VPSUBQ  Y5, Y4, Y4
 	VMOVUPS Y4, (R10)(R11*1)
-	VMOVUPD Y3, (CX)(R11*1)
-	VANDPD  Y1, Y3, Y3
-	VMAXPD  Y3, Y2, Y2
+	VMOVUPD Y1, (AX)(R11*1)
+	VANDPD  Y2, Y1, Y1
+	VMAXPD  Y1, Y3, Y3
 	ADDQ    $0x00000020, R11
-	CMPQ    R11, SI
-	JLT     loop57
+	CMPQ    R11, CX
+	JLT     loop69
 
-done58:
-	ADDQ SI, CX
+done70:
+	ADDQ DX, AX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop55
+	JLT  loop67
 
-done56:
-	JMP done54
+done68:
+	JMP done66
 
-else53:
-	MOVQ to_len+88(FP), DX
+else65:
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), BX
+	MOVQ to_len+112(FP), SI
 	XORL DI, DI
-	CMPQ DI, DX
-	JGE  done60
+	CMPQ DI, SI
+	JGE  done72
 
-loop59:
+loop71:
 	MOVLQSX (BX)(DI*4), R8
-	IMULQ   SI, R8
-	ADDQ    AX, R8
+	IMULQ   DX, R8
+	ADDQ    limbs_0_base+0(FP), R8
 	XORL    R9, R9
-	CMPQ    R9, SI
-	JGE     done62
+	CMPQ    R9, CX
+	JGE     done74
 
-loop61:
-	VMOVUPS (CX)(R9*1), Y3
-	VADDPD  Y0, Y3, Y4
+loop73:
+	VMOVUPS (AX)(R9*1), Y1
+	VADDPD  Y0, Y1, Y4
 	VPSUBQ  Y0, Y4, Y5
 	VSUBPD  Y0, Y4, Y4
-	VSUBPD  Y4, Y3, Y3
+	VSUBPD  Y4, Y1, Y1
 	VPADDQ  (R8)(R9*1), Y5, Y4
 	VMOVUPS Y4, (R8)(R9*1)
-	VMOVUPD Y3, (CX)(R9*1)
-	VANDPD  Y1, Y3, Y3
-	VMAXPD  Y3, Y2, Y2
+	VMOVUPD Y1, (AX)(R9*1)
+	VANDPD  Y2, Y1, Y1
+	VMAXPD  Y1, Y3, Y3
 	ADDQ    $0x00000020, R9
-	CMPQ    R9, SI
-	JLT     loop61
+	CMPQ    R9, CX
+	JLT     loop73
 
-done62:
-	ADDQ SI, CX
+done74:
+	ADDQ DX, AX
 	ADDQ $0x00000001, DI
-	CMPQ DI, DX
-	JLT  loop59
+	CMPQ DI, SI
+	JLT  loop71
 
-done60:
+done72:
+done66:
 done54:
-	VEXTRACTF128 $0x01, Y2, X0
-	VMAXPD       X0, X2, X1
+	VEXTRACTF128 $0x01, Y3, X0
+	VMAXPD       X0, X3, X1
 	VPSHUFD      $0x4e, X1, X0
 	VMAXPD       X0, X1, X1
-	MOVSD        X1, ret+112(FP)
+	MOVSD        X1, ret+144(FP)
 	VZEROUPPER
 	RET
 
@@ -887,9 +1008,9 @@ TEXT ·extractProductsAVX2(SB), NOSPLIT, $32-184
 	SHLQ         $0x03, DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done64
+	JGE          done76
 
-loop63:
+loop75:
 	MOVQ         magics_0+152(FP), R9
 	IMULQ        SI, R9
 	NEGQ         R9
@@ -909,9 +1030,9 @@ loop63:
 	MOVQ         DX, R10
 	MOVQ         SI, R11
 
-rows65:
+rows77:
 	CMPQ         R11, $0x03
-	JLT          done66
+	JLT          done78
 	MOVQ         R9, R12
 	VBROADCASTSD (R10), Y7
 	ADDQ         BX, R9
@@ -968,12 +1089,12 @@ rows65:
 	VMAXPD       Y13, Y3, Y3
 	ADDQ         $0x18, R10
 	SUBQ         $0x03, R11
-	JMP          rows65
+	JMP          rows77
 
-done66:
-rows67:
+done78:
+rows79:
 	CMPQ         R11, $0x01
-	JLT          done68
+	JLT          done80
 	MOVQ         R9, R12
 	VBROADCASTSD (R10), Y7
 	ADDQ         BX, R9
@@ -994,9 +1115,9 @@ rows67:
 	VMAXPD       Y7, Y3, Y3
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R11
-	JMP          rows67
+	JMP          rows79
 
-done68:
+done80:
 	MOVQ    limbs_0_base+0(FP), R9
 	VPADDQ  (R9)(R8*1), Y4, Y4
 	VMOVUPS Y4, (R9)(R8*1)
@@ -1008,9 +1129,9 @@ done68:
 	VMOVUPS Y6, (R9)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JLT     loop63
+	JLT     loop75
 
-done64:
+done76:
 	VEXTRACTF128 $0x01, Y3, X0
 	VMAXPD       X0, X3, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -1029,21 +1150,21 @@ TEXT ·membershipsAVX2(SB), NOSPLIT, $0-96
 	MOVQ masses_len+32(FP), SI
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done70
+	JGE  done82
 
-loop69:
+loop81:
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         DI, R8
 
-cluster71:
+cluster83:
 	VMINPD (CX)(R8*8), Y0, Y0
 	ADDQ   BX, R8
 	CMPQ   R8, SI
-	JLT    cluster71
+	JLT    cluster83
 	MOVQ   DI, R8
 
-cluster72:
+cluster84:
 	VMOVUPS      (CX)(R8*8), Y2
 	VDIVPD       Y2, Y0, Y3
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
@@ -1053,7 +1174,7 @@ cluster72:
 	MOVQ         exponent+80(FP), R9
 	SUBQ         bits3ff0000000000000<>+0(SB), R9
 	CMPQ         R9, $0x00
-	JEQ          else73
+	JEQ          else85
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
 	VPADDQ       Y2, Y3, Y2
 	VPSRLQ       $0x34, Y2, Y2
@@ -1130,19 +1251,19 @@ cluster72:
 	VBLENDVPD    Y2, Y3, Y4, Y4
 	VMOVUPD      Y4, Y3
 
-else73:
+else85:
 	VMOVUPD      Y3, (AX)(R8*8)
 	VADDPD       Y3, Y1, Y1
 	ADDQ         BX, R8
 	CMPQ         R8, SI
-	JLT          cluster72
+	JLT          cluster84
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y1, Y0, Y1
 	VMOVUPS      Y1, Y0
 	MOVQ         inverse+88(FP), R8
 	SUBQ         bits3ff0000000000000<>+0(SB), R8
 	CMPQ         R8, $0x00
-	JEQ          else75
+	JEQ          else87
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
 	VPADDQ       Y2, Y0, Y2
 	VPSRLQ       $0x34, Y2, Y2
@@ -1219,11 +1340,11 @@ else73:
 	VBLENDVPD    Y2, Y0, Y3, Y3
 	VMOVUPD      Y3, Y0
 
-else75:
+else87:
 	VMULPD (DX)(DI*8), Y0, Y0
 	MOVQ   DI, R8
 
-cluster77:
+cluster89:
 	VMULPD  (AX)(R8*8), Y1, Y2
 	VMOVUPD Y2, (AX)(R8*8)
 	VMULPD  Y0, Y2, Y2
@@ -1231,12 +1352,12 @@ cluster77:
 	VMOVUPD Y2, (CX)(R8*8)
 	ADDQ    BX, R8
 	CMPQ    R8, SI
-	JLT     cluster77
+	JLT     cluster89
 	ADDQ    $0x00000004, DI
 	CMPQ    DI, BX
-	JLT     loop69
+	JLT     loop81
 
-done70:
+done82:
 	VZEROUPPER
 	RET
 
@@ -1269,9 +1390,9 @@ TEXT ·contendersAVX2(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done79
+	JGE  done91
 
-loop78:
+loop90:
 	VMOVUPS      384(AX)(DX*1), Y0
 	VADDPS       768(AX)(DX*1), Y0, Y0
 	VMULPS       Y0, Y0, Y0
@@ -1294,9 +1415,9 @@ loop78:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done81
+	JGE          done93
 
-loop80:
+loop92:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Y6
@@ -1307,9 +1428,9 @@ loop80:
 	VBROADCASTSS bitsffffffff<>+0(SB), Y5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done83
+	JGE          done95
 
-loop82:
+loop94:
 	VMOVUPS   (SI)(R9*1), Y7
 	VCMPPS    $0x01, Y7, Y0, Y8
 	VPAND     Y6, Y8, Y9
@@ -1325,18 +1446,18 @@ loop82:
 	VPADDD    Y6, Y6, Y6
 	ADDQ      $0x00000080, R9
 	CMPQ      R9, R8
-	JLT       loop82
+	JLT       loop94
 
-done83:
+done95:
 	VMOVUPS Y2, (BX)
 	VMOVUPS Y5, 32(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop80
+	JLT     loop92
 
-done81:
+done93:
 	VADDPS  640(AX)(DX*1), Y1, Y1
 	VXORPS  Y0, Y0, Y0
 	VMAXPS  Y0, Y1, Y1
@@ -1351,9 +1472,9 @@ done81:
 	VMOVUPS Y0, 544(AX)(DX*1)
 	ADDQ    $0x00000040, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop78
+	JLT     loop90
 
-done79:
+done91:
 	VZEROUPPER
 	RET
 
@@ -1382,9 +1503,9 @@ TEXT ·filterAVX2(SB), $792-256
 	MOVQ $0x00000000, 488(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
-	JGE  done85
+	JGE  done97
 
-loop84:
+loop96:
 	MOVQ           call_rows_base+168(FP), CX
 	MOVQ           call_upper_base+192(FP), BX
 	LEAQ           (CX)(AX*4), CX
@@ -1474,12 +1595,12 @@ loop84:
 	MOVQ           call_groups_base+96(FP), DI
 	MOVQ           call_scores_base+72(FP), R8
 
-group86:
+group98:
 	MOVQ DI, R9
 	XORL R10, R10
 	ADDQ $0x00000080, DI
 
-run87:
+run99:
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS (DI), Y2
@@ -1493,7 +1614,7 @@ run87:
 	CMPQ    R11, call_stride+216(FP)
 	CMOVQGT call_stride+216(FP), R11
 
-word88:
+word100:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (AX)(R10*1), Y10
@@ -1541,7 +1662,7 @@ word88:
 	SUBQ         $-128, DI
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          word88
+	JLT          word100
 	VBROADCASTSS bits10001<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1552,7 +1673,7 @@ word88:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
-	JLE          first89
+	JLE          first101
 	VPADDD       504(SP), Y0, Y0
 	VPADDD       536(SP), Y1, Y1
 	VPADDD       568(SP), Y2, Y2
@@ -1562,9 +1683,9 @@ word88:
 	VPADDD       696(SP), Y6, Y6
 	VPADDD       728(SP), Y7, Y7
 
-first89:
+first101:
 	CMPQ    R10, call_stride+216(FP)
-	JGE     done90
+	JGE     done102
 	VMOVUPS Y0, 504(SP)
 	VMOVUPS Y1, 536(SP)
 	VMOVUPS Y2, 568(SP)
@@ -1573,9 +1694,9 @@ first89:
 	VMOVUPS Y5, 664(SP)
 	VMOVUPS Y6, 696(SP)
 	VMOVUPS Y7, 728(SP)
-	JMP     run87
+	JMP     run99
 
-done90:
+done102:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VMOVUPS      64(R9), Y10
@@ -1630,7 +1751,7 @@ done90:
 	VMOVUPS      Y6, 320(SP)
 	ADDQ         $0x00000200, R8
 	CMPQ         DI, 480(SP)
-	JCS          group86
+	JCS          group98
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VMOVUPS      Y0, 352(SP)
 	VMOVUPS      Y0, 384(SP)
@@ -1643,12 +1764,12 @@ done90:
 	MOVQ         call_groups_base+96(FP), DI
 	MOVQ         call_scores_base+72(FP), R8
 
-group91:
+group103:
 	MOVQ DI, R9
 	XORL R10, R10
 	ADDQ $0x00000080, DI
 
-run92:
+run104:
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS (DI), Y2
@@ -1662,7 +1783,7 @@ run92:
 	CMPQ    R11, call_stride+216(FP)
 	CMOVQGT call_stride+216(FP), R11
 
-word93:
+word105:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (AX)(R10*1), Y10
@@ -1710,7 +1831,7 @@ word93:
 	SUBQ         $-128, DI
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          word93
+	JLT          word105
 	VBROADCASTSS bits10001<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1721,7 +1842,7 @@ word93:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
-	JLE          first94
+	JLE          first106
 	VPADDD       504(SP), Y0, Y0
 	VPADDD       536(SP), Y1, Y1
 	VPADDD       568(SP), Y2, Y2
@@ -1731,9 +1852,9 @@ word93:
 	VPADDD       696(SP), Y6, Y6
 	VPADDD       728(SP), Y7, Y7
 
-first94:
+first106:
 	CMPQ    R10, call_stride+216(FP)
-	JGE     done95
+	JGE     done107
 	VMOVUPS Y0, 504(SP)
 	VMOVUPS Y1, 536(SP)
 	VMOVUPS Y2, 568(SP)
@@ -1742,9 +1863,9 @@ first94:
 	VMOVUPS Y5, 664(SP)
 	VMOVUPS Y6, 696(SP)
 	VMOVUPS Y7, 728(SP)
-	JMP     run92
+	JMP     run104
 
-done95:
+done107:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VMOVUPS      64(R9), Y10
@@ -1799,7 +1920,7 @@ done95:
 	VMOVUPS      Y6, 448(SP)
 	ADDQ         $0x00000200, R8
 	CMPQ         DI, 480(SP)
-	JCS          group91
+	JCS          group103
 	MOVQ         496(SP), AX
 	VMOVUPS      128(SP), Y0
 	VMOVUPS      224(SP), Y1
@@ -1849,7 +1970,7 @@ done95:
 	VCMPPS       $0x01, Y7, Y2, Y7
 	VMOVMSKPS    Y7, CX
 	TESTQ        CX, CX
-	JEQ          listed96
+	JEQ          listed108
 	VADDPS       Y6, Y2, Y2
 	VXORPS       Y7, Y7, Y7
 	VMAXPS       Y7, Y2, Y2
@@ -1882,11 +2003,11 @@ done95:
 	MOVQ         call_pairCentroids_base+24(FP), R8
 	LEAQ         setBits<>+0(SB), SI
 
-row97:
+row109:
 	BSFQ         CX, DX
 	LEAQ         (AX)(DX*1), R9
 	CMPQ         R9, call_bounds_len+56(FP)
-	JGE          done98
+	JGE          done110
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
 	VBROADCASTSS 760(SP)(DX*4), Y2
@@ -1897,9 +2018,9 @@ row97:
 	LEAQ         (R9)(DX*2), R9
 	XORL         R11, R11
 	CMPQ         R11, call_centroids_len+128(FP)
-	JGE          done100
+	JGE          done112
 
-loop99:
+loop111:
 	VMOVUPS   (R9), Y4
 	VCMPPS    $0x01, Y2, Y4, Y5
 	VMOVMSKPS Y5, R12
@@ -1925,15 +2046,15 @@ loop99:
 	ADDQ      $0x00000200, R9
 	ADDQ      $0x00000010, R11
 	CMPQ      R11, call_centroids_len+128(FP)
-	JLT       loop99
+	JLT       loop111
 
-done100:
+done112:
 	VMOVUPS Y3, 224(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
-	JNE     row97
+	JNE     row109
 
-done98:
+done110:
 	MOVQ       BX, 488(SP)
 	VMOVUPS    224(SP), Y1
 	VMOVUPS    256(SP), Y2
@@ -1966,7 +2087,7 @@ done98:
 	VMINPS     Y1, Y2, Y2
 	VMOVUPS    Y2, Y2
 
-listed96:
+listed108:
 	VADDPS  Y6, Y2, Y2
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y1, Y2, Y2
@@ -1978,9 +2099,9 @@ listed96:
 	VMOVUPS Y1, (CX)(AX*4)
 	ADDQ    $0x00000008, AX
 	CMPQ    AX, call_rows_len+176(FP)
-	JLT     loop84
+	JLT     loop96
 
-done85:
+done97:
 	MOVQ 488(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
@@ -2276,9 +2397,9 @@ TEXT ·measureAVX2(SB), NOSPLIT, $128-152
 	LEAQ 64(CX), DX
 	XORL BX, BX
 	CMPQ BX, rows_len+104(FP)
-	JGE  done102
+	JGE  done114
 
-loop101:
+loop113:
 	VBROADCASTSS bits10001<>+0(SB), Y0
 	MOVQ         rows_base+96(FP), SI
 	MOVLQSX      (SI)(BX*4), SI
@@ -2326,9 +2447,9 @@ loop101:
 	VXORPS       Y4, Y4, Y4
 	XORL         R14, R14
 	CMPQ         R14, CX
-	JGE          done104
+	JGE          done116
 
-loop103:
+loop115:
 	VMOVUPS    (SI)(R14*1), Y5
 	VPMADDUBSW (DI)(R14*1), Y5, Y5
 	VPMADDWD   Y0, Y5, Y5
@@ -2347,9 +2468,9 @@ loop103:
 	VPADDD     Y5, Y4, Y4
 	ADDQ       $0x00000020, R14
 	CMPQ       R14, CX
-	JLT        loop103
+	JLT        loop115
 
-done104:
+done116:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX 16(SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -2396,9 +2517,9 @@ done104:
 	VXORPS  Y8, Y8, Y8
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done106
+	JGE     done118
 
-loop105:
+loop117:
 	VMOVUPS    (SI)(R14*1), Y9
 	VPMADDUBSW (DI)(R14*1), Y9, Y9
 	VPMADDWD   Y0, Y9, Y9
@@ -2417,9 +2538,9 @@ loop105:
 	VPADDD     Y9, Y8, Y8
 	ADDQ       $0x00000020, R14
 	CMPQ       R14, CX
-	JLT        loop105
+	JLT        loop117
 
-done106:
+done118:
 	VUNPCKLPS      Y2, Y1, Y0
 	VUNPCKHPS      Y2, Y1, Y1
 	VPADDD         Y1, Y0, Y0
@@ -2531,9 +2652,9 @@ done106:
 	VMOVUPS        Y1, (SI)(BX*4)
 	ADDQ           $0x00000008, BX
 	CMPQ           BX, rows_len+104(FP)
-	JLT            loop101
+	JLT            loop113
 
-done102:
+done114:
 	VZEROUPPER
 	RET
 
@@ -2552,9 +2673,9 @@ TEXT ·scanFloatsAVX2(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done108
+	JGE  done120
 
-loop107:
+loop119:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -2575,7 +2696,7 @@ loop107:
 	VXORPS       Y0, Y0, Y0
 	MOVQ         tile_base+56(FP), R9
 
-group109:
+group121:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -2587,7 +2708,7 @@ group109:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word110:
+word122:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 64(R11), Y11
@@ -2605,7 +2726,7 @@ word110:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word110
+	JCS          word122
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -2712,7 +2833,7 @@ word110:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word111:
+word123:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 80(R11), Y11
@@ -2730,7 +2851,7 @@ word111:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word111
+	JCS          word123
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -2828,21 +2949,21 @@ word111:
 	ADDQ         $0x00000200, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group109
+	JCS          group121
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done113
+	JGE          done125
 
-loop112:
+loop124:
 	VMOVUPS     (CX)(BX*4), Y2
 	VFMADD231PS Y2, Y2, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop112
+	JLT         loop124
 
-done113:
+done125:
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
@@ -2883,16 +3004,16 @@ done113:
 	VXORPS       Y1, Y1, Y1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done115
+	JGE          done127
 
-loop114:
+loop126:
 	VMOVUPS     32(CX)(BX*4), Y2
 	VFMADD231PS Y2, Y2, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop114
+	JLT         loop126
 
-done115:
+done127:
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
@@ -2933,9 +3054,9 @@ done115:
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop107
+	JLT          loop119
 
-done108:
+done120:
 	VZEROUPPER
 	RET
 
@@ -2951,40 +3072,247 @@ GLOBL bits3<>(SB), RODATA|NOPTR, $8
 DATA bits4<>+0(SB)/8, $0x0000000000000004
 GLOBL bits4<>(SB), RODATA|NOPTR, $8
 
-// func sweepAVX2(labels []int32, upper []float32, lower []float32, steps []float32, panels []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32, rowError float32)
+// func sweepAVX2(call struct{labels []int32; upper []float32; lower []float32; codes []byte; rows []int32; ahead []int32; panel []uint32; tile []uint32; words int; codeBytes int; epsilon float32; inward float32; outward float32; slackSteps float32})
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·sweepAVX2(SB), NOSPLIT, $8-168
-	MOVQ panels_base+96(FP), AX
-	MOVQ words+144(FP), CX
-	MOVQ steps_base+72(FP), BX
-	MOVQ tile_base+120(FP), SI
-	MOVQ tile_len+128(FP), DX
-	LEAQ (SI)(DX*4), SI
+TEXT ·sweepAVX2(SB), NOSPLIT, $72-224
+	XORL AX, AX
+	CMPQ AX, call_rows_len+104(FP)
+	JGE  done129
+
+loop128:
+	MOVQ       AX, 64(SP)
+	CMPQ       call_ahead_len+128(FP), $0x00
+	JEQ        else130
+	MOVQ       call_ahead_base+120(FP), AX
+	MOVQ       64(SP), CX
+	LEAQ       (AX)(CX*4), AX
+	MOVQ       call_codeBytes+200(FP), CX
+	ADDQ       call_codes_base+72(FP), CX
+	MOVLQSX    (AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    4(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    8(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    12(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    16(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    20(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    24(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    28(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    32(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    36(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    40(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    44(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    48(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    52(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    56(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    60(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    64(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    68(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    72(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    76(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    80(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    84(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    88(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    92(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    96(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    100(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    104(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    108(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    112(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    116(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    120(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    124(AX), AX
+	IMULQ      call_codeBytes+200(FP), AX
+	ADDQ       CX, AX
+	PREFETCHT0 -1(AX)
+
+else130:
+	MOVQ call_rows_base+96(FP), AX
+	MOVQ 64(SP), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ call_words+192(FP), CX
+	SHLQ $0x02, CX
+	XORL DX, DX
+	CMPQ DX, $0x20
+	JGE  done133
+
+loop132:
+	MOVLQSX (AX)(DX*4), BX
+	IMULQ   call_codeBytes+200(FP), BX
+	MOVLQSX 4(AX)(DX*4), SI
+	IMULQ   call_codeBytes+200(FP), SI
+	MOVLQSX 8(AX)(DX*4), DI
+	IMULQ   call_codeBytes+200(FP), DI
+	MOVLQSX 12(AX)(DX*4), R8
+	IMULQ   call_codeBytes+200(FP), R8
+	MOVLQSX 16(AX)(DX*4), R9
+	IMULQ   call_codeBytes+200(FP), R9
+	MOVLQSX 20(AX)(DX*4), R10
+	IMULQ   call_codeBytes+200(FP), R10
+	MOVLQSX 24(AX)(DX*4), R11
+	IMULQ   call_codeBytes+200(FP), R11
+	MOVLQSX 28(AX)(DX*4), R12
+	IMULQ   call_codeBytes+200(FP), R12
+	MOVQ    call_panel_base+144(FP), R13
+	MOVQ    call_codes_base+72(FP), R14
+	MOVQ    call_codes_base+72(FP), R15
+	ADDQ    CX, R15
+	LEAQ    (R13)(DX*4), R13
+
+word134:
+	VBROADCASTF128 (R14)(BX*1), Y0
+	VINSERTF128    $0x01, (R14)(R9*1), Y0, Y0
+	VBROADCASTF128 (R14)(SI*1), Y1
+	VINSERTF128    $0x01, (R14)(R10*1), Y1, Y1
+	VBROADCASTF128 (R14)(DI*1), Y2
+	VINSERTF128    $0x01, (R14)(R11*1), Y2, Y2
+	VBROADCASTF128 (R14)(R8*1), Y3
+	VINSERTF128    $0x01, (R14)(R12*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKLDQ     Y3, Y2, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVUPS        Y6, (R13)
+	VPUNPCKHQDQ    Y5, Y4, Y6
+	VMOVUPS        Y6, 128(R13)
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKHDQ     Y3, Y2, Y1
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VMOVUPS        Y2, 256(R13)
+	VPUNPCKHQDQ    Y1, Y0, Y2
+	VMOVUPS        Y2, 384(R13)
+	ADDQ           $0x00000200, R13
+	ADDQ           $0x10, R14
+	CMPQ           R14, R15
+	JCS            word134
+	ADDQ           $0x00000008, DX
+	CMPQ           DX, $0x20
+	JLT            loop132
+
+done133:
+	MOVQ call_panel_base+144(FP), AX
+	MOVQ call_words+192(FP), CX
 	SHLQ $0x05, CX
+	MOVQ call_tile_base+168(FP), BX
+	MOVQ 64(SP), SI
+	MOVQ call_tile_len+176(FP), DX
+	LEAQ (BX)(DX*4), BX
+	SHLQ $0x02, SI
 	XORL DI, DI
-	MOVQ steps_len+80(FP), R8
-	XORL R9, R9
-	CMPQ R9, R8
-	JGE  done117
+	CMPQ DI, $0x00000080
+	JGE  done136
 
-loop116:
-	VMOVSS step+156(FP), X0
-	VMULSS bitsc0000000<>+0(SB), X0, X0
-	VMULSS (BX), X0, X0
-	VMOVSS X0, (SP)
-	XORL   R10, R10
-	CMPQ   R10, $0x00000080
-	JGE    done119
-
-loop118:
-	LEAQ         (AX)(CX*4), DX
+loop135:
+	LEAQ         -128(AX)(CX*4), DX
+	VMOVUPS      (DX), Y0
+	VPSLLD       $0x18, Y0, Y0
+	VPSRLD       $0x02, Y0, Y0
+	VBROADCASTSS bits20000000<>+0(SB), Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, (SP)
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
+	VMOVUPS      32(DX), Y2
+	VPSLLD       $0x18, Y2, Y2
+	VPSRLD       $0x02, Y2, Y2
+	VBROADCASTSS bits20000000<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVUPS      Y2, 32(SP)
 	VBROADCASTSS bits7f800000<>+0(SB), Y2
 	VBROADCASTSS bits7f800000<>+0(SB), Y3
-	MOVQ         tile_base+120(FP), R11
+	MOVQ         call_tile_base+168(FP), R8
 
-group120:
+group138:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
@@ -2993,60 +3321,65 @@ group120:
 	VXORPS Y9, Y9, Y9
 	VXORPS Y10, Y10, Y10
 	VXORPS Y11, Y11, Y11
-	MOVQ   AX, R12
-	MOVQ   R11, R13
+	MOVQ   AX, R9
+	MOVQ   R8, R10
 
-word121:
-	VMOVUPS      (R12), Y12
-	VMOVUPS      32(R12), Y13
-	VBROADCASTSS 64(R13), Y14
+word139:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS 64(R10), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 68(R13), Y14
+	VBROADCASTSS 68(R10), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y6, Y6
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 72(R13), Y14
+	VBROADCASTSS 72(R10), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y8, Y8
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 76(R13), Y14
+	VBROADCASTSS 76(R10), Y14
 	VPMADDWD     Y14, Y12, Y12
 	VPADDD       Y12, Y10, Y10
 	VPMADDWD     Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
-	ADDQ         $0x00000080, R12
-	ADDQ         $0x20, R13
-	CMPQ         R12, DX
-	JCS          word121
-	VBROADCASTSS (SP), Y12
-	VBROADCASTSS 32(R11), Y13
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x20, R10
+	CMPQ         R9, DX
+	JCS          word139
+	VBROADCASTSS 32(R8)(CX*1), Y12
+	VBROADCASTSS 32(R8), Y13
 	VCVTDQ2PS    Y4, Y4
-	VFMADD132PS  Y12, Y13, Y4
+	VMULPS       Y12, Y4, Y4
+	VFMADD132PS  (SP), Y13, Y4
 	VCVTDQ2PS    Y5, Y5
-	VFMADD132PS  Y12, Y13, Y5
-	VBROADCASTSS (R11), Y13
-	VBROADCASTSS bitsffffff80<>+0(SB), Y14
-	VANDPS       Y14, Y4, Y4
-	VORPS        Y13, Y4, Y4
-	VANDPS       Y14, Y5, Y5
-	VORPS        Y13, Y5, Y5
-	VMAXPS       Y0, Y4, Y13
+	VMULPS       Y12, Y5, Y5
+	VFMADD132PS  32(SP), Y13, Y5
+	VBROADCASTSS (R8), Y12
+	VBROADCASTSS bitsffffff80<>+0(SB), Y13
+	VANDPS       Y13, Y4, Y4
+	VORPS        Y12, Y4, Y4
+	VANDPS       Y13, Y5, Y5
+	VORPS        Y12, Y5, Y5
+	VMAXPS       Y0, Y4, Y12
 	VMINPS       Y4, Y0, Y0
-	VMINPS       Y13, Y1, Y1
+	VMINPS       Y12, Y1, Y1
 	VMAXPS       Y2, Y5, Y4
 	VMINPS       Y5, Y2, Y2
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS 36(R11), Y4
+	VBROADCASTSS 36(R8)(CX*1), Y4
+	VBROADCASTSS 36(R8), Y5
 	VCVTDQ2PS    Y6, Y6
-	VFMADD132PS  Y12, Y4, Y6
+	VMULPS       Y4, Y6, Y6
+	VFMADD132PS  (SP), Y5, Y6
 	VCVTDQ2PS    Y7, Y7
-	VFMADD132PS  Y12, Y4, Y7
-	VBROADCASTSS 4(R11), Y4
+	VMULPS       Y4, Y7, Y7
+	VFMADD132PS  32(SP), Y5, Y7
+	VBROADCASTSS 4(R8), Y4
 	VBROADCASTSS bitsffffff80<>+0(SB), Y5
 	VANDPS       Y5, Y6, Y6
 	VORPS        Y4, Y6, Y6
@@ -3058,12 +3391,15 @@ word121:
 	VMAXPS       Y2, Y7, Y4
 	VMINPS       Y7, Y2, Y2
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS 40(R11), Y4
+	VBROADCASTSS 40(R8)(CX*1), Y4
+	VBROADCASTSS 40(R8), Y5
 	VCVTDQ2PS    Y8, Y8
-	VFMADD132PS  Y12, Y4, Y8
+	VMULPS       Y4, Y8, Y8
+	VFMADD132PS  (SP), Y5, Y8
 	VCVTDQ2PS    Y9, Y9
-	VFMADD132PS  Y12, Y4, Y9
-	VBROADCASTSS 8(R11), Y4
+	VMULPS       Y4, Y9, Y9
+	VFMADD132PS  32(SP), Y5, Y9
+	VBROADCASTSS 8(R8), Y4
 	VBROADCASTSS bitsffffff80<>+0(SB), Y5
 	VANDPS       Y5, Y8, Y8
 	VORPS        Y4, Y8, Y8
@@ -3075,12 +3411,15 @@ word121:
 	VMAXPS       Y2, Y9, Y4
 	VMINPS       Y9, Y2, Y2
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS 44(R11), Y4
+	VBROADCASTSS 44(R8)(CX*1), Y4
+	VBROADCASTSS 44(R8), Y5
 	VCVTDQ2PS    Y10, Y10
-	VFMADD132PS  Y12, Y4, Y10
+	VMULPS       Y4, Y10, Y10
+	VFMADD132PS  (SP), Y5, Y10
 	VCVTDQ2PS    Y11, Y11
-	VFMADD132PS  Y12, Y4, Y11
-	VBROADCASTSS 12(R11), Y4
+	VMULPS       Y4, Y11, Y11
+	VFMADD132PS  32(SP), Y5, Y11
+	VBROADCASTSS 12(R8), Y4
 	VBROADCASTSS bitsffffff80<>+0(SB), Y5
 	VANDPS       Y5, Y10, Y10
 	VORPS        Y4, Y10, Y10
@@ -3092,6 +3431,8 @@ word121:
 	VMAXPS       Y2, Y11, Y4
 	VMINPS       Y11, Y2, Y2
 	VMINPS       Y4, Y3, Y3
+	CMPL         48(R8), $0x7e800000
+	JEQ          ranked137
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
@@ -3100,60 +3441,65 @@ word121:
 	VXORPS       Y9, Y9, Y9
 	VXORPS       Y10, Y10, Y10
 	VXORPS       Y11, Y11, Y11
-	MOVQ         AX, R12
-	MOVQ         R11, R13
+	MOVQ         AX, R9
+	MOVQ         R8, R10
 
-word122:
-	VMOVUPS      (R12), Y12
-	VMOVUPS      32(R12), Y13
-	VBROADCASTSS 80(R13), Y14
+word140:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 84(R13), Y14
+	VBROADCASTSS 84(R10), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y6, Y6
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 88(R13), Y14
+	VBROADCASTSS 88(R10), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y8, Y8
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 92(R13), Y14
+	VBROADCASTSS 92(R10), Y14
 	VPMADDWD     Y14, Y12, Y12
 	VPADDD       Y12, Y10, Y10
 	VPMADDWD     Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
-	ADDQ         $0x00000080, R12
-	ADDQ         $0x20, R13
-	CMPQ         R12, DX
-	JCS          word122
-	VBROADCASTSS (SP), Y12
-	VBROADCASTSS 48(R11), Y13
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x20, R10
+	CMPQ         R9, DX
+	JCS          word140
+	VBROADCASTSS 48(R8)(CX*1), Y12
+	VBROADCASTSS 48(R8), Y13
 	VCVTDQ2PS    Y4, Y4
-	VFMADD132PS  Y12, Y13, Y4
+	VMULPS       Y12, Y4, Y4
+	VFMADD132PS  (SP), Y13, Y4
 	VCVTDQ2PS    Y5, Y5
-	VFMADD132PS  Y12, Y13, Y5
-	VBROADCASTSS 16(R11), Y13
-	VBROADCASTSS bitsffffff80<>+0(SB), Y14
-	VANDPS       Y14, Y4, Y4
-	VORPS        Y13, Y4, Y4
-	VANDPS       Y14, Y5, Y5
-	VORPS        Y13, Y5, Y5
-	VMAXPS       Y0, Y4, Y13
+	VMULPS       Y12, Y5, Y5
+	VFMADD132PS  32(SP), Y13, Y5
+	VBROADCASTSS 16(R8), Y12
+	VBROADCASTSS bitsffffff80<>+0(SB), Y13
+	VANDPS       Y13, Y4, Y4
+	VORPS        Y12, Y4, Y4
+	VANDPS       Y13, Y5, Y5
+	VORPS        Y12, Y5, Y5
+	VMAXPS       Y0, Y4, Y12
 	VMINPS       Y4, Y0, Y0
-	VMINPS       Y13, Y1, Y1
+	VMINPS       Y12, Y1, Y1
 	VMAXPS       Y2, Y5, Y4
 	VMINPS       Y5, Y2, Y2
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS 52(R11), Y4
+	VBROADCASTSS 52(R8)(CX*1), Y4
+	VBROADCASTSS 52(R8), Y5
 	VCVTDQ2PS    Y6, Y6
-	VFMADD132PS  Y12, Y4, Y6
+	VMULPS       Y4, Y6, Y6
+	VFMADD132PS  (SP), Y5, Y6
 	VCVTDQ2PS    Y7, Y7
-	VFMADD132PS  Y12, Y4, Y7
-	VBROADCASTSS 20(R11), Y4
+	VMULPS       Y4, Y7, Y7
+	VFMADD132PS  32(SP), Y5, Y7
+	VBROADCASTSS 20(R8), Y4
 	VBROADCASTSS bitsffffff80<>+0(SB), Y5
 	VANDPS       Y5, Y6, Y6
 	VORPS        Y4, Y6, Y6
@@ -3165,12 +3511,15 @@ word122:
 	VMAXPS       Y2, Y7, Y4
 	VMINPS       Y7, Y2, Y2
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS 56(R11), Y4
+	VBROADCASTSS 56(R8)(CX*1), Y4
+	VBROADCASTSS 56(R8), Y5
 	VCVTDQ2PS    Y8, Y8
-	VFMADD132PS  Y12, Y4, Y8
+	VMULPS       Y4, Y8, Y8
+	VFMADD132PS  (SP), Y5, Y8
 	VCVTDQ2PS    Y9, Y9
-	VFMADD132PS  Y12, Y4, Y9
-	VBROADCASTSS 24(R11), Y4
+	VMULPS       Y4, Y9, Y9
+	VFMADD132PS  32(SP), Y5, Y9
+	VBROADCASTSS 24(R8), Y4
 	VBROADCASTSS bitsffffff80<>+0(SB), Y5
 	VANDPS       Y5, Y8, Y8
 	VORPS        Y4, Y8, Y8
@@ -3182,12 +3531,15 @@ word122:
 	VMAXPS       Y2, Y9, Y4
 	VMINPS       Y9, Y2, Y2
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS 60(R11), Y4
+	VBROADCASTSS 60(R8)(CX*1), Y4
+	VBROADCASTSS 60(R8), Y5
 	VCVTDQ2PS    Y10, Y10
-	VFMADD132PS  Y12, Y4, Y10
+	VMULPS       Y4, Y10, Y10
+	VFMADD132PS  (SP), Y5, Y10
 	VCVTDQ2PS    Y11, Y11
-	VFMADD132PS  Y12, Y4, Y11
-	VBROADCASTSS 28(R11), Y4
+	VMULPS       Y4, Y11, Y11
+	VFMADD132PS  32(SP), Y5, Y11
+	VBROADCASTSS 28(R8), Y4
 	VBROADCASTSS bitsffffff80<>+0(SB), Y5
 	VANDPS       Y5, Y10, Y10
 	VORPS        Y4, Y10, Y10
@@ -3199,138 +3551,141 @@ word122:
 	VMAXPS       Y2, Y11, Y4
 	VMINPS       Y11, Y2, Y2
 	VMINPS       Y4, Y3, Y3
-	LEAQ         64(R11)(CX*1), R11
-	CMPQ         R11, SI
-	JCS          group120
-	VXORPS       Y4, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	XORL         DX, DX
-	CMPQ         DX, CX
-	JGE          done124
+	LEAQ         64(R8)(CX*1), R8
+	CMPQ         R8, BX
+	JCS          group138
 
-loop123:
-	PREFETCHT0 4096(AX)(DX*4)
-	VMOVUPS    (AX)(DX*4), Y6
-	VPMADDWD   Y6, Y6, Y6
-	VPADDD     Y6, Y4, Y4
-	VMOVUPS    32(AX)(DX*4), Y6
-	VPMADDWD   Y6, Y6, Y6
-	VPADDD     Y6, Y5, Y5
-	ADDQ       $0x00000020, DX
-	CMPQ       DX, CX
-	JLT        loop123
+ranked137:
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   AX, R8
 
-done124:
-	VBROADCASTSS (BX), Y6
-	VBROADCASTSS slack+160(FP), Y7
-	VBROADCASTSS bits7f<>+0(SB), Y8
+word141:
+	VMOVUPS      (R8), Y6
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      32(R8), Y6
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x00000080, R8
+	CMPQ         R8, DX
+	JCS          word141
+	VBROADCASTSS call_slackSteps+220(FP), Y6
+	VBROADCASTSS bits7f<>+0(SB), Y7
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y4, Y4
-	VBROADCASTSS rowError+164(FP), Y9
-	VFMADD231PS  Y9, Y6, Y7
-	VANDPS       Y0, Y8, Y8
-	VBROADCASTSS bitsd800000<>+0(SB), Y6
-	VBROADCASTSS epsilon+152(FP), Y9
+	VMULPS       (SP), Y4, Y4
+	VMULPS       (SP), Y4, Y4
+	VMULPS       (SP), Y6, Y6
+	VANDPS       Y0, Y7, Y7
+	VBROADCASTSS bitsd800000<>+0(SB), Y8
+	VBROADCASTSS call_epsilon+208(FP), Y9
 	VMULPS       Y9, Y4, Y10
 	VSUBPS       Y10, Y4, Y11
-	VSUBPS       Y6, Y11, Y11
-	MOVQ         lower_base+48(FP), DX
+	VSUBPS       Y8, Y11, Y11
 	VADDPS       Y11, Y1, Y1
 	VXORPS       Y12, Y12, Y12
 	VMAXPS       Y12, Y1, Y1
 	VSQRTPS      Y1, Y1
-	VSUBPS       Y7, Y1, Y1
-	VMOVUPS      Y1, (DX)(DI*1)
-	PREFETCHT0   1024(DX)(DI*1)
+	VSUBPS       Y6, Y1, Y1
+	MOVQ         call_lower_base+48(FP), DX
+	VBROADCASTSS call_inward+212(FP), Y12
+	VMULPS       Y12, Y1, Y1
+	VMOVUPS      Y1, (DX)(SI*1)
+	PREFETCHT0   1024(DX)(SI*1)
 	VADDPS       Y11, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	VMAXPS       Y1, Y0, Y0
 	VBROADCASTSS bits40c00000<>+0(SB), Y1
 	VFMADD231PS  Y1, Y10, Y0
 	VBROADCASTSS bits40000000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y6, Y0
+	VFMADD231PS  Y1, Y8, Y0
 	VBROADCASTSS bits40a00000<>+0(SB), Y1
 	VMULPS       Y1, Y9, Y9
 	VFMADD231PS  Y9, Y0, Y0
 	VSQRTPS      Y0, Y1
-	VADDPS       Y7, Y1, Y1
+	VADDPS       Y6, Y1, Y1
 	VADDPS       Y4, Y0, Y0
 	VBROADCASTSS bits59800000<>+0(SB), Y4
 	VMULPS       Y4, Y0, Y0
 	VBROADCASTSS bits800000<>+0(SB), Y4
 	VFMADD231PS  Y4, Y0, Y1
-	MOVQ         labels_base+0(FP), DX
-	MOVQ         upper_base+24(FP), R11
-	VMOVUPS      (R11)(DI*1), Y0
-	PREFETCHT0   1024(R11)(DI*1)
-	VBLENDVPS    Y0, (DX)(DI*1), Y8, Y8
+	MOVQ         call_labels_base+0(FP), DX
+	MOVQ         call_upper_base+24(FP), R8
+	VBROADCASTSS call_outward+216(FP), Y0
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      (R8)(SI*1), Y0
+	PREFETCHT0   1024(R8)(SI*1)
+	VBLENDVPS    Y0, (DX)(SI*1), Y7, Y7
 	VBLENDVPS    Y0, Y0, Y1, Y1
-	VMOVUPS      Y8, (DX)(DI*1)
-	VMOVUPS      Y1, (R11)(DI*1)
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS slack+160(FP), Y1
-	VBROADCASTSS bits7f<>+0(SB), Y4
+	VMOVUPS      Y7, (DX)(SI*1)
+	VMOVUPS      Y1, (R8)(SI*1)
+	VBROADCASTSS call_slackSteps+220(FP), Y0
+	VBROADCASTSS bits7f<>+0(SB), Y1
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y0, Y5, Y5
-	VMULPS       Y0, Y5, Y5
-	VBROADCASTSS rowError+164(FP), Y6
-	VFMADD231PS  Y6, Y0, Y1
-	VANDPS       Y2, Y4, Y4
-	VBROADCASTSS bitsd800000<>+0(SB), Y0
-	VBROADCASTSS epsilon+152(FP), Y6
+	VMULPS       32(SP), Y5, Y5
+	VMULPS       32(SP), Y5, Y5
+	VMULPS       32(SP), Y0, Y0
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS bitsd800000<>+0(SB), Y4
+	VBROADCASTSS call_epsilon+208(FP), Y6
 	VMULPS       Y6, Y5, Y7
 	VSUBPS       Y7, Y5, Y8
-	VSUBPS       Y0, Y8, Y8
-	MOVQ         lower_base+48(FP), DX
+	VSUBPS       Y4, Y8, Y8
 	VADDPS       Y8, Y3, Y3
 	VXORPS       Y9, Y9, Y9
 	VMAXPS       Y9, Y3, Y3
 	VSQRTPS      Y3, Y3
-	VSUBPS       Y1, Y3, Y3
-	VMOVUPS      Y3, 32(DX)(DI*1)
-	PREFETCHT0   1056(DX)(DI*1)
+	VSUBPS       Y0, Y3, Y3
+	MOVQ         call_lower_base+48(FP), DX
+	VBROADCASTSS call_inward+212(FP), Y9
+	VMULPS       Y9, Y3, Y3
+	VMOVUPS      Y3, 32(DX)(SI*1)
+	PREFETCHT0   1056(DX)(SI*1)
 	VADDPS       Y8, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VMAXPS       Y3, Y2, Y2
 	VBROADCASTSS bits40c00000<>+0(SB), Y3
 	VFMADD231PS  Y3, Y7, Y2
 	VBROADCASTSS bits40000000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y0, Y2
-	VBROADCASTSS bits40a00000<>+0(SB), Y0
-	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS bits40a00000<>+0(SB), Y3
+	VMULPS       Y3, Y6, Y6
 	VFMADD231PS  Y6, Y2, Y2
-	VSQRTPS      Y2, Y0
-	VADDPS       Y1, Y0, Y0
+	VSQRTPS      Y2, Y3
+	VADDPS       Y0, Y3, Y3
 	VADDPS       Y5, Y2, Y2
-	VBROADCASTSS bits59800000<>+0(SB), Y1
-	VMULPS       Y1, Y2, Y2
-	VBROADCASTSS bits800000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y2, Y0
-	MOVQ         labels_base+0(FP), DX
-	MOVQ         upper_base+24(FP), R11
-	VMOVUPS      32(R11)(DI*1), Y1
-	PREFETCHT0   1056(R11)(DI*1)
-	VBLENDVPS    Y1, 32(DX)(DI*1), Y4, Y4
-	VBLENDVPS    Y1, Y1, Y0, Y0
-	VMOVUPS      Y4, 32(DX)(DI*1)
-	VMOVUPS      Y0, 32(R11)(DI*1)
-	ADDQ         $0x00000040, DI
+	VBROADCASTSS bits59800000<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y2
+	VBROADCASTSS bits800000<>+0(SB), Y0
+	VFMADD231PS  Y0, Y2, Y3
+	MOVQ         call_labels_base+0(FP), DX
+	MOVQ         call_upper_base+24(FP), R8
+	VBROADCASTSS call_outward+216(FP), Y0
+	VMULPS       Y0, Y3, Y3
+	VMOVUPS      32(R8)(SI*1), Y0
+	PREFETCHT0   1056(R8)(SI*1)
+	VBLENDVPS    Y0, 32(DX)(SI*1), Y1, Y1
+	VBLENDVPS    Y0, Y0, Y3, Y3
+	VMOVUPS      Y1, 32(DX)(SI*1)
+	VMOVUPS      Y3, 32(R8)(SI*1)
+	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000040, AX
-	ADDQ         $0x00000040, R10
-	CMPQ         R10, $0x00000080
-	JLT          loop118
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, $0x00000080
+	JLT          loop135
 
-done119:
-	LEAQ -128(AX)(CX*4), AX
-	ADDQ $0x04, BX
-	ADDQ $0x00000001, R9
-	CMPQ R9, R8
-	JLT  loop116
+done136:
+	MOVQ 64(SP), AX
+	ADDQ $0x00000020, AX
+	CMPQ AX, call_rows_len+104(FP)
+	JLT  loop128
 
-done117:
+done129:
 	VZEROUPPER
 	RET
+
+DATA bits20000000<>+0(SB)/8, $0x0000000020000000
+GLOBL bits20000000<>(SB), RODATA|NOPTR, $8
 
 DATA bitsffffff80<>+0(SB)/8, $0x00000000ffffff80
 GLOBL bitsffffff80<>(SB), RODATA|NOPTR, $8
@@ -3356,16 +3711,16 @@ TEXT ·widen32AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else125
+	JEQ          else142
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done128
+	JGE          done145
 
-loop127:
+loop144:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -3375,17 +3730,17 @@ loop127:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else129
+	JEQ          else146
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else129:
+else146:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done132
+	JGE  done149
 
-loop131:
+loop148:
 	PREFETCHT0 (R11)(R13*4)
 	VCVTPS2PD  (R10)(R13*4), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -3399,9 +3754,9 @@ loop131:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop131
+	JLT        loop148
 
-done132:
+done149:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z1
 	VSUBPD      Z1, Z1, Z2
@@ -3415,21 +3770,21 @@ done132:
 	ADDQ        $0x000000c0, R12
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop127
+	JLT         loop144
 
-done128:
-	JMP done126
+done145:
+	JMP done143
 
-else125:
+else142:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done134
+	JGE  done151
 
-loop133:
+loop150:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -3438,28 +3793,28 @@ loop133:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done136
+	JGE     done153
 
-loop135:
+loop152:
 	PREFETCHT0 (R11)(R12*4)
 	VCVTPS2PD  (R10)(R12*4), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop135
+	JLT        loop152
 
-done136:
+done153:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z0
 	VMOVUPD     Z0, (AX)
 	ADDQ        $0x40, AX
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop133
+	JLT         loop150
 
-done134:
-done126:
+done151:
+done143:
 	VZEROUPPER
 	RET
 
@@ -3485,16 +3840,16 @@ TEXT ·centre32AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else137
+	JEQ          else154
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done140
+	JGE          done157
 
-loop139:
+loop156:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -3504,17 +3859,17 @@ loop139:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else141
+	JEQ          else158
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else141:
+else158:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done144
+	JGE  done161
 
-loop143:
+loop160:
 	PREFETCHT0 (R12)(R14*4)
 	VCVTPS2PD  (R11)(R14*4), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -3533,9 +3888,9 @@ loop143:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop143
+	JLT        loop160
 
-done144:
+done161:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z4
 	VSUBPD      Z4, Z4, Z5
@@ -3554,21 +3909,21 @@ done144:
 	ADDQ        $0x000000c0, R13
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop139
+	JLT         loop156
 
-done140:
-	JMP done138
+done157:
+	JMP done155
 
-else137:
+else154:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done146
+	JGE  done163
 
-loop145:
+loop162:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -3577,9 +3932,9 @@ loop145:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done148
+	JGE     done165
 
-loop147:
+loop164:
 	PREFETCHT0 (R12)(R13*4)
 	VCVTPS2PD  (R11)(R13*4), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -3591,9 +3946,9 @@ loop147:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop147
+	JLT        loop164
 
-done148:
+done165:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z3
 	VSUBPD      (AX)(DX*8), Z3, Z3
@@ -3605,10 +3960,10 @@ done148:
 	ADDQ        $0x20, CX
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop145
+	JLT         loop162
 
-done146:
-done138:
+done163:
+done155:
 	VZEROUPPER
 	RET
 
@@ -3630,16 +3985,16 @@ TEXT ·widen64AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else149
+	JEQ          else166
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done152
+	JGE          done169
 
-loop151:
+loop168:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -3649,17 +4004,17 @@ loop151:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else153
+	JEQ          else170
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else153:
+else170:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done156
+	JGE  done173
 
-loop155:
+loop172:
 	PREFETCHT0 (R11)(R13*8)
 	VMOVUPD    (R10)(R13*8), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -3673,9 +4028,9 @@ loop155:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop155
+	JLT        loop172
 
-done156:
+done173:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z1
 	VSUBPD     Z1, Z1, Z2
@@ -3689,21 +4044,21 @@ done156:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop151
+	JLT        loop168
 
-done152:
-	JMP done150
+done169:
+	JMP done167
 
-else149:
+else166:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done158
+	JGE  done175
 
-loop157:
+loop174:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -3712,28 +4067,28 @@ loop157:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done160
+	JGE     done177
 
-loop159:
+loop176:
 	PREFETCHT0 (R11)(R12*8)
 	VMOVUPD    (R10)(R12*8), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop159
+	JLT        loop176
 
-done160:
+done177:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop157
+	JLT        loop174
 
-done158:
-done150:
+done175:
+done167:
 	VZEROUPPER
 	RET
 
@@ -3759,16 +4114,16 @@ TEXT ·centre64AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else161
+	JEQ          else178
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done164
+	JGE          done181
 
-loop163:
+loop180:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -3778,17 +4133,17 @@ loop163:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else165
+	JEQ          else182
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else165:
+else182:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done168
+	JGE  done185
 
-loop167:
+loop184:
 	PREFETCHT0 (R12)(R14*8)
 	VMOVUPD    (R11)(R14*8), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -3807,9 +4162,9 @@ loop167:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop167
+	JLT        loop184
 
-done168:
+done185:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z4
 	VSUBPD     Z4, Z4, Z5
@@ -3828,21 +4183,21 @@ done168:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop163
+	JLT        loop180
 
-done164:
-	JMP done162
+done181:
+	JMP done179
 
-else161:
+else178:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done170
+	JGE  done187
 
-loop169:
+loop186:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -3851,9 +4206,9 @@ loop169:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done172
+	JGE     done189
 
-loop171:
+loop188:
 	PREFETCHT0 (R12)(R13*8)
 	VMOVUPD    (R11)(R13*8), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -3865,9 +4220,9 @@ loop171:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop171
+	JLT        loop188
 
-done172:
+done189:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z3
 	VSUBPD     (AX)(DX*8), Z3, Z3
@@ -3879,10 +4234,10 @@ done172:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop169
+	JLT        loop186
 
-done170:
-done162:
+done187:
+done179:
 	VZEROUPPER
 	RET
 
@@ -3899,9 +4254,9 @@ TEXT ·distancesAVX512(SB), NOSPLIT, $0-128
 	MOVQ dst_len+8(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done174
+	JGE  done191
 
-loop173:
+loop190:
 	MOVLQSX (DX)(R9*4), R10
 	IMULQ   DI, R10
 	ADDQ    CX, R10
@@ -3911,18 +4266,18 @@ loop173:
 	VXORPS  Z0, Z0, Z0
 	XORL    R12, R12
 	CMPQ    R12, DI
-	JGE     done176
+	JGE     done193
 
-loop175:
+loop192:
 	VMOVUPS (R10)(R12*1), Z1
 	VSUBPD  (R11)(R12*1), Z1, Z1
 	VMULPD  Z1, Z1, Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    $0x00000040, R12
 	CMPQ    R12, DI
-	JLT     loop175
+	JLT     loop192
 
-done176:
+done193:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -3932,114 +4287,235 @@ done176:
 	VMOVSD        X0, (AX)(R9*8)
 	ADDQ          $0x00000001, R9
 	CMPQ          R9, R8
-	JLT           loop173
+	JLT           loop190
 
-done174:
+done191:
 	VZEROUPPER
 	RET
 
-// func extractLimbAVX512(limb []int64, rows []float64, stride int, from []int32, to []int32, magic float64) float64
+// func extractLimbsAVX512(limbs [2][]int64, rows []float64, dims int, from []int32, to []int32, magics [2]float64) float64
 // Requires: AVX, AVX512DQ, AVX512F, SSE2
-TEXT ·extractLimbAVX512(SB), NOSPLIT, $0-120
-	MOVQ         limb_base+0(FP), AX
-	MOVQ         rows_base+24(FP), CX
-	MOVQ         from_base+56(FP), DX
-	MOVQ         to_base+80(FP), BX
-	MOVQ         stride+48(FP), SI
-	SHLQ         $0x03, SI
-	VBROADCASTSD magic+104(FP), Z0
-	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Z1
-	VXORPS       Z2, Z2, Z2
-	MOVQ         from_len+64(FP), DI
-	CMPQ         DI, $0x00
-	JEQ          else177
-	MOVQ         to_len+88(FP), DI
+TEXT ·extractLimbsAVX512(SB), NOSPLIT, $0-152
+	MOVQ         rows_base+48(FP), AX
+	MOVQ         dims+72(FP), CX
+	SHLQ         $0x03, CX
+	LEAQ         63(CX), DX
+	ANDQ         $-64, DX
+	VBROADCASTSD magics_0+128(FP), Z0
+	VBROADCASTSD magics_1+136(FP), Z1
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	CMPQ         limbs_1_len+32(FP), $0x00
+	JEQ          else194
+	MOVQ         from_len+88(FP), BX
+	CMPQ         BX, $0x00
+	JEQ          else196
+	MOVQ         from_base+80(FP), BX
+	MOVQ         to_base+104(FP), SI
+	MOVQ         to_len+112(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done180
+	JGE          done199
 
-loop179:
-	MOVLQSX (BX)(R8*4), R9
-	IMULQ   SI, R9
-	ADDQ    AX, R9
-	MOVLQSX (DX)(R8*4), R10
-	IMULQ   SI, R10
-	ADDQ    AX, R10
+loop198:
+	MOVLQSX (SI)(R8*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_0_base+0(FP), R9
+	MOVLQSX (SI)(R8*4), R10
+	IMULQ   DX, R10
+	ADDQ    limbs_1_base+24(FP), R10
+	MOVLQSX (BX)(R8*4), R11
+	IMULQ   DX, R11
+	ADDQ    limbs_0_base+0(FP), R11
+	MOVLQSX (BX)(R8*4), R12
+	IMULQ   DX, R12
+	ADDQ    limbs_1_base+24(FP), R12
+	XORL    R13, R13
+	CMPQ    R13, CX
+	JGE     done201
+
+loop200:
+	VMOVUPS (AX)(R13*1), Z4
+	VADDPD  Z0, Z4, Z5
+	VPSUBQ  Z0, Z5, Z6
+	VSUBPD  Z0, Z5, Z5
+	VSUBPD  Z5, Z4, Z4
+	VPADDQ  (R9)(R13*1), Z6, Z5
+	VMOVUPS Z5, (R9)(R13*1)
+	VMOVUPS (R11)(R13*1), Z5
+	VPSUBQ  Z6, Z5, Z5
+	VMOVUPS Z5, (R11)(R13*1)
+	VADDPD  Z1, Z4, Z5
+	VPSUBQ  Z1, Z5, Z6
+	VSUBPD  Z1, Z5, Z5
+	VSUBPD  Z5, Z4, Z4
+	VPADDQ  (R10)(R13*1), Z6, Z5
+	VMOVUPS Z5, (R10)(R13*1)
+	VMOVUPS (R12)(R13*1), Z5
+	VPSUBQ  Z6, Z5, Z5
+	VMOVUPS Z5, (R12)(R13*1)
+	VMOVUPD Z4, (AX)(R13*1)
+	VANDPD  Z2, Z4, Z4
+	VMAXPD  Z4, Z3, Z3
+	ADDQ    $0x00000040, R13
+	CMPQ    R13, CX
+	JLT     loop200
+
+done201:
+	ADDQ DX, AX
+	ADDQ $0x00000001, R8
+	CMPQ R8, DI
+	JLT  loop198
+
+done199:
+	JMP done197
+
+else196:
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), BX
+	MOVQ to_len+112(FP), SI
+	XORL DI, DI
+	CMPQ DI, SI
+	JGE  done203
+
+loop202:
+	MOVLQSX (BX)(DI*4), R8
+	IMULQ   DX, R8
+	ADDQ    limbs_0_base+0(FP), R8
+	MOVLQSX (BX)(DI*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_1_base+24(FP), R9
+	XORL    R10, R10
+	CMPQ    R10, CX
+	JGE     done205
+
+loop204:
+	VMOVUPS (AX)(R10*1), Z4
+	VADDPD  Z0, Z4, Z5
+	VPSUBQ  Z0, Z5, Z6
+	VSUBPD  Z0, Z5, Z5
+	VSUBPD  Z5, Z4, Z4
+	VPADDQ  (R8)(R10*1), Z6, Z5
+	VMOVUPS Z5, (R8)(R10*1)
+	VADDPD  Z1, Z4, Z5
+	VPSUBQ  Z1, Z5, Z6
+	VSUBPD  Z1, Z5, Z5
+	VSUBPD  Z5, Z4, Z4
+	VPADDQ  (R9)(R10*1), Z6, Z5
+	VMOVUPS Z5, (R9)(R10*1)
+	VMOVUPD Z4, (AX)(R10*1)
+	VANDPD  Z2, Z4, Z4
+	VMAXPD  Z4, Z3, Z3
+	ADDQ    $0x00000040, R10
+	CMPQ    R10, CX
+	JLT     loop204
+
+done205:
+	ADDQ DX, AX
+	ADDQ $0x00000001, DI
+	CMPQ DI, SI
+	JLT  loop202
+
+done203:
+done197:
+	JMP done195
+
+else194:
+	MOVQ from_len+88(FP), BX
+	CMPQ BX, $0x00
+	JEQ  else206
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), SI
+	MOVQ to_len+112(FP), DI
+	XORL R8, R8
+	CMPQ R8, DI
+	JGE  done209
+
+loop208:
+	MOVLQSX (SI)(R8*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_0_base+0(FP), R9
+	MOVLQSX (BX)(R8*4), R10
+	IMULQ   DX, R10
+	ADDQ    limbs_0_base+0(FP), R10
 	XORL    R11, R11
-	CMPQ    R11, SI
-	JGE     done182
+	CMPQ    R11, CX
+	JGE     done211
 
-loop181:
-	VMOVUPS (CX)(R11*1), Z3
-	VADDPD  Z0, Z3, Z4
+loop210:
+	VMOVUPS (AX)(R11*1), Z1
+	VADDPD  Z0, Z1, Z4
 	VPSUBQ  Z0, Z4, Z5
 	VSUBPD  Z0, Z4, Z4
-	VSUBPD  Z4, Z3, Z3
+	VSUBPD  Z4, Z1, Z1
 	VPADDQ  (R9)(R11*1), Z5, Z4
 	VMOVUPS Z4, (R9)(R11*1)
 	VMOVUPS (R10)(R11*1), Z4
 	VPSUBQ  Z5, Z4, Z4
 	VMOVUPS Z4, (R10)(R11*1)
-	VMOVUPD Z3, (CX)(R11*1)
-	VANDPD  Z1, Z3, Z3
-	VMAXPD  Z3, Z2, Z2
+	VMOVUPD Z1, (AX)(R11*1)
+	VANDPD  Z2, Z1, Z1
+	VMAXPD  Z1, Z3, Z3
 	ADDQ    $0x00000040, R11
-	CMPQ    R11, SI
-	JLT     loop181
+	CMPQ    R11, CX
+	JLT     loop210
 
-done182:
-	ADDQ SI, CX
+done211:
+	ADDQ DX, AX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop179
+	JLT  loop208
 
-done180:
-	JMP done178
+done209:
+	JMP done207
 
-else177:
-	MOVQ to_len+88(FP), DX
+else206:
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), BX
+	MOVQ to_len+112(FP), SI
 	XORL DI, DI
-	CMPQ DI, DX
-	JGE  done184
+	CMPQ DI, SI
+	JGE  done213
 
-loop183:
+loop212:
 	MOVLQSX (BX)(DI*4), R8
-	IMULQ   SI, R8
-	ADDQ    AX, R8
+	IMULQ   DX, R8
+	ADDQ    limbs_0_base+0(FP), R8
 	XORL    R9, R9
-	CMPQ    R9, SI
-	JGE     done186
+	CMPQ    R9, CX
+	JGE     done215
 
-loop185:
-	VMOVUPS (CX)(R9*1), Z3
-	VADDPD  Z0, Z3, Z4
+loop214:
+	VMOVUPS (AX)(R9*1), Z1
+	VADDPD  Z0, Z1, Z4
 	VPSUBQ  Z0, Z4, Z5
 	VSUBPD  Z0, Z4, Z4
-	VSUBPD  Z4, Z3, Z3
+	VSUBPD  Z4, Z1, Z1
 	VPADDQ  (R8)(R9*1), Z5, Z4
 	VMOVUPS Z4, (R8)(R9*1)
-	VMOVUPD Z3, (CX)(R9*1)
-	VANDPD  Z1, Z3, Z3
-	VMAXPD  Z3, Z2, Z2
+	VMOVUPD Z1, (AX)(R9*1)
+	VANDPD  Z2, Z1, Z1
+	VMAXPD  Z1, Z3, Z3
 	ADDQ    $0x00000040, R9
-	CMPQ    R9, SI
-	JLT     loop185
+	CMPQ    R9, CX
+	JLT     loop214
 
-done186:
-	ADDQ SI, CX
+done215:
+	ADDQ DX, AX
 	ADDQ $0x00000001, DI
-	CMPQ DI, DX
-	JLT  loop183
+	CMPQ DI, SI
+	JLT  loop212
 
-done184:
-done178:
-	VEXTRACTF64X4 $0x01, Z2, Y0
-	VMAXPD        Y0, Y2, Y2
-	VEXTRACTF128  $0x01, Y2, X0
-	VMAXPD        X0, X2, X1
+done213:
+done207:
+done195:
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VMAXPD        Y0, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X0
+	VMAXPD        X0, X3, X1
 	VPSHUFD       $0x4e, X1, X0
 	VMAXPD        X0, X1, X1
-	MOVSD         X1, ret+112(FP)
+	MOVSD         X1, ret+144(FP)
 	VZEROUPPER
 	RET
 
@@ -4062,18 +4538,18 @@ TEXT ·extractProductsAVX512(SB), NOSPLIT, $0-184
 	VXORPS       Z4, Z4, Z4
 	XORL         DI, DI
 	CMPQ         DI, SI
-	JGE          done188
+	JGE          done217
 
-loop187:
+loop216:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   DI, R8
 	XORL   R9, R9
 	CMPQ   R9, BX
-	JGE    done190
+	JGE    done219
 
-loop189:
+loop218:
 	VBROADCASTSD (DX)(R9*8), Z8
 	VMULPD       (CX)(R8*1), Z8, Z8
 	VADDPD       Z0, Z8, Z9
@@ -4097,9 +4573,9 @@ loop189:
 	ADDQ         SI, R8
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JLT          loop189
+	JLT          loop218
 
-done190:
+done219:
 	MOVQ    limbs_0_base+0(FP), R8
 	VPADDQ  (R8)(DI*1), Z5, Z5
 	VMOVUPS Z5, (R8)(DI*1)
@@ -4111,9 +4587,9 @@ done190:
 	VMOVUPS Z7, (R8)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, SI
-	JLT     loop187
+	JLT     loop216
 
-done188:
+done217:
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VMAXPD        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -4134,21 +4610,21 @@ TEXT ·membershipsAVX512(SB), NOSPLIT, $0-96
 	MOVQ masses_len+32(FP), SI
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done192
+	JGE  done221
 
-loop191:
+loop220:
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	MOVQ         DI, R8
 
-cluster193:
+cluster222:
 	VMINPD (CX)(R8*8), Z0, Z0
 	ADDQ   BX, R8
 	CMPQ   R8, SI
-	JLT    cluster193
+	JLT    cluster222
 	MOVQ   DI, R8
 
-cluster194:
+cluster223:
 	VMOVUPS      (CX)(R8*8), Z2
 	VDIVPD       Z2, Z0, Z3
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
@@ -4158,7 +4634,7 @@ cluster194:
 	MOVQ         exponent+80(FP), R9
 	SUBQ         bits3ff0000000000000<>+0(SB), R9
 	CMPQ         R9, $0x00
-	JEQ          else195
+	JEQ          else224
 	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
 	VPADDQ       Z2, Z3, Z2
 	VPSRLQ       $0x34, Z2, Z2
@@ -4235,19 +4711,19 @@ cluster194:
 	VBLENDMPD    Z3, Z4, K1, Z4
 	VMOVUPD      Z4, Z3
 
-else195:
+else224:
 	VMOVUPD      Z3, (AX)(R8*8)
 	VADDPD       Z3, Z1, Z1
 	ADDQ         BX, R8
 	CMPQ         R8, SI
-	JLT          cluster194
+	JLT          cluster223
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z1, Z0, Z1
 	VMOVUPS      Z1, Z0
 	MOVQ         inverse+88(FP), R8
 	SUBQ         bits3ff0000000000000<>+0(SB), R8
 	CMPQ         R8, $0x00
-	JEQ          else197
+	JEQ          else226
 	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
 	VPADDQ       Z2, Z0, Z2
 	VPSRLQ       $0x34, Z2, Z2
@@ -4324,11 +4800,11 @@ else195:
 	VBLENDMPD    Z0, Z3, K1, Z3
 	VMOVUPD      Z3, Z0
 
-else197:
+else226:
 	VMULPD (DX)(DI*8), Z0, Z0
 	MOVQ   DI, R8
 
-cluster199:
+cluster228:
 	VMULPD  (AX)(R8*8), Z1, Z2
 	VMOVUPD Z2, (AX)(R8*8)
 	VMULPD  Z0, Z2, Z2
@@ -4336,12 +4812,12 @@ cluster199:
 	VMOVUPD Z2, (CX)(R8*8)
 	ADDQ    BX, R8
 	CMPQ    R8, SI
-	JLT     cluster199
+	JLT     cluster228
 	ADDQ    $0x00000008, DI
 	CMPQ    DI, BX
-	JLT     loop191
+	JLT     loop220
 
-done192:
+done221:
 	VZEROUPPER
 	RET
 
@@ -4353,9 +4829,9 @@ TEXT ·contendersAVX512(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done201
+	JGE  done230
 
-loop200:
+loop229:
 	VMOVUPS      384(AX)(DX*1), Z0
 	VADDPS       768(AX)(DX*1), Z0, Z0
 	VMULPS       Z0, Z0, Z0
@@ -4378,9 +4854,9 @@ loop200:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done203
+	JGE          done232
 
-loop202:
+loop231:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Z6
@@ -4391,9 +4867,9 @@ loop202:
 	VBROADCASTSS bitsffffffff<>+0(SB), Z5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done205
+	JGE          done234
 
-loop204:
+loop233:
 	VMOVUPS (SI)(R9*1), Z7
 	VCMPPS  $0x01, Z7, Z0, K1
 	VPXORD  Z6, Z2, K1, Z2
@@ -4405,18 +4881,18 @@ loop204:
 	VPADDD  Z6, Z6, Z6
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, R8
-	JLT     loop204
+	JLT     loop233
 
-done205:
+done234:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z5, 64(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop202
+	JLT     loop231
 
-done203:
+done232:
 	VADDPS  640(AX)(DX*1), Z1, Z1
 	VXORPS  Z0, Z0, Z0
 	VMAXPS  Z0, Z1, Z1
@@ -4431,9 +4907,9 @@ done203:
 	VMOVUPS Z0, 576(AX)(DX*1)
 	ADDQ    $0x00000080, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop200
+	JLT     loop229
 
-done201:
+done230:
 	VZEROUPPER
 	RET
 
@@ -4447,9 +4923,9 @@ TEXT ·filterAVX512(SB), $536-256
 	MOVQ $0x00000000, 488(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
-	JGE  done207
+	JGE  done236
 
-loop206:
+loop235:
 	MOVQ           call_rows_base+168(FP), CX
 	MOVQ           call_upper_base+192(FP), BX
 	LEAQ           (CX)(AX*4), CX
@@ -4546,12 +5022,12 @@ loop206:
 	MOVQ           call_groups_base+96(FP), R11
 	MOVQ           call_scores_base+72(FP), R12
 
-groups208:
+groups237:
 	MOVQ    call_stride+216(FP), R13
 	SHLQ    $0x04, R13
 	LEAQ    192(R11)(R13*1), R13
 	CMPQ    R13, 480(SP)
-	JCC     last209
+	JCC     last238
 	VMOVUPS 128(R11), Z8
 	VMOVUPS 128(R11), Z9
 	VMOVUPS 128(R11), Z10
@@ -4570,7 +5046,7 @@ groups208:
 	VMOVUPS 128(R13), Z23
 	XORL    R14, R14
 
-word211:
+word240:
 	VMOVUPS          192(R11)(R14*8), Z24
 	VMOVUPS          192(R13)(R14*8), Z25
 	VBROADCASTSS     (AX)(R14*1), Z26
@@ -4627,7 +5103,7 @@ word211:
 	ADDQ             $0x40, R13
 	ADDQ             $0x08, R14
 	CMPQ             R14, call_stride+216(FP)
-	JLT              word211
+	JLT              word240
 	SHLQ             $0x03, R14
 	SUBQ             R14, R11
 	SUBQ             R14, R13
@@ -4720,10 +5196,10 @@ word211:
 	SHLQ             $0x04, R11
 	LEAQ             192(R13)(R11*1), R11
 	CMPQ             R11, 480(SP)
-	JCS              groups208
-	JMP              done210
+	JCS              groups237
+	JMP              done239
 
-last209:
+last238:
 	VMOVUPS 128(R11), Z8
 	VMOVUPS 128(R11), Z9
 	VMOVUPS 128(R11), Z10
@@ -4734,7 +5210,7 @@ last209:
 	VMOVUPS 128(R11), Z15
 	XORL    R13, R13
 
-word212:
+word241:
 	VMOVUPS          192(R11)(R13*8), Z16
 	VBROADCASTSS     (AX)(R13*1), Z17
 	VPDPBUSD         Z16, Z17, Z8
@@ -4772,7 +5248,7 @@ word212:
 	ADDQ             $0x40, R11
 	ADDQ             $0x08, R13
 	CMPQ             R13, call_stride+216(FP)
-	JLT              word212
+	JLT              word241
 	SHLQ             $0x03, R13
 	SUBQ             R13, R11
 	VMOVUPS          (R11), Z16
@@ -4818,7 +5294,7 @@ word212:
 	VMOVUPS          Z15, 448(R12)
 	VMINPS           Z15, Z7, Z7
 
-done210:
+done239:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VMINPS        Y0, Y8, Y8
 	VMOVUPS       Y8, 224(SP)
@@ -4892,7 +5368,7 @@ done210:
 	VCMPPS        $0x01, Y7, Y2, Y7
 	VMOVMSKPS     Y7, CX
 	TESTQ         CX, CX
-	JEQ           listed213
+	JEQ           listed242
 	VADDPS        Y6, Y2, Y2
 	VXORPS        Y7, Y7, Y7
 	VMAXPS        Y7, Y2, Y2
@@ -4925,11 +5401,11 @@ done210:
 	MOVQ          call_pairCentroids_base+24(FP), R8
 	LEAQ          setBits<>+0(SB), SI
 
-row214:
+row243:
 	BSFQ         CX, DX
 	LEAQ         (AX)(DX*1), R9
 	CMPQ         R9, call_bounds_len+56(FP)
-	JGE          done215
+	JGE          done244
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
 	VBROADCASTSS 504(SP)(DX*4), Y2
@@ -4940,9 +5416,9 @@ row214:
 	LEAQ         (R9)(DX*2), R9
 	XORL         R11, R11
 	CMPQ         R11, call_centroids_len+128(FP)
-	JGE          done217
+	JGE          done246
 
-loop216:
+loop245:
 	VMOVUPS   (R9), Y4
 	VCMPPS    $0x01, Y2, Y4, Y5
 	VMOVMSKPS Y5, R12
@@ -4968,15 +5444,15 @@ loop216:
 	ADDQ      $0x00000200, R9
 	ADDQ      $0x00000010, R11
 	CMPQ      R11, call_centroids_len+128(FP)
-	JLT       loop216
+	JLT       loop245
 
-done217:
+done246:
 	VMOVUPS Y3, 224(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
-	JNE     row214
+	JNE     row243
 
-done215:
+done244:
 	MOVQ       BX, 488(SP)
 	VMOVUPS    224(SP), Y1
 	VMOVUPS    256(SP), Y2
@@ -5009,7 +5485,7 @@ done215:
 	VMINPS     Y1, Y2, Y2
 	VMOVUPS    Y2, Y2
 
-listed213:
+listed242:
 	VADDPS  Y6, Y2, Y2
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y1, Y2, Y2
@@ -5021,9 +5497,9 @@ listed213:
 	VMOVUPS Y1, (CX)(AX*4)
 	ADDQ    $0x00000008, AX
 	CMPQ    AX, call_rows_len+176(FP)
-	JLT     loop206
+	JLT     loop235
 
-done207:
+done236:
 	MOVQ 488(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
@@ -5037,9 +5513,9 @@ TEXT ·measureAVX512(SB), NOSPLIT, $128-152
 	LEAQ 64(CX), DX
 	XORL BX, BX
 	CMPQ BX, rows_len+104(FP)
-	JGE  done219
+	JGE  done248
 
-loop218:
+loop247:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX (SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -5086,9 +5562,9 @@ loop218:
 	VXORPS  Z3, Z3, Z3
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done221
+	JGE     done250
 
-loop220:
+loop249:
 	VMOVUPS  (SI)(R14*1), Z4
 	VPDPBUSD (DI)(R14*1), Z4, Z0
 	VMOVUPS  (R8)(R14*1), Z4
@@ -5099,9 +5575,9 @@ loop220:
 	VPDPBUSD (R13)(R14*1), Z4, Z3
 	ADDQ     $0x00000040, R14
 	CMPQ     R14, CX
-	JLT      loop220
+	JLT      loop249
 
-done221:
+done250:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX 16(SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -5148,9 +5624,9 @@ done221:
 	VXORPS  Z7, Z7, Z7
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done223
+	JGE     done252
 
-loop222:
+loop251:
 	VMOVUPS  (SI)(R14*1), Z8
 	VPDPBUSD (DI)(R14*1), Z8, Z4
 	VMOVUPS  (R8)(R14*1), Z8
@@ -5161,9 +5637,9 @@ loop222:
 	VPDPBUSD (R13)(R14*1), Z8, Z7
 	ADDQ     $0x00000040, R14
 	CMPQ     R14, CX
-	JLT      loop222
+	JLT      loop251
 
-done223:
+done252:
 	VUNPCKLPS      Z1, Z0, Z8
 	VUNPCKHPS      Z1, Z0, Z0
 	VPADDD         Z0, Z8, Z8
@@ -5279,9 +5755,9 @@ done223:
 	VMOVUPS        Y0, (SI)(BX*4)
 	ADDQ           $0x00000008, BX
 	CMPQ           BX, rows_len+104(FP)
-	JLT            loop218
+	JLT            loop247
 
-done219:
+done248:
 	VZEROUPPER
 	RET
 
@@ -5297,9 +5773,9 @@ TEXT ·scanFloatsAVX512(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done225
+	JGE  done254
 
-loop224:
+loop253:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -5320,7 +5796,7 @@ loop224:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         tile_base+56(FP), R9
 
-group226:
+group255:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -5340,7 +5816,7 @@ group226:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word227:
+word256:
 	VMOVUPS      (R10), Z17
 	VMOVUPS      64(R10), Z18
 	VBROADCASTSS 64(R11), Z19
@@ -5370,7 +5846,7 @@ word227:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word227
+	JCS          word256
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
@@ -5516,21 +5992,21 @@ word227:
 	ADDQ         $0x00000400, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group226
+	JCS          group255
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done229
+	JGE          done258
 
-loop228:
+loop257:
 	VMOVUPS     (CX)(BX*4), Z2
 	VFMADD231PS Z2, Z2, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop228
+	JLT         loop257
 
-done229:
+done258:
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
@@ -5571,16 +6047,16 @@ done229:
 	VXORPS       Z1, Z1, Z1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done231
+	JGE          done260
 
-loop230:
+loop259:
 	VMOVUPS     64(CX)(BX*4), Z2
 	VFMADD231PS Z2, Z2, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop230
+	JLT         loop259
 
-done231:
+done260:
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
@@ -5621,9 +6097,9 @@ done231:
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop224
+	JLT          loop253
 
-done225:
+done254:
 	VZEROUPPER
 	RET
 
@@ -5639,40 +6115,247 @@ GLOBL bits7<>(SB), RODATA|NOPTR, $8
 DATA bits8<>+0(SB)/8, $0x0000000000000008
 GLOBL bits8<>(SB), RODATA|NOPTR, $8
 
-// func sweepAVX512(labels []int32, upper []float32, lower []float32, steps []float32, panels []uint32, tile []uint32, words int, epsilon float32, step float32, slack float32, rowError float32)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·sweepAVX512(SB), NOSPLIT, $8-168
-	MOVQ panels_base+96(FP), AX
-	MOVQ words+144(FP), CX
-	MOVQ steps_base+72(FP), BX
-	MOVQ tile_base+120(FP), SI
-	MOVQ tile_len+128(FP), DX
-	LEAQ (SI)(DX*4), SI
+// func sweepAVX512(call struct{labels []int32; upper []float32; lower []float32; codes []byte; rows []int32; ahead []int32; panel []uint32; tile []uint32; words int; codeBytes int; epsilon float32; inward float32; outward float32; slackSteps float32})
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+TEXT ·sweepAVX512(SB), NOSPLIT, $136-224
+	XORL AX, AX
+	CMPQ AX, call_rows_len+104(FP)
+	JGE  done262
+
+loop261:
+	MOVQ       AX, 128(SP)
+	CMPQ       call_ahead_len+128(FP), $0x00
+	JEQ        else263
+	MOVQ       call_ahead_base+120(FP), AX
+	MOVQ       128(SP), CX
+	LEAQ       (AX)(CX*4), AX
+	MOVQ       call_codeBytes+200(FP), CX
+	ADDQ       call_codes_base+72(FP), CX
+	MOVLQSX    (AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    4(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    8(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    12(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    16(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    20(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    24(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    28(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    32(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    36(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    40(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    44(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    48(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    52(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    56(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    60(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    64(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    68(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    72(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    76(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    80(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    84(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    88(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    92(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    96(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    100(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    104(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    108(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    112(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    116(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    120(AX), DX
+	IMULQ      call_codeBytes+200(FP), DX
+	ADDQ       CX, DX
+	PREFETCHT0 -1(DX)
+	MOVLQSX    124(AX), AX
+	IMULQ      call_codeBytes+200(FP), AX
+	ADDQ       CX, AX
+	PREFETCHT0 -1(AX)
+
+else263:
+	MOVQ call_rows_base+96(FP), AX
+	MOVQ 128(SP), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ call_words+192(FP), CX
+	SHLQ $0x02, CX
+	XORL DX, DX
+	CMPQ DX, $0x20
+	JGE  done266
+
+loop265:
+	MOVLQSX (AX)(DX*4), BX
+	IMULQ   call_codeBytes+200(FP), BX
+	MOVLQSX 4(AX)(DX*4), SI
+	IMULQ   call_codeBytes+200(FP), SI
+	MOVLQSX 8(AX)(DX*4), DI
+	IMULQ   call_codeBytes+200(FP), DI
+	MOVLQSX 12(AX)(DX*4), R8
+	IMULQ   call_codeBytes+200(FP), R8
+	MOVLQSX 16(AX)(DX*4), R9
+	IMULQ   call_codeBytes+200(FP), R9
+	MOVLQSX 20(AX)(DX*4), R10
+	IMULQ   call_codeBytes+200(FP), R10
+	MOVLQSX 24(AX)(DX*4), R11
+	IMULQ   call_codeBytes+200(FP), R11
+	MOVLQSX 28(AX)(DX*4), R12
+	IMULQ   call_codeBytes+200(FP), R12
+	MOVQ    call_panel_base+144(FP), R13
+	MOVQ    call_codes_base+72(FP), R14
+	MOVQ    call_codes_base+72(FP), R15
+	ADDQ    CX, R15
+	LEAQ    (R13)(DX*4), R13
+
+word267:
+	VBROADCASTF128 (R14)(BX*1), Y0
+	VINSERTF128    $0x01, (R14)(R9*1), Y0, Y0
+	VBROADCASTF128 (R14)(SI*1), Y1
+	VINSERTF128    $0x01, (R14)(R10*1), Y1, Y1
+	VBROADCASTF128 (R14)(DI*1), Y2
+	VINSERTF128    $0x01, (R14)(R11*1), Y2, Y2
+	VBROADCASTF128 (R14)(R8*1), Y3
+	VINSERTF128    $0x01, (R14)(R12*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKLDQ     Y3, Y2, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVUPS        Y6, (R13)
+	VPUNPCKHQDQ    Y5, Y4, Y6
+	VMOVUPS        Y6, 128(R13)
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKHDQ     Y3, Y2, Y1
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VMOVUPS        Y2, 256(R13)
+	VPUNPCKHQDQ    Y1, Y0, Y2
+	VMOVUPS        Y2, 384(R13)
+	ADDQ           $0x00000200, R13
+	ADDQ           $0x10, R14
+	CMPQ           R14, R15
+	JCS            word267
+	ADDQ           $0x00000008, DX
+	CMPQ           DX, $0x20
+	JLT            loop265
+
+done266:
+	MOVQ call_panel_base+144(FP), AX
+	MOVQ call_words+192(FP), CX
 	SHLQ $0x05, CX
+	MOVQ call_tile_base+168(FP), BX
+	MOVQ 128(SP), SI
+	MOVQ call_tile_len+176(FP), DX
+	LEAQ (BX)(DX*4), BX
+	SHLQ $0x02, SI
 	XORL DI, DI
-	MOVQ steps_len+80(FP), R8
-	XORL R9, R9
-	CMPQ R9, R8
-	JGE  done233
+	CMPQ DI, $0x00000080
+	JGE  done269
 
-loop232:
-	VMOVSS step+156(FP), X0
-	VMULSS bitsc0000000<>+0(SB), X0, X0
-	VMULSS (BX), X0, X0
-	VMOVSS X0, (SP)
-	XORL   R10, R10
-	CMPQ   R10, $0x00000080
-	JGE    done235
-
-loop234:
-	LEAQ         (AX)(CX*4), DX
+loop268:
+	LEAQ         -128(AX)(CX*4), DX
+	VMOVUPS      (DX), Z0
+	VPSLLD       $0x18, Z0, Z0
+	VPSRLD       $0x02, Z0, Z0
+	VBROADCASTSS bits20000000<>+0(SB), Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (SP)
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	VMOVUPS      64(DX), Z2
+	VPSLLD       $0x18, Z2, Z2
+	VPSRLD       $0x02, Z2, Z2
+	VBROADCASTSS bits20000000<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
+	VMOVUPS      Z2, 64(SP)
 	VBROADCASTSS bits7f800000<>+0(SB), Z2
 	VBROADCASTSS bits7f800000<>+0(SB), Z3
-	MOVQ         tile_base+120(FP), R11
+	MOVQ         call_tile_base+168(FP), R8
 
-group236:
+group271:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -5689,62 +6372,67 @@ group236:
 	VXORPS Z17, Z17, Z17
 	VXORPS Z18, Z18, Z18
 	VXORPS Z19, Z19, Z19
-	MOVQ   AX, R12
-	MOVQ   R11, R13
+	MOVQ   AX, R9
+	MOVQ   R8, R10
 
-word237:
-	VMOVUPS      (R12), Z20
-	VMOVUPS      64(R12), Z21
-	VBROADCASTSS 64(R13), Z22
+word272:
+	VMOVUPS      (R9), Z20
+	VMOVUPS      64(R9), Z21
+	VBROADCASTSS 64(R10), Z22
 	VPDPWSSD     Z22, Z20, Z4
 	VPDPWSSD     Z22, Z21, Z5
-	VBROADCASTSS 68(R13), Z22
+	VBROADCASTSS 68(R10), Z22
 	VPDPWSSD     Z22, Z20, Z6
 	VPDPWSSD     Z22, Z21, Z7
-	VBROADCASTSS 72(R13), Z22
+	VBROADCASTSS 72(R10), Z22
 	VPDPWSSD     Z22, Z20, Z8
 	VPDPWSSD     Z22, Z21, Z9
-	VBROADCASTSS 76(R13), Z22
+	VBROADCASTSS 76(R10), Z22
 	VPDPWSSD     Z22, Z20, Z10
 	VPDPWSSD     Z22, Z21, Z11
-	VBROADCASTSS 80(R13), Z22
+	VBROADCASTSS 80(R10), Z22
 	VPDPWSSD     Z22, Z20, Z12
 	VPDPWSSD     Z22, Z21, Z13
-	VBROADCASTSS 84(R13), Z22
+	VBROADCASTSS 84(R10), Z22
 	VPDPWSSD     Z22, Z20, Z14
 	VPDPWSSD     Z22, Z21, Z15
-	VBROADCASTSS 88(R13), Z22
+	VBROADCASTSS 88(R10), Z22
 	VPDPWSSD     Z22, Z20, Z16
 	VPDPWSSD     Z22, Z21, Z17
-	VBROADCASTSS 92(R13), Z22
+	VBROADCASTSS 92(R10), Z22
 	VPDPWSSD     Z22, Z20, Z18
 	VPDPWSSD     Z22, Z21, Z19
-	ADDQ         $0x00000080, R12
-	ADDQ         $0x20, R13
-	CMPQ         R12, DX
-	JCS          word237
-	VBROADCASTSS (SP), Z20
-	VBROADCASTSS 32(R11), Z21
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x20, R10
+	CMPQ         R9, DX
+	JCS          word272
+	VBROADCASTSS 32(R8)(CX*1), Z20
+	VBROADCASTSS 32(R8), Z21
 	VCVTDQ2PS    Z4, Z4
-	VFMADD132PS  Z20, Z21, Z4
+	VMULPS       Z20, Z4, Z4
+	VFMADD132PS  (SP), Z21, Z4
 	VCVTDQ2PS    Z5, Z5
-	VFMADD132PS  Z20, Z21, Z5
-	VBROADCASTSS (R11), Z21
-	VBROADCASTSS bitsffffff80<>+0(SB), Z22
-	VPTERNLOGD   $0xea, Z21, Z22, Z4
-	VPTERNLOGD   $0xea, Z21, Z22, Z5
-	VMAXPS       Z0, Z4, Z21
+	VMULPS       Z20, Z5, Z5
+	VFMADD132PS  64(SP), Z21, Z5
+	VBROADCASTSS (R8), Z20
+	VBROADCASTSS bitsffffff80<>+0(SB), Z21
+	VPTERNLOGD   $0xea, Z20, Z21, Z4
+	VPTERNLOGD   $0xea, Z20, Z21, Z5
+	VMAXPS       Z0, Z4, Z20
 	VMINPS       Z4, Z0, Z0
-	VMINPS       Z21, Z1, Z1
+	VMINPS       Z20, Z1, Z1
 	VMAXPS       Z2, Z5, Z4
 	VMINPS       Z5, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS 36(R11), Z4
+	VBROADCASTSS 36(R8)(CX*1), Z4
+	VBROADCASTSS 36(R8), Z5
 	VCVTDQ2PS    Z6, Z6
-	VFMADD132PS  Z20, Z4, Z6
+	VMULPS       Z4, Z6, Z6
+	VFMADD132PS  (SP), Z5, Z6
 	VCVTDQ2PS    Z7, Z7
-	VFMADD132PS  Z20, Z4, Z7
-	VBROADCASTSS 4(R11), Z4
+	VMULPS       Z4, Z7, Z7
+	VFMADD132PS  64(SP), Z5, Z7
+	VBROADCASTSS 4(R8), Z4
 	VBROADCASTSS bitsffffff80<>+0(SB), Z5
 	VPTERNLOGD   $0xea, Z4, Z5, Z6
 	VPTERNLOGD   $0xea, Z4, Z5, Z7
@@ -5754,12 +6442,15 @@ word237:
 	VMAXPS       Z2, Z7, Z4
 	VMINPS       Z7, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS 40(R11), Z4
+	VBROADCASTSS 40(R8)(CX*1), Z4
+	VBROADCASTSS 40(R8), Z5
 	VCVTDQ2PS    Z8, Z8
-	VFMADD132PS  Z20, Z4, Z8
+	VMULPS       Z4, Z8, Z8
+	VFMADD132PS  (SP), Z5, Z8
 	VCVTDQ2PS    Z9, Z9
-	VFMADD132PS  Z20, Z4, Z9
-	VBROADCASTSS 8(R11), Z4
+	VMULPS       Z4, Z9, Z9
+	VFMADD132PS  64(SP), Z5, Z9
+	VBROADCASTSS 8(R8), Z4
 	VBROADCASTSS bitsffffff80<>+0(SB), Z5
 	VPTERNLOGD   $0xea, Z4, Z5, Z8
 	VPTERNLOGD   $0xea, Z4, Z5, Z9
@@ -5769,12 +6460,15 @@ word237:
 	VMAXPS       Z2, Z9, Z4
 	VMINPS       Z9, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS 44(R11), Z4
+	VBROADCASTSS 44(R8)(CX*1), Z4
+	VBROADCASTSS 44(R8), Z5
 	VCVTDQ2PS    Z10, Z10
-	VFMADD132PS  Z20, Z4, Z10
+	VMULPS       Z4, Z10, Z10
+	VFMADD132PS  (SP), Z5, Z10
 	VCVTDQ2PS    Z11, Z11
-	VFMADD132PS  Z20, Z4, Z11
-	VBROADCASTSS 12(R11), Z4
+	VMULPS       Z4, Z11, Z11
+	VFMADD132PS  64(SP), Z5, Z11
+	VBROADCASTSS 12(R8), Z4
 	VBROADCASTSS bitsffffff80<>+0(SB), Z5
 	VPTERNLOGD   $0xea, Z4, Z5, Z10
 	VPTERNLOGD   $0xea, Z4, Z5, Z11
@@ -5784,12 +6478,15 @@ word237:
 	VMAXPS       Z2, Z11, Z4
 	VMINPS       Z11, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS 48(R11), Z4
+	VBROADCASTSS 48(R8)(CX*1), Z4
+	VBROADCASTSS 48(R8), Z5
 	VCVTDQ2PS    Z12, Z12
-	VFMADD132PS  Z20, Z4, Z12
+	VMULPS       Z4, Z12, Z12
+	VFMADD132PS  (SP), Z5, Z12
 	VCVTDQ2PS    Z13, Z13
-	VFMADD132PS  Z20, Z4, Z13
-	VBROADCASTSS 16(R11), Z4
+	VMULPS       Z4, Z13, Z13
+	VFMADD132PS  64(SP), Z5, Z13
+	VBROADCASTSS 16(R8), Z4
 	VBROADCASTSS bitsffffff80<>+0(SB), Z5
 	VPTERNLOGD   $0xea, Z4, Z5, Z12
 	VPTERNLOGD   $0xea, Z4, Z5, Z13
@@ -5799,12 +6496,15 @@ word237:
 	VMAXPS       Z2, Z13, Z4
 	VMINPS       Z13, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS 52(R11), Z4
+	VBROADCASTSS 52(R8)(CX*1), Z4
+	VBROADCASTSS 52(R8), Z5
 	VCVTDQ2PS    Z14, Z14
-	VFMADD132PS  Z20, Z4, Z14
+	VMULPS       Z4, Z14, Z14
+	VFMADD132PS  (SP), Z5, Z14
 	VCVTDQ2PS    Z15, Z15
-	VFMADD132PS  Z20, Z4, Z15
-	VBROADCASTSS 20(R11), Z4
+	VMULPS       Z4, Z15, Z15
+	VFMADD132PS  64(SP), Z5, Z15
+	VBROADCASTSS 20(R8), Z4
 	VBROADCASTSS bitsffffff80<>+0(SB), Z5
 	VPTERNLOGD   $0xea, Z4, Z5, Z14
 	VPTERNLOGD   $0xea, Z4, Z5, Z15
@@ -5814,12 +6514,15 @@ word237:
 	VMAXPS       Z2, Z15, Z4
 	VMINPS       Z15, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS 56(R11), Z4
+	VBROADCASTSS 56(R8)(CX*1), Z4
+	VBROADCASTSS 56(R8), Z5
 	VCVTDQ2PS    Z16, Z16
-	VFMADD132PS  Z20, Z4, Z16
+	VMULPS       Z4, Z16, Z16
+	VFMADD132PS  (SP), Z5, Z16
 	VCVTDQ2PS    Z17, Z17
-	VFMADD132PS  Z20, Z4, Z17
-	VBROADCASTSS 24(R11), Z4
+	VMULPS       Z4, Z17, Z17
+	VFMADD132PS  64(SP), Z5, Z17
+	VBROADCASTSS 24(R8), Z4
 	VBROADCASTSS bitsffffff80<>+0(SB), Z5
 	VPTERNLOGD   $0xea, Z4, Z5, Z16
 	VPTERNLOGD   $0xea, Z4, Z5, Z17
@@ -5829,12 +6532,15 @@ word237:
 	VMAXPS       Z2, Z17, Z4
 	VMINPS       Z17, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS 60(R11), Z4
+	VBROADCASTSS 60(R8)(CX*1), Z4
+	VBROADCASTSS 60(R8), Z5
 	VCVTDQ2PS    Z18, Z18
-	VFMADD132PS  Z20, Z4, Z18
+	VMULPS       Z4, Z18, Z18
+	VFMADD132PS  (SP), Z5, Z18
 	VCVTDQ2PS    Z19, Z19
-	VFMADD132PS  Z20, Z4, Z19
-	VBROADCASTSS 28(R11), Z4
+	VMULPS       Z4, Z19, Z19
+	VFMADD132PS  64(SP), Z5, Z19
+	VBROADCASTSS 28(R8), Z4
 	VBROADCASTSS bitsffffff80<>+0(SB), Z5
 	VPTERNLOGD   $0xea, Z4, Z5, Z18
 	VPTERNLOGD   $0xea, Z4, Z5, Z19
@@ -5844,139 +6550,136 @@ word237:
 	VMAXPS       Z2, Z19, Z4
 	VMINPS       Z19, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	LEAQ         64(R11)(CX*1), R11
-	CMPQ         R11, SI
-	JCS          group236
+	LEAQ         64(R8)(CX*1), R8
+	CMPQ         R8, BX
+	JCS          group271
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
-	XORL         DX, DX
-	CMPQ         DX, CX
-	JGE          done239
+	MOVQ         AX, R8
 
-loop238:
-	PREFETCHT0 4096(AX)(DX*4)
-	VMOVUPS    (AX)(DX*4), Z6
-	VPMADDWD   Z6, Z6, Z6
-	VPADDD     Z6, Z4, Z4
-	PREFETCHT0 4160(AX)(DX*4)
-	VMOVUPS    64(AX)(DX*4), Z6
-	VPMADDWD   Z6, Z6, Z6
-	VPADDD     Z6, Z5, Z5
-	ADDQ       $0x00000020, DX
-	CMPQ       DX, CX
-	JLT        loop238
-
-done239:
-	VBROADCASTSS (BX), Z6
-	VBROADCASTSS slack+160(FP), Z7
-	VBROADCASTSS bits7f<>+0(SB), Z8
+word273:
+	VMOVUPS      (R8), Z6
+	VPMADDWD     Z6, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      64(R8), Z6
+	VPMADDWD     Z6, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         $0x00000080, R8
+	CMPQ         R8, DX
+	JCS          word273
+	VBROADCASTSS call_slackSteps+220(FP), Z6
+	VBROADCASTSS bits7f<>+0(SB), Z7
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z6, Z4, Z4
-	VMULPS       Z6, Z4, Z4
-	VBROADCASTSS rowError+164(FP), Z9
-	VFMADD231PS  Z9, Z6, Z7
-	VANDPS       Z0, Z8, Z8
-	VBROADCASTSS bitsd800000<>+0(SB), Z6
-	VBROADCASTSS epsilon+152(FP), Z9
+	VMULPS       (SP), Z4, Z4
+	VMULPS       (SP), Z4, Z4
+	VMULPS       (SP), Z6, Z6
+	VANDPS       Z0, Z7, Z7
+	VBROADCASTSS bitsd800000<>+0(SB), Z8
+	VBROADCASTSS call_epsilon+208(FP), Z9
 	VMULPS       Z9, Z4, Z10
 	VSUBPS       Z10, Z4, Z11
-	VSUBPS       Z6, Z11, Z11
-	MOVQ         lower_base+48(FP), DX
+	VSUBPS       Z8, Z11, Z11
 	VADDPS       Z11, Z1, Z1
 	VXORPS       Z12, Z12, Z12
 	VMAXPS       Z12, Z1, Z1
 	VSQRTPS      Z1, Z1
-	VSUBPS       Z7, Z1, Z1
-	VMOVUPS      Z1, (DX)(DI*1)
-	PREFETCHT0   1024(DX)(DI*1)
+	VSUBPS       Z6, Z1, Z1
+	MOVQ         call_lower_base+48(FP), DX
+	VBROADCASTSS call_inward+212(FP), Z12
+	VMULPS       Z12, Z1, Z1
+	VMOVUPS      Z1, (DX)(SI*1)
+	PREFETCHT0   1024(DX)(SI*1)
 	VADDPS       Z11, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VMAXPS       Z1, Z0, Z0
 	VBROADCASTSS bits40c00000<>+0(SB), Z1
 	VFMADD231PS  Z1, Z10, Z0
 	VBROADCASTSS bits40000000<>+0(SB), Z1
-	VFMADD231PS  Z1, Z6, Z0
+	VFMADD231PS  Z1, Z8, Z0
 	VBROADCASTSS bits40a00000<>+0(SB), Z1
 	VMULPS       Z1, Z9, Z9
 	VFMADD231PS  Z9, Z0, Z0
 	VSQRTPS      Z0, Z1
-	VADDPS       Z7, Z1, Z1
+	VADDPS       Z6, Z1, Z1
 	VADDPS       Z4, Z0, Z0
 	VBROADCASTSS bits59800000<>+0(SB), Z4
 	VMULPS       Z4, Z0, Z0
 	VBROADCASTSS bits800000<>+0(SB), Z4
 	VFMADD231PS  Z4, Z0, Z1
-	MOVQ         labels_base+0(FP), DX
-	MOVQ         upper_base+24(FP), R11
-	VMOVUPS      (R11)(DI*1), Z0
-	PREFETCHT0   1024(R11)(DI*1)
+	MOVQ         call_labels_base+0(FP), DX
+	MOVQ         call_upper_base+24(FP), R8
+	VBROADCASTSS call_outward+216(FP), Z0
+	VMULPS       Z0, Z1, Z1
+	VMOVUPS      (R8)(SI*1), Z0
+	PREFETCHT0   1024(R8)(SI*1)
 	VPMOVD2M     Z0, K1
-	VMOVUPS      (DX)(DI*1), K1, Z8
+	VMOVUPS      (DX)(SI*1), K1, Z7
 	VMOVUPS      Z0, K1, Z1
-	VMOVUPS      Z8, (DX)(DI*1)
-	VMOVUPS      Z1, (R11)(DI*1)
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS slack+160(FP), Z1
-	VBROADCASTSS bits7f<>+0(SB), Z4
+	VMOVUPS      Z7, (DX)(SI*1)
+	VMOVUPS      Z1, (R8)(SI*1)
+	VBROADCASTSS call_slackSteps+220(FP), Z0
+	VBROADCASTSS bits7f<>+0(SB), Z1
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z0, Z5, Z5
-	VMULPS       Z0, Z5, Z5
-	VBROADCASTSS rowError+164(FP), Z6
-	VFMADD231PS  Z6, Z0, Z1
-	VANDPS       Z2, Z4, Z4
-	VBROADCASTSS bitsd800000<>+0(SB), Z0
-	VBROADCASTSS epsilon+152(FP), Z6
+	VMULPS       64(SP), Z5, Z5
+	VMULPS       64(SP), Z5, Z5
+	VMULPS       64(SP), Z0, Z0
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS bitsd800000<>+0(SB), Z4
+	VBROADCASTSS call_epsilon+208(FP), Z6
 	VMULPS       Z6, Z5, Z7
 	VSUBPS       Z7, Z5, Z8
-	VSUBPS       Z0, Z8, Z8
-	MOVQ         lower_base+48(FP), DX
+	VSUBPS       Z4, Z8, Z8
 	VADDPS       Z8, Z3, Z3
 	VXORPS       Z9, Z9, Z9
 	VMAXPS       Z9, Z3, Z3
 	VSQRTPS      Z3, Z3
-	VSUBPS       Z1, Z3, Z3
-	VMOVUPS      Z3, 64(DX)(DI*1)
-	PREFETCHT0   1088(DX)(DI*1)
+	VSUBPS       Z0, Z3, Z3
+	MOVQ         call_lower_base+48(FP), DX
+	VBROADCASTSS call_inward+212(FP), Z9
+	VMULPS       Z9, Z3, Z3
+	VMOVUPS      Z3, 64(DX)(SI*1)
+	PREFETCHT0   1088(DX)(SI*1)
 	VADDPS       Z8, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z3, Z2, Z2
 	VBROADCASTSS bits40c00000<>+0(SB), Z3
 	VFMADD231PS  Z3, Z7, Z2
 	VBROADCASTSS bits40000000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS bits40a00000<>+0(SB), Z0
-	VMULPS       Z0, Z6, Z6
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS bits40a00000<>+0(SB), Z3
+	VMULPS       Z3, Z6, Z6
 	VFMADD231PS  Z6, Z2, Z2
-	VSQRTPS      Z2, Z0
-	VADDPS       Z1, Z0, Z0
+	VSQRTPS      Z2, Z3
+	VADDPS       Z0, Z3, Z3
 	VADDPS       Z5, Z2, Z2
-	VBROADCASTSS bits59800000<>+0(SB), Z1
-	VMULPS       Z1, Z2, Z2
-	VBROADCASTSS bits800000<>+0(SB), Z1
-	VFMADD231PS  Z1, Z2, Z0
-	MOVQ         labels_base+0(FP), DX
-	MOVQ         upper_base+24(FP), R11
-	VMOVUPS      64(R11)(DI*1), Z1
-	PREFETCHT0   1088(R11)(DI*1)
-	VPMOVD2M     Z1, K1
-	VMOVUPS      64(DX)(DI*1), K1, Z4
-	VMOVUPS      Z1, K1, Z0
-	VMOVUPS      Z4, 64(DX)(DI*1)
-	VMOVUPS      Z0, 64(R11)(DI*1)
-	ADDQ         $0x00000080, DI
+	VBROADCASTSS bits59800000<>+0(SB), Z0
+	VMULPS       Z0, Z2, Z2
+	VBROADCASTSS bits800000<>+0(SB), Z0
+	VFMADD231PS  Z0, Z2, Z3
+	MOVQ         call_labels_base+0(FP), DX
+	MOVQ         call_upper_base+24(FP), R8
+	VBROADCASTSS call_outward+216(FP), Z0
+	VMULPS       Z0, Z3, Z3
+	VMOVUPS      64(R8)(SI*1), Z0
+	PREFETCHT0   1088(R8)(SI*1)
+	VPMOVD2M     Z0, K1
+	VMOVUPS      64(DX)(SI*1), K1, Z1
+	VMOVUPS      Z0, K1, Z3
+	VMOVUPS      Z1, 64(DX)(SI*1)
+	VMOVUPS      Z3, 64(R8)(SI*1)
+	ADDQ         $0x00000080, SI
 	ADDQ         $0x00000080, AX
-	ADDQ         $0x00000080, R10
-	CMPQ         R10, $0x00000080
-	JLT          loop234
+	ADDQ         $0x00000080, DI
+	CMPQ         DI, $0x00000080
+	JLT          loop268
 
-done235:
-	LEAQ -128(AX)(CX*4), AX
-	ADDQ $0x04, BX
-	ADDQ $0x00000001, R9
-	CMPQ R9, R8
-	JLT  loop232
+done269:
+	MOVQ 128(SP), AX
+	ADDQ $0x00000020, AX
+	CMPQ AX, call_rows_len+104(FP)
+	JLT  loop261
 
-done233:
+done262:
 	VZEROUPPER
 	RET
 
@@ -5994,9 +6697,9 @@ TEXT ·columnDistancesAVX2(SB), NOSPLIT, $0-96
 point:
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done241
+	JGE  done275
 
-loop240:
+loop274:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6081,9 +6784,9 @@ fold:
 	VMOVUPD Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, BX
-	JLT     loop240
+	JLT     loop274
 
-done241:
+done275:
 	MOVQ stride+88(FP), DI
 	LEAQ (CX)(DI*8), CX
 	ADDQ BX, AX
@@ -6104,34 +6807,34 @@ TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
 	VXORPS       Y2, Y2, Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done243
+	JGE          done277
 
-loop242:
+loop276:
 	VPAND   (AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y1, Y1
 	VPAND   32(AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x00000010, BX
 	CMPQ    BX, DX
-	JLT     loop242
+	JLT     loop276
 
-done243:
+done277:
 	LEAQ (AX)(DX*4), AX
 	SUBQ DX, CX
 	XORL DX, DX
 	CMPQ DX, CX
-	JGE  done245
+	JGE  done279
 
-loop244:
+loop278:
 	VMOVD   (AX)(DX*4), X4
 	VPAND   Y4, Y0, Y4
 	VPMAXUD Y4, Y1, Y1
 	VPSHUFD $0xb1, Y0, Y0
 	ADDQ    $0x00000001, DX
 	CMPQ    DX, CX
-	JLT     loop244
+	JLT     loop278
 
-done245:
+done279:
 	VPMAXUD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X0
 	VPMAXUD      X0, X1, X1
@@ -6168,22 +6871,22 @@ row:
 	VXORPS       Y4, Y4, Y4
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done247
+	JGE          done281
 
-loop246:
+loop280:
 	MOVQ    DI, R8
 	VXORPS  Y5, Y5, Y5
 	LEAQ    64(DI), R9
 	CMPQ    R9, DX
 	CMOVQGT DX, R9
 
-eight248:
+eight282:
 	VANDPS      (CX)(R8*4), Y1, Y6
 	VPMAXUD     Y6, Y0, Y0
 	VFMADD231PS Y6, Y6, Y5
 	ADDQ        $0x08, R8
 	CMPQ        R8, R9
-	JLT         eight248
+	JLT         eight282
 	VADDPS      Y5, Y3, Y3
 	VPERM2F128  $0x01, Y5, Y5, Y6
 	VADDPS      Y6, Y5, Y5
@@ -6192,9 +6895,9 @@ eight248:
 	VMAXPS      Y5, Y4, Y4
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, DX
-	JLT         loop246
+	JLT         loop280
 
-done247:
+done281:
 	VEXTRACTF128 $0x01, Y0, X5
 	VPMAXUD      X5, X0, X0
 	VPSHUFD      $0x4e, X0, X5
@@ -6225,9 +6928,9 @@ done247:
 	VDIVPS       Y0, Y3, Y3
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done250
+	JGE          done284
 
-loop249:
+loop283:
 	VMOVUPS      (CX)(DI*4), Y6
 	VMULPS       Y3, Y6, Y7
 	VCVTPS2DQ    Y7, Y7
@@ -6244,9 +6947,9 @@ loop249:
 	VMOVQ        X8, (AX)(DI*1)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, DX
-	JLT          loop249
+	JLT          loop283
 
-done250:
+done284:
 	VEXTRACTF128 $0x01, Y4, X3
 	VPADDD       X3, X4, X4
 	VPSHUFD      $0x4e, X4, X3
@@ -6296,104 +6999,139 @@ GLOBL bits34800000<>(SB), RODATA|NOPTR, $8
 DATA bits21800000<>+0(SB)/8, $0x0000000021800000
 GLOBL bits21800000<>(SB), RODATA|NOPTR, $8
 
-// func shortenAVX2(values []float32, factor float32)
+// func shortenAVX2(dst []byte, src []float32, stride int, codeBytes int, perLevel float32)
 // Requires: AVX, AVX2
-TEXT ·shortenAVX2(SB), NOSPLIT, $0-28
-	MOVQ         values_base+0(FP), AX
-	VBROADCASTSS factor+24(FP), Y0
-	MOVQ         values_len+8(FP), CX
-	XORL         DX, DX
-	CMPQ         DX, CX
-	JGE          done252
+TEXT ·shortenAVX2(SB), NOSPLIT, $0-68
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         stride+48(FP), DX
+	MOVQ         codeBytes+56(FP), BX
+	VBROADCASTSS bits7fffffff<>+0(SB), Y0
+	VBROADCASTSS bits2b800000<>+0(SB), Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VBROADCASTSS bits3fffff<>+0(SB), Y3
+	MOVQ         src_len+32(FP), SI
 
-loop251:
-	VMULPS       (AX)(DX*4), Y0, Y1
-	VCVTPS2DQ    Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKSSDW    X2, X1, X2
-	VMOVUPS      X2, (AX)(DX*2)
-	ADDQ         $0x00000008, DX
-	CMPQ         DX, CX
-	JLT          loop251
+row:
+	SUBQ    DX, SI
+	JLT     finished
+	VMOVUPS Y1, Y4
+	XORL    DI, DI
+	CMPQ    DI, DX
+	JGE     done286
 
-done252:
+loop285:
+	VANDPS  (CX)(DI*4), Y0, Y5
+	VPMAXUD Y5, Y4, Y4
+	ADDQ    $0x00000008, DI
+	CMPQ    DI, DX
+	JLT     loop285
+
+done286:
+	VEXTRACTF128 $0x01, Y4, X5
+	VPMAXUD      X5, X4, X4
+	VPSHUFD      $0x4e, X4, X5
+	VPMAXUD      X5, X4, X4
+	VPSHUFD      $0xb1, X4, X5
+	VPMAXUD      X5, X4, X4
+	VMULSS       perLevel+64(FP), X4, X4
+	VPADDD       X3, X4, X4
+	VPSRLD       $0x16, X4, X4
+	VMOVD        X4, DI
+	VPSLLD       $0x16, X4, X4
+	VDIVSS       X4, X2, X4
+	VBROADCASTSS X4, Y4
+	XORL         R8, R8
+	CMPQ         R8, DX
+	JGE          done288
+
+loop287:
+	VMULPS       (CX)(R8*4), Y4, Y5
+	VCVTPS2DQ    Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKSSDW    X6, X5, X6
+	VMOVUPS      X6, (AX)(R8*2)
+	ADDQ         $0x00000008, R8
+	CMPQ         R8, DX
+	JLT          loop287
+
+done288:
+	ADDQ BX, AX
+	SUBL $0x00000080, DI
+	MOVB DI, -1(AX)
+	LEAQ (CX)(DX*4), CX
+	JMP  row
+
+finished:
 	VZEROUPPER
 	RET
+
+DATA bits3fffff<>+0(SB)/8, $0x00000000003fffff
+GLOBL bits3fffff<>(SB), RODATA|NOPTR, $8
 
 // func packAVX2(panel []uint32, src []byte, rowBytes int, rows []int32, words int)
 // Requires: AVX, AVX2
 TEXT ·packAVX2(SB), NOSPLIT, $0-88
-	MOVQ words+80(FP), AX
-	SHLQ $0x02, AX
-	XORL CX, CX
-	CMPQ CX, $0x20
-	JGE  done254
+	MOVQ rows_base+56(FP), AX
+	MOVQ words+80(FP), CX
+	SHLQ $0x02, CX
+	XORL DX, DX
+	CMPQ DX, $0x20
+	JGE  done290
 
-loop253:
-	MOVQ    rows_base+56(FP), DX
-	MOVQ    src_base+24(FP), BX
-	MOVLQSX (DX)(CX*4), SI
+loop289:
+	MOVLQSX (AX)(DX*4), BX
+	IMULQ   rowBytes+48(FP), BX
+	MOVLQSX 4(AX)(DX*4), SI
 	IMULQ   rowBytes+48(FP), SI
-	ADDQ    BX, SI
-	MOVLQSX 4(DX)(CX*4), DI
+	MOVLQSX 8(AX)(DX*4), DI
 	IMULQ   rowBytes+48(FP), DI
-	ADDQ    BX, DI
-	MOVLQSX 8(DX)(CX*4), R8
+	MOVLQSX 12(AX)(DX*4), R8
 	IMULQ   rowBytes+48(FP), R8
-	ADDQ    BX, R8
-	MOVLQSX 12(DX)(CX*4), R9
+	MOVLQSX 16(AX)(DX*4), R9
 	IMULQ   rowBytes+48(FP), R9
-	ADDQ    BX, R9
-	MOVLQSX 16(DX)(CX*4), R10
+	MOVLQSX 20(AX)(DX*4), R10
 	IMULQ   rowBytes+48(FP), R10
-	ADDQ    BX, R10
-	MOVLQSX 20(DX)(CX*4), R11
+	MOVLQSX 24(AX)(DX*4), R11
 	IMULQ   rowBytes+48(FP), R11
-	ADDQ    BX, R11
-	MOVLQSX 24(DX)(CX*4), R12
+	MOVLQSX 28(AX)(DX*4), R12
 	IMULQ   rowBytes+48(FP), R12
-	ADDQ    BX, R12
-	MOVLQSX 28(DX)(CX*4), DX
-	IMULQ   rowBytes+48(FP), DX
-	ADDQ    BX, DX
-	MOVQ    panel_base+0(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	XORL    R13, R13
-	CMPQ    R13, AX
-	JGE     done256
+	MOVQ    panel_base+0(FP), R13
+	MOVQ    src_base+24(FP), R14
+	MOVQ    src_base+24(FP), R15
+	ADDQ    CX, R15
+	LEAQ    (R13)(DX*4), R13
 
-loop255:
-	VMOVUPS     (SI)(R13*1), X0
-	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
-	VMOVUPS     (DI)(R13*1), X1
-	VINSERTF128 $0x01, (R11)(R13*1), Y1, Y1
-	VMOVUPS     (R8)(R13*1), X2
-	VINSERTF128 $0x01, (R12)(R13*1), Y2, Y2
-	VMOVUPS     (R9)(R13*1), X3
-	VINSERTF128 $0x01, (DX)(R13*1), Y3, Y3
-	VPUNPCKLDQ  Y1, Y0, Y4
-	VPUNPCKLDQ  Y3, Y2, Y5
-	VPUNPCKLQDQ Y5, Y4, Y6
-	VMOVUPS     Y6, (BX)
-	VPUNPCKHQDQ Y5, Y4, Y6
-	VMOVUPS     Y6, 128(BX)
-	VPUNPCKHDQ  Y1, Y0, Y4
-	VPUNPCKHDQ  Y3, Y2, Y5
-	VPUNPCKLQDQ Y5, Y4, Y6
-	VMOVUPS     Y6, 256(BX)
-	VPUNPCKHQDQ Y5, Y4, Y6
-	VMOVUPS     Y6, 384(BX)
-	ADDQ        $0x00000200, BX
-	ADDQ        $0x00000010, R13
-	CMPQ        R13, AX
-	JLT         loop255
+word291:
+	VBROADCASTF128 (R14)(BX*1), Y0
+	VINSERTF128    $0x01, (R14)(R9*1), Y0, Y0
+	VBROADCASTF128 (R14)(SI*1), Y1
+	VINSERTF128    $0x01, (R14)(R10*1), Y1, Y1
+	VBROADCASTF128 (R14)(DI*1), Y2
+	VINSERTF128    $0x01, (R14)(R11*1), Y2, Y2
+	VBROADCASTF128 (R14)(R8*1), Y3
+	VINSERTF128    $0x01, (R14)(R12*1), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKLDQ     Y3, Y2, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVUPS        Y6, (R13)
+	VPUNPCKHQDQ    Y5, Y4, Y6
+	VMOVUPS        Y6, 128(R13)
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKHDQ     Y3, Y2, Y1
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VMOVUPS        Y2, 256(R13)
+	VPUNPCKHQDQ    Y1, Y0, Y2
+	VMOVUPS        Y2, 384(R13)
+	ADDQ           $0x00000200, R13
+	ADDQ           $0x10, R14
+	CMPQ           R14, R15
+	JCS            word291
+	ADDQ           $0x00000008, DX
+	CMPQ           DX, $0x20
+	JLT            loop289
 
-done256:
-	ADDQ $0x00000008, CX
-	CMPQ CX, $0x20
-	JLT  loop253
-
-done254:
+done290:
 	VZEROUPPER
 	RET
 
@@ -6406,9 +7144,9 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
 	MOVQ   src_len+32(FP), DX
 	XORL   BX, BX
 	CMPQ   BX, DX
-	JGE    done258
+	JGE    done293
 
-loop257:
+loop292:
 	VMOVUPS    (CX)(BX*8), Y1
 	VCVTPD2PSY Y1, X2
 	VMOVUPS    X2, (AX)(BX*4)
@@ -6417,9 +7155,9 @@ loop257:
 	VORPD      Y2, Y0, Y0
 	ADDQ       $0x00000004, BX
 	CMPQ       BX, DX
-	JLT        loop257
+	JLT        loop292
 
-done258:
+done293:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+48(FP)
@@ -6436,13 +7174,13 @@ TEXT ·growAVX2(SB), NOSPLIT, $0-72
 	MOVQ         drift_len+56(FP), BX
 	SUBQ         $0x08, BX
 	CMPQ         BX, $0x00
-	JEQ          else259
+	JEQ          else294
 	MOVQ         upper_len+8(FP), BX
 	XORL         SI, SI
 	CMPQ         SI, BX
-	JGE          done262
+	JGE          done297
 
-loop261:
+loop296:
 	VXORPS       Y1, Y1, Y1
 	VMOVUPS      (CX)(SI*4), Y2
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
@@ -6453,18 +7191,18 @@ loop261:
 	VMOVUPS      Y1, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	CMPQ         SI, BX
-	JLT          loop261
+	JLT          loop296
 
-done262:
-	JMP done260
+done297:
+	JMP done295
 
-else259:
+else294:
 	MOVQ upper_len+8(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
-	JGE  done264
+	JGE  done299
 
-loop263:
+loop298:
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS (CX)(SI*4), Y1
 	VPERMPS (DX), Y1, Y1
@@ -6473,10 +7211,10 @@ loop263:
 	VMOVUPS Y1, (AX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JLT     loop263
+	JLT     loop298
 
-done264:
-done260:
+done299:
+done295:
 	VZEROUPPER
 	RET
 
@@ -6494,9 +7232,9 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-52
 	MOVQ         lower_len+8(FP), DX
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done266
+	JGE          done301
 
-loop265:
+loop300:
 	PREFETCHT0  2048(AX)(BX*4)
 	VMAXPS      (AX)(BX*4), Y1, Y3
 	VFMSUB213PS Y0, Y2, Y3
@@ -6505,9 +7243,9 @@ loop265:
 	VMOVUPS     Y3, (CX)(BX*4)
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JLT         loop265
+	JLT         loop300
 
-done266:
+done301:
 	VZEROUPPER
 	RET
 
@@ -6528,9 +7266,9 @@ TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
 	XORL         R8, R8
 	XORL         R9, R9
 	CMPQ         R9, DX
-	JGE          done268
+	JGE          done303
 
-loop267:
+loop302:
 	VMOVUPS (AX)(R9*4), Y2
 	MOVQ    R9, R10
 
@@ -6549,9 +7287,9 @@ plane:
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, DX
-	JLT       loop267
+	JLT       loop302
 
-done268:
+done303:
 	MOVQ R8, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6570,9 +7308,9 @@ TEXT ·changedAVX2(SB), NOSPLIT, $0-80
 	XORL         DI, DI
 	XORL         R8, R8
 	CMPQ         R8, DX
-	JGE          done270
+	JGE          done305
 
-loop269:
+loop304:
 	VMOVUPS   (AX)(R8*4), Y3
 	VPCMPEQD  (CX)(R8*4), Y3, Y3
 	VPXOR     Y0, Y3, Y3
@@ -6585,9 +7323,9 @@ loop269:
 	VPADDD    Y2, Y1, Y1
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DX
-	JLT       loop269
+	JLT       loop304
 
-done270:
+done305:
 	MOVQ DI, ret+72(FP)
 	VZEROUPPER
 	RET

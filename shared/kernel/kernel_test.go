@@ -158,16 +158,28 @@ func TestATableHasTheCanonicalDistances(t *testing.T) {
 	})
 }
 
-func TestExtractLimbMatchesItsTwin(t *testing.T) {
+func TestExtractLimbsMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
-		for _, from := range [][]int32{nil, choices(rng, 9, 3)} {
-			const stride, unit = 24, 0x1p-20
-			wantRows, wantLimb, to := normals(rng, 9*stride), make([]int64, 3*stride), choices(rng, 9, 3)
-			rows, limb := fenced(t, wantRows), fenced(t, wantLimb)
-			want := extractLimbGo(wantLimb, wantRows, stride, from, to, 0x1.8p52*unit)
-			require.Equal(t, want, ExtractLimb(limb, rows, stride, from, to, unit))
-			require.LessOrEqual(t, want, unit/2)
-			require.Equal(t, wantLimb, limb)
+		for trial := range 40 {
+			dims, count, units := 1+rng.IntN(24), 1+trial%2, [2]float64{0x1p-10, 0x1p-30}
+			var from []int32
+			if trial%4 < 2 {
+				from = choices(rng, 9, 3)
+			}
+			wantRows, to := make([]float64, 9*Stride(dims)), choices(rng, 9, 3)
+			for row := range to {
+				copy(wantRows[row*Stride(dims):], normals(rng, dims))
+			}
+			var wantLimbs, limbs [2][]int64
+			for i := range count {
+				wantLimbs[i] = make([]int64, 3*Stride(dims))
+				limbs[i] = fenced(t, wantLimbs[i])
+			}
+			rows := fenced(t, wantRows)
+			want := extractLimbsGo(wantLimbs, wantRows, dims, from, to, [2]float64{magicUnits * units[0], magicUnits * units[1]})
+			require.Equal(t, want, ExtractLimbs(limbs, rows, dims, from, to, units))
+			require.LessOrEqual(t, want, units[count-1]/2)
+			require.Equal(t, wantLimbs, limbs)
 			sameBits(t, wantRows, rows)
 		}
 	})

@@ -6,11 +6,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// ExtractLimb takes the nearest whole number of units out of every value in rows, and leaves the remainder in its place.
-// It adds the i-th row's numbers to row to[i] of limb and, unless from is empty, subtracts them from row from[i].
-// It returns the largest magnitude left. Unit is a power of two, and no value exceeds 2^50 of them.
-func ExtractLimb(limb []int64, rows []float64, stride int, from, to []int32, unit float64) float64 {
-	return active.extractLimb(limb, rows[:len(to)*stride], stride, from, to, magicUnits*unit)
+// ExtractLimbs takes the nearest whole number of units out of every value in rows, and leaves the remainder in its place.
+// It adds the i-th row's numbers to row to[i] of the first limb and, unless from is empty, subtracts them from row
+// from[i]. It then does the same for the second limb, unless that is empty, and returns the largest magnitude left.
+// Rows and limbs are padded to Stride. A unit is a power of two, and no value exceeds 2^50 of them.
+func ExtractLimbs(limbs [2][]int64, rows []float64, dims int, from, to []int32, units [2]float64) float64 {
+	return active.extractLimbs(limbs, rows[:len(to)*Stride(dims)], dims, from, to, [2]float64{magicUnits * units[0], magicUnits * units[1]})
 }
 
 // Floats near magicUnits units are one unit apart, so adding that rounds to units, and the bits count them.
@@ -21,23 +22,26 @@ func takeUnits(x, magic float64) (units int64, remainder float64) {
 	return int64(math.Float64bits(rounded) - math.Float64bits(magic)), x - (rounded - magic)
 }
 
-func extractLimbGo(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64 {
-	var largest float64
+func extractLimbsGo(limbs [2][]int64, rows []float64, dims int, from, to []int32, magics [2]float64) (largest float64) {
+	stride := Stride(dims)
 	for i, group := range to {
-		row := rows[i*stride:][:stride]
+		row := rows[i*stride:][:dims]
 		for j, x := range row {
-			units, remainder := takeUnits(x, magic)
-			limb[int(group)*stride+j] += units
-			if len(from) > 0 {
-				limb[int(from[i])*stride+j] -= units
+			for limb := 0; limb < len(limbs) && len(limbs[limb]) > 0; limb++ {
+				var units int64
+				units, x = takeUnits(x, magics[limb])
+				limbs[limb][int(group)*stride+j] += units
+				if len(from) > 0 {
+					limbs[limb][int(from[i])*stride+j] -= units
+				}
 			}
-			row[j], largest = remainder, max(largest, math.Abs(remainder))
+			row[j], largest = x, max(largest, math.Abs(x))
 		}
 	}
 	return largest
 }
 
-// ExtractProducts is ExtractLimb for each of rows times its factor, for one row of each of three limbs, by falling unit.
+// ExtractProducts is ExtractLimbs for each of rows times its factor, for one row of each of three limbs, by falling unit.
 // Each unit is at least 2^-50 of the one before.
 // The sums stay in registers. What is left goes to remainders, whose padding must be zeros, and rows stay as they are.
 func ExtractProducts(limbs [3][]int64, remainders, rows, factors []float64, dims int, units [3]float64) float64 {

@@ -26,7 +26,7 @@ type Found struct {
 	base, slack [PanelRows]float32
 }
 
-// Scanner bounds the distances from a panel of rows to a tile, in float32. The zero Scanner is ready for use.
+// Scanner bounds the distances from a panel of rows to a tile. The zero Scanner is ready for use.
 type Scanner struct {
 	Found
 	// These have a line of PanelRows values for each word of a row, each centroid, and each 32 centroids.
@@ -41,12 +41,9 @@ type Scanner struct {
 // ScannerBytes is about the memory that a Scanner holds.
 func ScannerBytes(dims, centroids int) int { return 4 * PanelRows * (Stride(dims) + centroids) }
 
-// Scan takes PanelRows rows that came from Centre. It first transposes them, so that each lane has one.
+// Scan takes PanelRows rows that came from Centre, and works in float32. It first transposes them, so that each lane has one.
 func (s *Scanner) Scan(t *Tile, rows []float32) {
-	lines := (t.words + 3) &^ 3 // pack writes four at a time
-	if len(s.panel) < PanelRows*lines {
-		s.panel = aligned[uint32](PanelRows * lines)
-	}
+	s.makePanel(t.words)
 	if cap(s.scores) < PanelRows*t.size {
 		s.scores, s.masks = aligned[float32](PanelRows*t.size), aligned[uint32](t.size+2*PanelRows)
 	}
@@ -54,6 +51,20 @@ func (s *Scanner) Scan(t *Tile, rows []float32) {
 	active.pack(s.panel, arrow.GetBytes(rows[:PanelRows*Stride(t.words)]), 4*Stride(t.words), allLanes[:], t.words)
 	active.scanFloats(&s.Found, s.scores, s.panel, t.lines, t.words, t.epsilon)
 }
+
+func (s *Scanner) makePanel(words int) {
+	lines := (words + 3) &^ 3 // pack writes four at a time
+	if len(s.panel) < PanelRows*lines {
+		s.panel = aligned[uint32](PanelRows * lines)
+	}
+}
+
+var allLanes = func() (lanes [PanelRows]int32) {
+	for lane := range lanes {
+		lanes[lane] = int32(lane)
+	}
+	return lanes
+}()
 
 // aligned returns values that start on a cache line.
 func aligned[T uint32 | float32](count int) []T {

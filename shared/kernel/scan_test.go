@@ -153,14 +153,14 @@ func requireBounds(t *testing.T, name string, rows, centroids []float64, dims in
 
 // sweepOnce returns what a sweep makes of one panel, in which the last row is hidden.
 func sweepOnce(t *testing.T, rows, centroids []float64, dims int, zoom float64) (labels []int32, upper, lower []float32) {
-	panels := NewPanels(fenced(t, make([]byte, PanelsBytes(PanelRows, dims))), PanelRows, dims)
-	panels.Set(0, fenced(t, centred(rows, dims, zoom)))
+	codes := fenced(t, make([]byte, ShortCodesBytes(PanelRows, dims)))
+	Shorten(codes, fenced(t, centred(rows, dims, zoom)), dims)
 	var tile Tile
 	tile.SetShortCodes(centred(centroids, dims, zoom), dims)
 	labels, upper, lower = fenced(t, make([]int32, PanelRows)), fenced(t, make([]float32, PanelRows)), fenced(t, make([]float32, PanelRows))
 	const last = PanelRows - 1
 	labels[last], upper[last] = 999, -1
-	Sweep(&tile, panels, labels, upper, lower)
+	new(Scanner).Sweep(Swept{labels, upper, lower}, &tile, codes, fenced(t, allLanes[:]), dims)
 	require.True(t, labels[last] == 999 && upper[last] == -1, "the hidden row is as it was")
 	return labels[:last], upper[:last], lower[:last]
 }
@@ -227,8 +227,8 @@ func TestScanBoundsAreTight(t *testing.T) {
 			labels, upper, lower := sweepOnce(t, rows, centroids, dims, 1)
 			for lane, label := range labels {
 				distance := trueDistance(rows[lane*dims:][:dims], centroids[int(label)*dims:], 1)
-				require.InEpsilon(t, distance, upper[lane], 1e-3)
-				require.Greater(t, float64(lower[lane]), 0.999*distance)
+				require.InEpsilon(t, distance, upper[lane], 2e-3)
+				require.Greater(t, float64(lower[lane]), 0.998*distance)
 			}
 		}
 	})

@@ -8,7 +8,7 @@ func accelerated() []set {
 	neon.name = "neon"
 	neon.levels = 63 // keeps the rows' bytes below 128, as SDOT takes them to be signed
 	neon.widen32, neon.widen64, neon.centre32, neon.centre64 = widen32NEON, widen64NEON, centre32NEON, centre64NEON
-	neon.distances, neon.extractLimb, neon.maxMasked = distancesNEON, extractLimbNEON, maxMaskedNEON
+	neon.distances, neon.extractLimbs, neon.maxMasked = distancesNEON, extractLimbsNEON, maxMaskedNEON
 	neon.pack, neon.scanFloats, neon.contenders = packNEON, scanFloatsNEON, contendersNEON
 	neon.filter, neon.measure = filterNEON, measureNEON
 	neon.sweep = nil // its twin would be slower than the scans that it saves
@@ -26,6 +26,15 @@ func scanFloatsNEON(found *Found, scores []float32, panel, tile []uint32, words 
 	for lane, norm := range norms {
 		found.bound(lane, epsilon, norm, 0)
 	}
+}
+
+func extractLimbsNEON(limbs [2][]int64, rows []float64, dims int, from, to []int32, magics [2]float64) (largest float64) {
+	for i, limb := range limbs {
+		if len(limb) > 0 {
+			largest = extractLimbNEON(limb, rows, Stride(dims), from, to, magics[i])
+		}
+	}
+	return largest
 }
 
 func filterNEON(call filterCall) int {

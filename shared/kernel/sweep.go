@@ -1,9 +1,8 @@
 package kernel
 
 import (
+	"encoding/binary"
 	"math"
-
-	"github.com/apache/arrow-go/v18/arrow"
 )
 
 // SweepCentroids is the most that a sweep takes. It keeps a centroid's number in the last seven bits of its score.
@@ -12,108 +11,141 @@ const SweepCentroids = 1 << 7
 // Sweeps reports whether the set in use has a sweep that is worth running.
 func Sweeps() bool { return active.sweep != nil }
 
-// Panels holds a block of rows as 16-bit codes, already transposed, so that a sweep can stream through them.
-// A panel has a line for each two values of its PanelRows rows, and one step for all of them.
-type Panels struct {
-	steps []float32
-	lines []uint32
-	dims  int
-}
+// A short code is a step times one 16-bit number for each value. A row's is stored as a word for each two numbers,
+// and then one byte for the step: the bits of its float32 from stepShift up, less leastStepBits. Every row and every
+// centroid has a step of its own, so that a far one costs the others no precision.
+const (
+	stepShift     = 22
+	leastStepBits = 128
+)
 
 func pairs(dims int) int { return (dims + 1) / 2 }
 
-// shortLevels is the largest magnitude in a 16-bit code. No sum of dims products of such reaches 2^31.
+// shortLevels is the largest magnitude in a short code. No sum of dims products of such reaches 2^31.
 func shortLevels(dims int) float32 {
 	return float32(int(math.Sqrt(float64(1<<30-1) / float64(pairs(dims)))))
 }
 
-// PanelsBytes is the memory that NewPanels needs. It is a multiple of 16.
-func PanelsBytes(rows, dims int) int {
-	const spareLines = 3 // pack writes four at a time
-	panels := (rows + PanelRows - 1) / PanelRows
-	return 4*PanelRows*(panels*pairs(dims)+spareLines) + (4*panels+15)&^15
+// ShortCodeBytes is the size of one row's short code.
+func ShortCodeBytes(dims int) int { return 4*pairs(dims) + 1 }
+
+// ShortCodesBytes is the memory for the short codes of some rows, in whole panels. It is a multiple of 16. The kernels
+// take whole vectors, and so reach a little past the last code.
+func ShortCodesBytes(rows, dims int) int {
+	return (rows+PanelRows-1)/PanelRows*PanelRows*ShortCodeBytes(dims) + 16
 }
 
-// NewPanels lays out panels in memory, whatever that holds.
-func NewPanels(memory []byte, rows, dims int) Panels {
-	words, panels := arrow.GetData[uint32](memory[:PanelsBytes(rows, dims)]), (rows+PanelRows-1)/PanelRows
-	steps := len(words) - panels
-	return Panels{steps: arrow.GetData[float32](arrow.GetBytes(words[steps:])), lines: words[:steps], dims: dims}
+// Shorten writes the short codes of rows that came from Centre. It may overwrite the start of the next code in dst.
+func Shorten(dst []byte, rows []float32, dims int) {
+	size := ShortCodeBytes(dims)
+	active.shorten(dst[:len(rows)/Stride(dims)*size+16], rows, Stride(dims), size, 1/shortLevels(dims))
 }
 
-var allLanes = func() (lanes [PanelRows]int32) {
-	for lane := range lanes {
-		lanes[lane] = int32(lane)
-	}
-	return lanes
-}()
-
-// Set fills a panel from PanelRows rows that came from Centre, and destroys those. Panels are set in rising order.
-func (p Panels) Set(panel int, rows []float32) {
-	rows = rows[:PanelRows*Stride(p.dims)]
-	p.steps[panel] = peak(rows) / shortLevels(p.dims)
-	active.shorten(rows, 1/p.steps[panel])
-	active.pack(p.lines[panel*pairs(p.dims)*PanelRows:], arrow.GetBytes(rows), 2*Stride(p.dims), allLanes[:], pairs(p.dims))
-}
-
-// shortenGo multiplies values, rounds them, and leaves them as int16 in the first half of their memory.
-func shortenGo(values []float32, factor float32) {
-	numbers := arrow.GetData[int16](arrow.GetBytes(values))
-	for i, x := range values {
-		numbers[i] = int16(whole(x * factor))
+func shortenGo(dst []byte, src []float32, stride, codeBytes int, perLevel float32) {
+	for ; len(src) > 0; src, dst = src[stride:], dst[codeBytes:] {
+		bits := (math.Float32bits(peak(src[:stride])*perLevel) + 1<<stepShift - 1) >> stepShift
+		inverse := 1 / math.Float32frombits(bits<<stepShift)
+		for j, x := range src[:codeBytes/2] {
+			binary.LittleEndian.PutUint16(dst[2*j:], uint16(int16(whole(x*inverse))))
+		}
+		dst[codeBytes-1] = byte(bits - leastStepBits)
 	}
 }
 
-// SetShortCodes fills the tile with the 16-bit codes of up to SweepCentroids rows that came from Centre.
+// SetShortCodes fills the tile with the short codes of up to SweepCentroids rows that came from Centre.
+// The last word of each is its step times -2.
 func (t *Tile) SetShortCodes(centroids []float32, dims int) {
 	stride := Stride(dims)
-	t.reset(len(centroids)/stride, pairs(dims))
-	t.epsilon, t.step, t.slack = epsilon(2*SweepCentroids), peak(centroids)/shortLevels(dims), 0
+	t.reset(len(centroids)/stride, pairs(dims)+1)
+	t.epsilon, t.errorShare = epsilon(2*SweepCentroids), 0
 	numbers := make([]int32, stride)
 	for i := range t.size {
 		column, bias := t.column(i), float32(0x1p126) // the bits of +Inf leave no room for a number
 		if i < t.count {
-			norm, bound := encode(numbers, centroids[i*stride:][:stride], t.step)
-			bias, t.slack = norm*(1-t.epsilon), max(t.slack, bound)
-			for word := range t.words {
+			centroid := centroids[i*stride:][:stride]
+			step := peak(centroid) / shortLevels(dims)
+			norm, bound := encode(numbers, centroid, step)
+			bias, t.errorShare = norm*(1-t.epsilon), max(t.errorShare, bound/max(sqrt(norm), minPeak))
+			for word := range pairs(dims) {
 				column[(headLines+word)*TileGroup] = uint32(numbers[2*word]&0xffff | numbers[2*word+1]<<16)
 			}
+			column[(headLines+pairs(dims))*TileGroup] = math.Float32bits(-2 * step)
 		}
 		column[lineNumber*TileGroup], column[lineBias*TileGroup] = uint32(i), math.Float32bits(bias)
 	}
 }
 
-// Sweep gives every row the centroid of the tile that seems nearest as its label, an upper bound on the distance
-// to that, and a lower bound on the distance to any other. A row whose upper bound is negative keeps it, and its label.
-//
-// The bounds are those of Measure by the triangle inequality, and hold for the same reasons, but for two changes.
-// Replacing seven bits of a score moves it by less than 256u of itself, which is at most 2S, so ε is epsilon(256).
-// And a row's error is taken at its worst: each value is within half a step of its code, and its three roundings
-// (to float32, of the factor, and of the product) add at most 3u × 2^15 < 0.01 steps.
-func Sweep(t *Tile, p Panels, labels []int32, upper, lower []float32) {
-	rows := len(p.steps) * PanelRows
-	active.sweep(labels[:rows], upper[:rows], lower[:rows], p.steps, p.lines, t.lines, t.words,
-		t.epsilon, t.step, t.slack, 0.51*sqrt(float32(p.dims)))
+// Swept is what a sweep finds out about a list of rows.
+type Swept struct {
+	// Labels has the centroid of the tile that seems nearest, Upper a bound on the distance to that, and Lower a bound
+	// on the distance to any other. An entry whose Upper is negative keeps it, and its label.
+	Labels       []int32
+	Upper, Lower []float32
 }
 
-func sweepGo(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, epsilon, step, slack, rowError float32) {
+// Why the bounds of a sweep hold.
+//
+// The distance D̂ between two codes is bounded as in codebook.go. Replacing seven bits of a score moves it by less than
+// 256u of itself, which is at most 2S, so ε is epsilon(256).
+//
+// A row's error is taken at its worst. Each value is within half a step of its code, and its three roundings (to
+// float32, of the inverse, and of the product) add at most 3u × 2^15 < 0.01 steps. That makes 0.51√d steps.
+//
+// A centroid's error is at most η max(‖ĉ‖, minPeak), where η is the tile's errorShare. Let X be √d times shortLevels of
+// the row's steps, which is at least ‖x̂‖ and minPeak. Since ‖ĉ‖ ≤ X + D̂, that error is at most η(X + D̂).
+//
+// So the true distance is between (1-η)(D̂ - slack) and (1+η)(D̂ + slack), for a slack of (0.51√d steps + ηX) ÷ (1-η).
+
+// Sweep bounds the distances from the listed rows to all centroids of a tile. Codes comes from Shorten. The list is a
+// multiple of PanelRows long.
+func (s *Scanner) Sweep(into Swept, t *Tile, codes []byte, rows []int32, dims int) {
+	s.makePanel(t.words)
+	share, size := t.errorShare*(1+0x1p-10)+0x1p-20, ShortCodeBytes(dims) // the margins cover the roundings
+	var later []int32
+	if size > cacheLine/4 { // the CPU fetches shorter codes well by itself
+		later = ahead(rows, size)
+	}
+	active.sweep(sweepCall{
+		labels: into.Labels[:len(rows)], upper: into.Upper[:len(rows)], lower: into.Lower[:len(rows)],
+		codes: codes, rows: rows, ahead: later, panel: s.panel, tile: t.lines, words: t.words, codeBytes: size,
+		epsilon: t.epsilon, inward: 1 - share, outward: 1 + share,
+		slackSteps: sqrt(float32(dims)) * (0.51 + share*shortLevels(dims)) / (1 - share),
+	})
+}
+
+// sweepCall holds the arguments of a sweep. Words counts the one with the step.
+type sweepCall struct {
+	labels                               []int32
+	upper, lower                         []float32
+	codes                                []byte
+	rows, ahead                          []int32
+	panel, tile                          []uint32
+	words, codeBytes                     int
+	epsilon, inward, outward, slackSteps float32
+}
+
+func sweepGo(call sweepCall) {
 	var found Found
-	layout := Tile{lines: tile, words: words}
-	for row := range labels {
-		own, rowStep := panels[row/PanelRows*words*PanelRows+row%PanelRows:], steps[row/PanelRows]
-		best, second := float32(math.Inf(1)), float32(math.Inf(1))
-		for i := range len(tile) / (headLines + words) {
-			column := layout.column(i)
-			dot := shortDot(own, column[headLines*TileGroup:], words, TileGroup)
-			score := math.Float32frombits(column[lineBias*TileGroup]) - 2*step*rowStep*dot
+	layout, pairs := Tile{lines: call.tile, words: call.words}, call.words-1
+	for i := range call.rows {
+		if i%PanelRows == 0 {
+			packGo(call.panel, call.codes, call.codeBytes, call.rows[i:][:PanelRows], call.words)
+		}
+		own := call.panel[i%PanelRows:]
+		step := math.Float32frombits((own[pairs*PanelRows]&0xff + leastStepBits) << stepShift)
+		best, second := infinity, infinity
+		for c := range len(call.tile) / (headLines + call.words) {
+			column := layout.column(c)
+			product := shortDot(own, column[headLines*TileGroup:], pairs, TileGroup) * math.Float32frombits(column[(headLines+pairs)*TileGroup])
+			score := math.Float32frombits(column[lineBias*TileGroup]) + product*step
 			score = math.Float32frombits(math.Float32bits(score)&^(SweepCentroids-1) | column[lineNumber*TileGroup])
 			best, second = min(best, score), min(second, max(best, score))
 		}
 		found.Lower[0], found.Next[0] = best, second
-		found.bound(0, epsilon, shortDot(own, own, words, PanelRows)*rowStep*rowStep, slack+rowError*rowStep)
-		lower[row] = found.Next[0]
-		if upper[row] >= 0 {
-			labels[row], upper[row] = int32(math.Float32bits(best)&(SweepCentroids-1)), found.Upper[0]
+		found.bound(0, call.epsilon, shortDot(own, own, pairs, PanelRows)*step*step, call.slackSteps*step)
+		call.lower[i] = found.Next[0] * call.inward
+		if call.upper[i] >= 0 {
+			call.labels[i], call.upper[i] = int32(math.Float32bits(best)&(SweepCentroids-1)), found.Upper[0]*call.outward
 		}
 	}
 }

@@ -18,8 +18,8 @@ type Tile struct {
 	lines []uint32
 	// size is the count of centroids with the padding, and words the lines of values in a group.
 	count, size, words int
-	// For a sweep, step is that of all the codes, and slack is the largest of their errors.
-	epsilon, step, slack float32
+	// For a sweep, errorShare is the largest of the codes' errors, as a share of their lengths.
+	epsilon, errorShare float32
 }
 
 // reset makes room for count centroids. The padding is infinitely far from every row.

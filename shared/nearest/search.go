@@ -30,6 +30,7 @@ type Searcher struct {
 	candidates candidates
 	coded      codedScratch
 	scanner    kernel.Scanner
+	swept      kernel.Swept
 	centred    []float32
 	treeQuery  treeQuery
 }
@@ -81,8 +82,8 @@ func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 func (s *Searcher) searchTiles() {
 	s.codesPause = max(s.codesPause-1, 0)
 	switch {
-	case s.sweepPays():
-		s.sweep()
+	case len(s.shortCodes) > 0 && s.codesPause == 0:
+		s.searchShortCodes()
 	case s.follows:
 		s.loosen()
 	default:

@@ -57,11 +57,10 @@ type State struct {
 	k      int
 	tiling *tiling
 
-	// A block has room for 8-bit codes, or for panels of 16-bit codes, or for neither. Beside 8-bit codes it may have
+	// A block has room for 8-bit codes, or for 16-bit ones, or for neither. Beside 8-bit codes it may have
 	// room for those of its projected rows. Each is made when it is first needed.
-	codes, projectedCodes       []byte
-	panels                      *kernel.Panels
-	hasCodes, hasProjectedCodes bool
+	codes, projectedCodes, shortCodes []byte
+	hasCodes, hasProjectedCodes       bool
 	// These count down the searches for which the codes, or the projected ones, are left out because they did not pay.
 	codesPause, projectionPause int
 	// lastScanned is the number of distances that the last search by codes scanned.
@@ -81,7 +80,7 @@ func (s Shape) StateBytes(rows int) int {
 			bytes += kernel.CodesBytes(rows, dims)
 		}
 	case shortCodes:
-		bytes += kernel.PanelsBytes(rows, s.Dims)
+		bytes += kernel.ShortCodesBytes(rows, s.Dims)
 	}
 	return bytes
 }
@@ -101,7 +100,7 @@ func (s Shape) NewState(memory []byte, rows int, usable []int32) *State {
 		codesEnd := bounds + kernel.CodesBytes(rows, s.Dims)
 		st.codes, st.projectedCodes = memory[bounds:codesEnd], memory[codesEnd:s.StateBytes(rows)]
 	case shortCodes:
-		st.panels = new(kernel.NewPanels(memory[bounds:], rows, s.Dims))
+		st.shortCodes = memory[bounds:s.StateBytes(rows)]
 	}
 	clear(st.Labels)
 	for row := range st.upper {

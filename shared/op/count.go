@@ -12,8 +12,11 @@ import (
 // Count gives each row to its nearest centroid, and counts the rows by cluster.
 type Count struct{ exec.Centroids }
 
-// Counted is the result of Count. Members counts the rows that have weight.
-type Counted struct{ Rows, Members []int64 }
+// Counted is the result of Count. Weightless counts those of the rows that have no weight.
+type Counted struct{ Rows, Weightless []int64 }
+
+// Members returns the number of a cluster's rows that have weight.
+func (c *Counted) Members(cluster int32) int64 { return c.Rows[cluster] - c.Weightless[cluster] }
 
 func (*Count) Name() string { return "count" }
 
@@ -28,7 +31,7 @@ func (c *Count) Execute(ctx context.Context, run *exec.Run) (*Counted, error) {
 	}
 	return run.Collect(ctx, c, func(t *exec.Thread, b *rows.Block, counted *Counted) error {
 		if counted.Rows == nil {
-			counted.Rows, counted.Members = make([]int64, c.K), make([]int64, c.K)
+			counted.Rows, counted.Weightless = make([]int64, c.K), make([]int64, c.K)
 		}
 		t.Search(b, search.Index)
 		usable := t.Usable(b)
@@ -39,18 +42,20 @@ func (c *Count) Execute(ctx context.Context, run *exec.Run) (*Counted, error) {
 
 // add counts some rows of a block in the given clusters, or with a step of -1 takes them out.
 func (c *Counted) add(b *rows.Block, some, clusters []int32, step int64) {
-	rows, members := c.Rows, c.Members
-	for i, cluster := range clusters {
-		rows[cluster] += step
-		if b.Weight(some[i]) > 0 {
-			members[cluster] += step
+	counts := c.Rows
+	for _, cluster := range clusters {
+		counts[cluster] += step
+	}
+	for i := 0; b.Weights != nil && i < len(clusters); i++ {
+		if b.Weights[some[i]] == 0 {
+			c.Weightless[clusters[i]] += step
 		}
 	}
 }
 
 func (c *Count) Merge(total, part *Counted) error {
-	if !pass.AbsentOr(c.K, len(part.Rows)) || len(part.Members) != len(part.Rows) {
+	if !pass.AbsentOr(c.K, len(part.Rows)) || len(part.Weightless) != len(part.Rows) {
 		return pass.ErrShape
 	}
-	return errors.Join(combine(&total.Rows, part.Rows, add), combine(&total.Members, part.Members, add))
+	return errors.Join(combine(&total.Rows, part.Rows, add), combine(&total.Weightless, part.Weightless, add))
 }

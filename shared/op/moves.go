@@ -128,7 +128,7 @@ type mover struct {
 	// passed holds, for each round, the units of each group in the shard so far.
 	passed []map[GroupKey]int64
 	// clusters holds the cluster of each usable row of the block.
-	clusters, eligible []int32
+	clusters, eligible, batchClusters []int32
 }
 
 func newMovers(run *exec.Run, moves *Moves, search *exec.Search) []mover {
@@ -184,7 +184,8 @@ func (m *mover) move(r int, member groupMember, units int64) {
 // apply gives a batch of the block that was placed last its clusters after the moves, and the distances to those.
 func (m *mover) apply(t *exec.Thread, batch *exec.Batch) {
 	if len(m.Rounds) > 0 {
-		batch.Clusters = m.clustersOf(batch.Clusters[:0], batch.Rows)
+		m.batchClusters = m.clustersOf(m.batchClusters[:0], batch.Rows)
+		batch.Clusters = m.batchClusters
 		batch.Squared = t.Distances(batch.Values, m.search.Points, batch.Clusters)
 	}
 }

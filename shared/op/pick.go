@@ -131,12 +131,12 @@ func (p *Pick) pickFirst(t *exec.Thread, b *rows.Block, picks *Picks) error {
 
 // pickByChance rejects most rows by a product, which is quicker than the quotient that is their priority.
 func (p *Pick) pickByChance(t *exec.Thread, b *rows.Block, picks *Picks) error {
-	bar := 0.0
+	bar, seed := 0.0, p.Seed
 	if picks.worst != nil {
-		bar = picks.worst.Priority / 2
+		bar = picks.worst.Priority * (1 - 0x1p-40) // so that rounding rejects no row
 	}
 	for _, row := range t.Usable(b) {
-		weight, uniform := b.Weight(row), p.Seed.Uniform(b.Position(row))
+		weight, uniform := b.Weight(row), seed.Uniform(b.Position(row))
 		if weight >= uniform*bar {
 			p.offer(t, b, picks, row, 0, weight/uniform)
 		}

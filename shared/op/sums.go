@@ -77,7 +77,7 @@ func newSummer(run *exec.Run, k int) summer {
 	for i := range s.threads {
 		s.threads[i] = counter{
 			adder: exact.NewAdder(k, countWidth), batch: make([]float64, nearest.BatchRows(run.Dims)*kernel.Stride(countWidth)),
-			Rows: make([]int64, k), Members: make([]int64, k),
+			Rows: make([]int64, k), Weightless: make([]int64, k),
 		}
 	}
 	return s
@@ -135,18 +135,18 @@ func (s *summer) drainInto(sums *Sums) {
 func (c *counter) drainInto(counts *exact.Sums) {
 	var clusters []int32
 	for cluster := range c.Rows {
-		if c.Rows[cluster] != 0 || c.Members[cluster] != 0 {
+		if c.Rows[cluster] != 0 || c.Weightless[cluster] != 0 {
 			clusters = append(clusters, int32(cluster))
 		}
 	}
 	for some := range nearest.Batches(clusters, len(c.batch)/kernel.Stride(countWidth)) {
 		for i, cluster := range some {
-			weight := float64(c.Members[cluster])
+			weight := float64(c.Members(cluster))
 			if c.weighted {
 				weight = 0 // the adder has it already
 			}
-			c.set(i, weight, float64(c.Rows[cluster]), float64(c.Members[cluster]))
-			c.Rows[cluster], c.Members[cluster] = 0, 0
+			c.set(i, weight, float64(c.Rows[cluster]), float64(c.Members(cluster)))
+			c.Rows[cluster], c.Weightless[cluster] = 0, 0
 		}
 		_ = c.adder.Move(c.batch, nil, some) // counts are never too large
 	}

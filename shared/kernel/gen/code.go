@@ -100,37 +100,44 @@ func writeTrailer(trailer Mem, step, norm, bound reg.Register) {
 	VMOVSS(bound, trailer.Offset(4*trailerError))
 }
 
-// pack transposes eight rows at a time, in squares of four rows and four words.
 func pack() {
 	TEXT("packAVX2", NOSPLIT, "func(panel []uint32, src []byte, rowBytes int, rows []int32, words int)")
-	size := integer("words")
+	packPanel(address(Param("panel").Base()), address(Param("src").Base()), argument("rowBytes"), base("rows"), integer("words"))
+	finish()
+}
+
+// packPanel transposes eight rows at a time, in squares of four rows and four words. It uses up size, which is in words.
+func packPanel(panel, src, rowBytes Mem, list, size reg.Register) {
 	SHLQ(U8(2), size)
 	loop(U8(panelRows), 8, func(lane reg.GPVirtual) {
 		var rows [8]reg.Register
-		list, src := base("rows"), base("src")
 		for i := range rows {
-			rows[i] = rowAt(src, at(list).Idx(lane, 4).Offset(4*i), argument("rowBytes"))
+			rows[i] = GP64()
+			MOVLQSX(at(list).Idx(lane, 4).Offset(4*i), rows[i])
+			IMULQ(rowBytes, rows[i])
 		}
-		out := base("panel")
+		out, word, end, top := copyOf(panel), copyOf(src), copyOf(src), label("word")
+		ADDQ(size, end)
 		LEAQ(at(out).Idx(lane, 4), out)
-		loop(size, 16, func(j reg.GPVirtual) {
-			var in [4]reg.VecVirtual
-			for i := range in {
-				in[i] = YMM()
-				VMOVUPS(at(rows[i]).Idx(j, 1), in[i].AsX())
-				VINSERTF128(U8(1), at(rows[i+4]).Idx(j, 1), in[i], in[i])
-			}
-			for half, unpack := range []func(...Op){VPUNPCKLDQ, VPUNPCKHDQ} {
-				a, b, word := YMM(), YMM(), YMM()
-				unpack(in[1], in[0], a)
-				unpack(in[3], in[2], b)
-				VPUNPCKLQDQ(b, a, word)
-				VMOVUPS(word, at(out).Offset(2*half*panelLine))
-				VPUNPCKHQDQ(b, a, word)
-				VMOVUPS(word, at(out).Offset((2*half+1)*panelLine))
-			}
-			ADDQ(U32(4*panelLine), out)
-		})
+		Label(top)
+		var in [4]reg.VecVirtual
+		for i := range in {
+			in[i] = YMM()
+			VBROADCASTF128(at(word).Idx(rows[i], 1), in[i])
+			VINSERTF128(U8(1), at(word).Idx(rows[i+4], 1), in[i], in[i])
+		}
+		for half, unpack := range []func(...Op){VPUNPCKLDQ, VPUNPCKHDQ} {
+			a, b, word := YMM(), YMM(), YMM()
+			unpack(in[1], in[0], a)
+			unpack(in[3], in[2], b)
+			VPUNPCKLQDQ(b, a, word)
+			VMOVUPS(word, at(out).Offset(2*half*panelLine))
+			VPUNPCKHQDQ(b, a, word)
+			VMOVUPS(word, at(out).Offset((2*half+1)*panelLine))
+		}
+		ADDQ(U32(4*panelLine), out)
+		ADDQ(U8(16), word)
+		CMPQ(word, end)
+		JCS(LabelRef(top))
 	})
-	finish()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -77,28 +78,42 @@ func columnDistances() {
 	finish()
 }
 
-func (s isa) extractLimb() {
-	TEXT("extractLimb"+s.name, NOSPLIT, "func(limb []int64, rows []float64, stride int, from, to []int32, magic float64) float64")
-	limb, row, from, to := base("limb"), base("rows"), base("from"), base("to")
-	rowBytes := integer("stride")
-	SHLQ(U8(3), rowBytes)
-	magic, unsigned, largest := s.splat64(argument("magic")), s.splat64(constant(1<<63-1)), s.zero()
-	rows := func(subtract bool) {
+// extractLimbs leaves out vectors that are all padding.
+func (s isa) extractLimbs() {
+	TEXT("extractLimbs"+s.name, NOSPLIT, "func(limbs [2][]int64, rows []float64, dims int, from, to []int32, magics [2]float64) float64")
+	limb := func(i int) gotypes.Component { return Param("limbs").Index(i) }
+	row, valueBytes, rowBytes := base("rows"), integer("dims"), GP64()
+	SHLQ(U8(3), valueBytes)
+	LEAQ(at(valueBytes).Offset(63), rowBytes)
+	ANDQ(I8(-64), rowBytes)
+	magics := []reg.VecVirtual{s.splat64(address(Param("magics").Index(0))), s.splat64(address(Param("magics").Index(1)))}
+	unsigned, largest := s.splat64(constant(1<<63-1)), s.zero()
+	// placesIn returns the address in each limb of the row whose number is at index.
+	placesIn := func(limbs int, index Mem) (places []reg.Register) {
+		for i := range limbs {
+			places = append(places, rowAt(address(limb(i).Base()), index, rowBytes))
+		}
+		return places
+	}
+	rows := func(limbs int, subtract bool) {
+		from, to := base("from"), base("to")
 		loop(length("to"), 1, func(i reg.GPVirtual) {
-			gainer := rowAt(limb, at(to).Idx(i, 4), rowBytes)
-			var loser reg.Register
+			gainers := placesIn(limbs, at(to).Idx(i, 4))
+			var losers []reg.Register
 			if subtract {
-				loser = rowAt(limb, at(from).Idx(i, 4), rowBytes)
+				losers = placesIn(limbs, at(from).Idx(i, 4))
 			}
-			loop(rowBytes, s.bytes, func(j reg.GPVirtual) {
+			loop(valueBytes, s.bytes, func(j reg.GPVirtual) {
 				x, sum := s.load(at(row).Idx(j, 1)), s.vector()
-				units := s.takeUnits(x, magic)
-				VPADDQ(at(gainer).Idx(j, 1), units, sum)
-				VMOVUPS(sum, at(gainer).Idx(j, 1))
-				if subtract {
-					VMOVUPS(at(loser).Idx(j, 1), sum)
-					VPSUBQ(units, sum, sum)
-					VMOVUPS(sum, at(loser).Idx(j, 1))
+				for l, gainer := range gainers {
+					units := s.takeUnits(x, magics[l])
+					VPADDQ(at(gainer).Idx(j, 1), units, sum)
+					VMOVUPS(sum, at(gainer).Idx(j, 1))
+					if subtract {
+						VMOVUPS(at(losers[l]).Idx(j, 1), sum)
+						VPSUBQ(units, sum, sum)
+						VMOVUPS(sum, at(losers[l]).Idx(j, 1))
+					}
 				}
 				VMOVUPD(x, at(row).Idx(j, 1))
 				VANDPD(unsigned, x, x)
@@ -107,7 +122,10 @@ func (s isa) extractLimb() {
 			ADDQ(rowBytes, row)
 		})
 	}
-	branch(length("from"), func() { rows(true) }, func() { rows(false) })
+	withLimbs := func(limbs int) func() {
+		return func() { branch(length("from"), func() { rows(limbs, true) }, func() { rows(limbs, false) }) }
+	}
+	branch(address(limb(1).Len()), withLimbs(2), withLimbs(1))
 	s.returnLargest(largest)
 }
 

@@ -29,7 +29,7 @@ func main() {
 			rowsKernel{isa: set, size: size, centred: true}.emit()
 		}
 		set.distances()
-		set.extractLimb()
+		set.extractLimbs()
 		set.extractProducts()
 		set.memberships()
 		set.contenders()

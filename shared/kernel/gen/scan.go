@@ -57,7 +57,7 @@ func (k scanKernel) emit() {
 		k.begin(0)
 		k.begin(k.bytes)
 		index := k.zero()
-		k.eachGroup(end, func(dots [][2]reg.VecVirtual, head Mem) { k.keepBest(dots, head.Offset(tileLine), index) })
+		k.eachGroup(base("tile"), end, func(dots [][2]reg.VecVirtual, head Mem) { k.keepBest(dots, head.Offset(tileLine), index) })
 		k.bound(0)
 		k.bound(k.bytes)
 		ADDQ(U32(2*k.bytes), k.found)
@@ -74,9 +74,10 @@ func (k scanKernel) begin(rows int) {
 	VMOVUPS(multiplier, at(k.found).Offset(foundUpper+rows))
 }
 
-// eachGroup goes through the tile up to end. Use is given a few centroids' products, and their place in the first line.
-func (k scanKernel) eachGroup(end reg.Register, use func(dots [][2]reg.VecVirtual, head Mem)) {
-	group, top := base("tile"), label("group")
+// eachGroup moves group through a tile, up to end. Use is given a few centroids' products, and their place in the
+// first line.
+func (k scanKernel) eachGroup(group, end reg.Register, use func(dots [][2]reg.VecVirtual, head Mem)) {
+	top := label("group")
 	Label(top)
 	width := k.bytes / 8 // as many centroids as there are registers for
 	for first := 0; first < tileGroup; first += width {

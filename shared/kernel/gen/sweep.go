@@ -8,70 +8,136 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// numberBits is the part of a score that holds its centroid's number.
-const numberBits = 1<<7 - 1
+const (
+	// numberBits is the part of a score that holds its centroid's number.
+	numberBits = 1<<7 - 1
+	// paddingBias is that of the places in a tile that hold no centroid.
+	paddingBias = 0x1p126
+
+	stepShift     = 22
+	leastStepBits = 128
+)
 
 func shorten() {
-	TEXT("shortenAVX2", NOSPLIT, "func(values []float32, factor float32)")
-	values, factor := base("values"), avx2.splat32(argument("factor"))
-	loop(length("values"), 8, func(i reg.GPVirtual) {
+	TEXT("shortenAVX2", NOSPLIT, "func(dst []byte, src []float32, stride, codeBytes int, perLevel float32)")
+	dst, src, stride, codeBytes := base("dst"), base("src"), integer("stride"), integer("codeBytes")
+	unsigned, minPeak, one := avx2.splat32(constant(1<<31-1)), avx2.splat32(single(0x1p-40)), avx2.splat32(single(1))
+	roundUp, left := avx2.splat32(constant(1<<stepShift-1)), length("src")
+	Label("row")
+	SUBQ(stride, left)
+	JLT(LabelRef("finished"))
+	peak, magnitude, bits := avx2.load(minPeak), YMM(), GP32()
+	loop(stride, 8, func(j reg.GPVirtual) {
+		VANDPS(at(src).Idx(j, 4), unsigned, magnitude)
+		VPMAXUD(magnitude, peak, peak)
+	})
+	step := fold(peak, 4, VPMAXUD)
+	VMULSS(argument("perLevel"), step, step)
+	VPADDD(roundUp.AsX(), step, step)
+	VPSRLD(U8(stepShift), step, step)
+	VMOVD(step, bits)
+	VPSLLD(U8(stepShift), step, step)
+	VDIVSS(step, one.AsX(), step)
+	inverse := avx2.splat32(step)
+	loop(stride, 8, func(j reg.GPVirtual) {
 		x, high := YMM(), XMM()
-		VMULPS(at(values).Idx(i, 4), factor, x)
+		VMULPS(at(src).Idx(j, 4), inverse, x)
 		VCVTPS2DQ(x, x)
 		VEXTRACTI128(U8(1), x, high)
 		VPACKSSDW(high, x.AsX(), high)
-		VMOVUPS(high, at(values).Idx(i, 2))
+		VMOVUPS(high, at(dst).Idx(j, 2))
 	})
+	ADDQ(codeBytes, dst)
+	SUBL(U32(leastStepBits), bits)
+	MOVB(bits.As8(), at(dst).Offset(-1))
+	LEAQ(at(src).Idx(stride, 4), src)
+	JMP(LabelRef("row"))
+	Label("finished")
 	finish()
 }
 
 // sweepKernel is a scan that keeps each row's best two scores in registers, and stores nothing but its bounds.
 type sweepKernel struct {
 	scanKernel
-	step Mem // the panel's
+	// steps is on the stack, and has those of the two vectors of rows.
+	steps Mem
 }
 
 func (s isa) sweep() {
-	TEXT("sweep"+s.name, NOSPLIT, "func(labels []int32, upper, lower, steps []float32, panels, tile []uint32, words int, "+
-		"epsilon, step, slack, rowError float32)")
-	k := sweepKernel{scanKernel{isa: s, word: shortWords, panel: base("panels"), words: integer("words"), panelEnd: GP64()}, at(base("steps"))}
-	end, row, multiplier := base("tile"), GP64(), AllocLocal(8)
-	LEAQ(at(end).Idx(length("tile"), 4), end)
-	SHLQ(U8(5), k.words)
-	XORL(row.As32(), row.As32())
-	loop(length("steps"), 1, func(reg.GPVirtual) {
-		product := XMM()
-		VMOVSS(argument("step"), product)
-		VMULSS(single(-2), product, product)
-		VMULSS(k.step, product, product)
-		VMOVSS(product, multiplier)
+	TEXT("sweep"+s.name, NOSPLIT, `func(call struct {
+		labels []int32; upper, lower []float32; codes []byte; rows, ahead []int32; panel, tile []uint32
+		words, codeBytes int; epsilon, inward, outward, slackSteps float32})`)
+	k, saved := sweepKernel{scanKernel{isa: s, word: shortWords}, AllocLocal(2 * s.bytes)}, AllocLocal(8)
+	loop(address(field("rows").Len()), panelRows, func(first reg.GPVirtual) {
+		MOVQ(first, saved) // packing needs every register
+		k.packRows(saved)
+		k.panel, k.words, k.panelEnd = fieldBase("panel"), Load(field("words"), GP64()), GP64()
+		SHLQ(U8(5), k.words)
+		end, row := fieldBase("tile"), copyOf(saved)
+		LEAQ(at(end).Idx(Load(field("tile").Len(), GP64()), 4), end)
+		SHLQ(U8(2), row)
 		loop(U32(panelLine), 2*s.bytes, func(reg.GPVirtual) {
-			LEAQ(at(k.panel).Idx(k.words, 4), k.panelEnd)
-			var best, second [2]reg.VecVirtual
-			for r := range 2 {
-				best[r], second[r] = s.splat32(single(float32(math.Inf(1)))), s.splat32(single(float32(math.Inf(1))))
-			}
-			k.eachGroup(end, func(dots [][2]reg.VecVirtual, head Mem) { k.rank(dots, head, multiplier, best, second) })
-			for r, norm := range k.norms() {
-				k.store(row, r*s.bytes, norm, best[r], second[r])
-			}
+			k.sweepVectors(row, end)
 			ADDQ(U32(2*s.bytes), row)
 			ADDQ(U32(2*s.bytes), k.panel)
 		})
-		LEAQ(at(k.panel).Idx(k.words, 4).Offset(-panelLine), k.panel)
-		ADDQ(U8(4), k.step.Base)
+		MOVQ(saved, first)
 	})
 	finish()
 }
 
+// packRows transposes a panel of the listed rows, and fetches the codes of those ahead, if there are any.
+func (k sweepKernel) packRows(first Mem) {
+	codes, codeBytes := address(field("codes").Base()), address(field("codeBytes"))
+	from := func(list string) reg.Register {
+		place := fieldBase(list)
+		LEAQ(at(place).Idx(copyOf(first), 4), place)
+		return place
+	}
+	branch(address(field("ahead").Len()), func() {
+		ahead, lastByte := from("ahead"), copyOf(codeBytes)
+		ADDQ(codes, lastByte)
+		for lane := range panelRows {
+			PREFETCHT0(at(rowAt(lastByte, at(ahead).Offset(4*lane), codeBytes)).Offset(-1))
+		}
+	}, nil)
+	packPanel(address(field("panel").Base()), codes, codeBytes, from("rows"), Load(field("words"), GP64()))
+}
+
+// sweepVectors takes two vectors of rows through the tile, up to end.
+func (k sweepKernel) sweepVectors(row, end reg.Register) {
+	LEAQ(at(k.panel).Idx(k.words, 4).Offset(-panelLine), k.panelEnd) // the line of steps
+	var best, second [2]reg.VecVirtual
+	for r := range 2 {
+		step := k.load(at(k.panelEnd).Offset(r * k.bytes))
+		VPSLLD(U8(24), step, step)
+		VPSRLD(U8(24-stepShift), step, step)
+		VPADDD(k.splat32(constant(leastStepBits<<stepShift)), step, step)
+		VMOVUPS(step, k.steps.Offset(r*k.bytes))
+		best[r], second[r] = k.splat32(single(float32(math.Inf(1)))), k.splat32(single(float32(math.Inf(1))))
+	}
+	done := label("ranked")
+	k.eachGroup(fieldBase("tile"), end, func(dots [][2]reg.VecVirtual, head Mem) {
+		k.rank(dots, head, best, second)
+		if head.Disp == 0 && len(dots) < tileGroup { // the second half of a group may be all padding
+			CMPL(head.Offset(tileLine+4*len(dots)), U32(math.Float32bits(paddingBias)))
+			JEQ(LabelRef(done))
+		}
+	})
+	Label(done)
+	for r, norm := range k.norms() {
+		k.store(row, r*k.bytes, norm, best[r], second[r])
+	}
+}
+
 // rank turns products into numbered scores, and keeps the best two.
-func (k sweepKernel) rank(dots [][2]reg.VecVirtual, head, multiplier Mem, best, second [2]reg.VecVirtual) {
-	factor := k.splat32(multiplier)
+func (k sweepKernel) rank(dots [][2]reg.VecVirtual, head Mem, best, second [2]reg.VecVirtual) {
 	for c, scores := range dots {
-		bias := k.splat32(head.Offset(tileLine + 4*c))
-		for _, score := range scores {
+		factor, bias := k.splat32(head.Idx(k.words, 1).Offset(tileLine+4*c)), k.splat32(head.Offset(tileLine+4*c))
+		for r, score := range scores {
 			VCVTDQ2PS(score, score)
-			VFMADD132PS(factor, bias, score)
+			VMULPS(factor, score, score)
+			VFMADD132PS(k.steps.Offset(r*k.bytes), bias, score)
 		}
 		number, others := k.splat32(head.Offset(4*c)), k.splat32(constant(1<<32-1-numberBits))
 		for _, score := range scores {
@@ -91,37 +157,39 @@ func (k sweepKernel) rank(dots [][2]reg.VecVirtual, head, multiplier Mem, best, 
 	}
 }
 
-// norms returns the squared lengths of both vectors of rows, in steps. It also fetches panels further on.
+// norms returns the squared lengths of both vectors of rows, in steps.
 func (k sweepKernel) norms() [2]reg.VecVirtual {
-	norms := [2]reg.VecVirtual{k.zero(), k.zero()}
-	loop(k.words, tileLine, func(word reg.GPVirtual) {
-		for r, norm := range norms {
-			if r*k.bytes%64 == 0 {
-				PREFETCHT0(at(k.panel).Idx(word, 4).Offset(r*k.bytes + 4096))
-			}
-			x := k.load(at(k.panel).Idx(word, 4).Offset(r * k.bytes))
-			VPMADDWD(x, x, x)
-			VPADDD(x, norm, norm)
-		}
-	})
+	norms, line, top := [2]reg.VecVirtual{k.zero(), k.zero()}, copyOf(k.panel), label("word")
+	Label(top)
+	for r, norm := range norms {
+		x := k.load(at(line).Offset(r * k.bytes))
+		VPMADDWD(x, x, x)
+		VPADDD(x, norm, norm)
+	}
+	ADDQ(U32(panelLine), line)
+	CMPQ(line, k.panelEnd)
+	JCS(LabelRef(top))
 	return norms
 }
 
 // store writes the labels and bounds of one vector of rows, which lies at row + offset in each plane.
 func (k sweepKernel) store(row reg.Register, offset int, norm, best, second reg.VecVirtual) {
-	plane := func(name string) Mem { return at(base(name)).Idx(row, 1).Offset(offset) }
-	step, slack, label := k.splat32(k.step), k.splat32(argument("slack")), k.splat32(constant(numberBits))
+	plane := func(name string) Mem { return at(fieldBase(name)).Idx(row, 1).Offset(offset) }
+	scalar := func(name string) reg.VecVirtual { return k.splat32(address(field(name))) }
+	step, slack, label := k.steps.Offset(offset), scalar("slackSteps"), k.splat32(constant(numberBits))
 	VCVTDQ2PS(norm, norm)
 	VMULPS(step, norm, norm)
 	VMULPS(step, norm, norm)
-	VFMADD231PS(k.splat32(argument("rowError")), step, slack)
+	VMULPS(step, slack, slack)
 	VANDPS(best, label, label)
-	b := k.newBounder(norm, slack, argument("epsilon"))
-	lowers := plane("lower")
-	VMOVUPS(k.lowerBound(second, b.base, slack), lowers)
+	b := k.newBounder(norm, slack, address(field("epsilon")))
+	lower, lowers := k.lowerBound(second, b.base, slack), plane("lower")
+	VMULPS(scalar("inward"), lower, lower)
+	VMOVUPS(lower, lowers)
 	PREFETCHT0(lowers.Offset(1024))
 	k.square(best, b.base)
 	upper, labels, uppers := b.upperBound(best), plane("labels"), plane("upper")
+	VMULPS(scalar("outward"), upper, upper)
 	before := k.load(uppers)
 	PREFETCHT0(uppers.Offset(1024))
 	if k.isa == avx512 {
