@@ -57,7 +57,7 @@ func (f *fitting) search(ctx context.Context) (outcome, error) {
 		k, attempt := f.k.low+state.Trials/restarts, state.Trials%restarts
 		found, err := f.trial(ctx, seeder, k, attempt)
 		if err == nil && (trials > 1 || f.k.isRange) {
-			found.Score, err = f.fitted.WithPrices(found.Fit.Pricing.Prices).Score(ctx, found.Fit.Centroids, f.k.isRange)
+			found.Score, err = f.fitted.WithPrices(found.Fit.Pricing.Prices).Score(ctx, &found.Fit, f.k.isRange)
 		}
 		if err != nil {
 			return outcome{}, err
@@ -103,6 +103,7 @@ func (f *fitting) trial(ctx context.Context, seeder *cluster.Seeder, k, attempt 
 	loop := cluster.Loop{MaxIter: f.Settings.MaxIter, Tolerance: f.tolerance, Checkpoint: f, Watch: func(fit *cluster.Fit, moved int64) {
 		f.Watch.Iterated(k, len(fit.History), moved, fit.History[len(fit.History)-1].Shift)
 	}}
+	loop.WantsMeans = f.k.isRange
 	var (
 		sizes []int64
 		err   error

@@ -65,7 +65,10 @@ func (d Data) Measure(ctx context.Context, centroids Matrix, order []int32) (*op
 
 // Inertia returns the weighted sum of squared distances, or for cosine that of 1 - cos.
 func (d Data) Inertia(measured *op.Measured) float64 {
-	squares := measured.Tallies.Total(op.TallySquares).High
+	return d.inertiaOf(measured.Tallies.Total(op.TallySquares).High)
+}
+
+func (d Data) inertiaOf(squares float64) float64 {
 	if d.Cosine {
 		return squares / 2
 	}

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
+	"github.com/kmeans/kmeans/shared/op"
 	"github.com/kmeans/kmeans/shared/result"
 )
 
@@ -14,6 +16,9 @@ type Fit struct {
 	Converged bool
 	// Pricing is empty unless the sizes have a cap.
 	Pricing Pricing
+
+	// means is set if the loop was asked for them and had them at hand.
+	means *clusterMeans
 }
 
 // Loop says when an iteration stops, and who follows it.
@@ -25,6 +30,8 @@ type Loop struct {
 	Watch func(fit *Fit, moved int64)
 	// Checkpoint may be nil.
 	Checkpoint Checkpoint
+	// WantsMeans asks Lloyd for the means of the final clusters, which spares Score a sum of all rows.
+	WantsMeans bool
 }
 
 // Checkpoint stores the state of long work, from time to time.
@@ -46,6 +53,15 @@ func Lloyd(ctx context.Context, data Data, fit *Fit, loop Loop) (sizes []int64, 
 		fit.Centroids = Matrix{} // the partition has them now, and a second copy would only take memory
 		if err := lloyd(ctx, clusters, fit, loop); err != nil {
 			return nil, err
+		}
+		if loop.WantsMeans && !data.Cosine {
+			means, err := clusters.means(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(clusters.clusters, func(c op.Change) bool { return c.Members == 0 }) {
+				fit.means = means // otherwise the centroids are about to change
+			}
 		}
 	}
 	fit.Centroids, sizes, err = data.fillAll(ctx, fit.Centroids)

@@ -121,6 +121,26 @@ func (p *partition) move(ctx context.Context) (shift float64) {
 	return shift
 }
 
+// clusterMeans is the means of some clusters, and the number of their rows that have weight.
+type clusterMeans struct {
+	Matrix
+	members int64
+}
+
+// means assigns the rows to the centroids, and moves those to their means.
+func (p *partition) means(ctx context.Context) (*clusterMeans, error) {
+	if err := p.assign(ctx); err != nil {
+		return nil, err
+	}
+	p.move(ctx)
+	matrix, err := p.reducer.matrix(ctx)
+	means := &clusterMeans{Matrix: matrix}
+	for _, cluster := range p.clusters {
+		means.members += cluster.Members
+	}
+	return means, err
+}
+
 // localReducer keeps the totals in this process, which makes an iteration a single round trip.
 type localReducer struct {
 	Data

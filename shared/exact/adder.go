@@ -127,8 +127,9 @@ func (a *Adder) AddLines(terms []float64, line, column int) error {
 		sums := [3][]int64{a.laneSums[:], a.laneSums[lanes:], a.laneSums[2*lanes:]}
 		rawslice.Resize(&a.lineRemainders, line)
 		largestLeft := kernel.ExtractProducts(sums, a.lineRemainders, terms, a.ones, lanes, units)
-		for i, sum := range a.laneSums {
-			limbs[i/lanes][column] += sum
+		for i, limb := range limbs {
+			s := sums[i][:lanes]
+			limb[column] += s[0] + s[1] + s[2] + s[3] + s[4] + s[5] + s[6] + s[7]
 		}
 		if largestLeft != 0 {
 			rows := make([]float64, line*a.stride)

@@ -47,9 +47,9 @@ func BenchmarkSweep(b *testing.B) {
 			}
 			var tile Tile
 			tile.SetShortCodes(centred(normals(rng, k*dims), dims, 1), dims)
-			swept, scanner := Swept{make([]int32, rows), aligned[float32](rows), aligned[float32](rows)}, new(Scanner)
+			margins, scanner := make([]Margin, rows), new(Scanner)
 			for b.Loop() {
-				scanner.Sweep(swept, &tile, codes, list, dims)
+				scanner.Sweep(margins, &tile, codes, list, dims)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/row")
 		})

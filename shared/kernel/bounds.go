@@ -57,13 +57,14 @@ func contestedGo(dst []int32, lower, upper []float32) int {
 
 // Changed lists, in dst, the rows whose labels differ.
 func Changed(dst, before, after []int32) []int32 {
-	return dst[:active.changed(dst[:len(after)], before[:len(after)], after)]
+	return dst[:active.changed(dst[:len(after)], before[:len(after)], after, -1)]
 }
 
-func changedGo(dst, before, after []int32) int {
+// changedGo compares only the bits of mask.
+func changedGo(dst, before, after []int32, mask int32) int {
 	count := 0
 	for row, label := range after {
-		if label != before[row] {
+		if (label^before[row])&mask != 0 {
 			dst[count] = int32(row)
 			count++
 		}

@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // Distances sets dst[i] to the canonical distance from row from[i] of points to row to[i] of centroids.
 // Both matrices are padded to stride.
 //
@@ -18,5 +20,18 @@ func distancesGo(dst, points []float64, from []int32, centroids []float64, to []
 			sum[j%lanes] += float64(difference * difference)
 		}
 		dst[i] = ((sum[0] + sum[4]) + (sum[2] + sum[6])) + ((sum[1] + sum[5]) + (sum[3] + sum[7]))
+	}
+}
+
+// Roots sets dst to the square roots of src. They may be the same.
+func Roots(dst, src []float64) {
+	tail := len(src) &^ (lanes - 1)
+	active.roots(dst[:tail], src[:tail])
+	rootsGo(dst[tail:], src[tail:])
+}
+
+func rootsGo(dst, src []float64) {
+	for i, x := range src {
+		dst[i] = math.Sqrt(x)
 	}
 }

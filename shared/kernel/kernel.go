@@ -31,6 +31,7 @@ type set struct {
 	widen64         func(dst, src []float64, rows, ahead []int32, dims int, transform, factors []float64)
 	centre32        func(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 	centre64        func(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+	roots           func(dst, src []float64)
 	narrow          func(dst []float32, src []float64) bool
 	distances       func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 	extractLimbs    func(limbs [2][]int64, rows []float64, dims int, from, to []int32, magics [2]float64) float64
@@ -48,16 +49,17 @@ type set struct {
 	sweep           func(call sweepCall)
 	grow            func(upper []float32, labels []int32, drift []float32)
 	shrink          func(lower, least []float32, drift float32)
-	changed         func(dst, before, after []int32) int
+	changed         func(dst, before, after []int32, mask int32) int
+	exhausted       func(dst, margins []int32, losses []float32) int
 	contested       func(dst []int32, lower, upper []float32) int
 }
 
 var generic = set{
 	name: "generic", levels: 127,
 	widen32: widenGo[float32], widen64: widenGo[float64], centre32: centreGo[float32], centre64: centreGo[float64],
-	narrow: narrowGo, distances: distancesGo, extractLimbs: extractLimbsGo, extractProducts: extractProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
+	roots: rootsGo, narrow: narrowGo, distances: distancesGo, extractLimbs: extractLimbsGo, extractProducts: extractProductsGo, memberships: membershipsGo, maxMasked: maxMaskedGo,
 	quantize: quantizeGo, pack: packGo, filter: filterGo, measure: measureGo, scanFloats: scanFloatsGo, contenders: contendersGo,
-	shorten: shortenGo, sweep: sweepGo, grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo,
+	shorten: shortenGo, sweep: sweepGo, grow: growGo, shrink: shrinkGo, contested: contestedGo, changed: changedGo, exhausted: exhaustedGo,
 }
 
 var (

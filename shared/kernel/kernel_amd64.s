@@ -708,56 +708,150 @@ done38:
 // func distancesAVX2(dst []float64, points []float64, from []int32, centroids []float64, to []int32, stride int)
 // Requires: AVX
 TEXT ·distancesAVX2(SB), NOSPLIT, $0-128
-	MOVQ dst_base+0(FP), AX
-	MOVQ points_base+24(FP), CX
-	MOVQ from_base+48(FP), DX
-	MOVQ centroids_base+72(FP), BX
-	MOVQ to_base+96(FP), SI
-	MOVQ stride+120(FP), DI
-	SHLQ $0x03, DI
-	MOVQ dst_len+8(FP), R8
-	XORL R9, R9
-	CMPQ R9, R8
-	JGE  done50
+	MOVQ stride+120(FP), AX
+	SHLQ $0x03, AX
+	XORL CX, CX
 
 loop49:
-	MOVLQSX (DX)(R9*4), R10
-	IMULQ   DI, R10
-	ADDQ    CX, R10
-	MOVLQSX (SI)(R9*4), R11
-	IMULQ   DI, R11
-	ADDQ    BX, R11
+	LEAQ    4(CX), DX
+	CMPQ    DX, dst_len+8(FP)
+	JGT     done50
+	MOVQ    from_base+48(FP), DX
+	MOVLQSX (DX)(CX*4), BX
+	IMULQ   AX, BX
+	ADDQ    points_base+24(FP), BX
+	MOVLQSX 4(DX)(CX*4), SI
+	IMULQ   AX, SI
+	ADDQ    points_base+24(FP), SI
+	MOVLQSX 8(DX)(CX*4), DI
+	IMULQ   AX, DI
+	ADDQ    points_base+24(FP), DI
+	MOVLQSX 12(DX)(CX*4), DX
+	IMULQ   AX, DX
+	ADDQ    points_base+24(FP), DX
+	MOVQ    to_base+96(FP), R8
+	MOVLQSX (R8)(CX*4), R9
+	IMULQ   AX, R9
+	ADDQ    centroids_base+72(FP), R9
+	MOVLQSX 4(R8)(CX*4), R10
+	IMULQ   AX, R10
+	ADDQ    centroids_base+72(FP), R10
+	MOVLQSX 8(R8)(CX*4), R11
+	IMULQ   AX, R11
+	ADDQ    centroids_base+72(FP), R11
+	MOVLQSX 12(R8)(CX*4), R8
+	IMULQ   AX, R8
+	ADDQ    centroids_base+72(FP), R8
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
 	XORL    R12, R12
-	CMPQ    R12, DI
+	CMPQ    R12, AX
 	JGE     done52
 
 loop51:
-	VMOVUPS (R10)(R12*1), Y2
-	VSUBPD  (R11)(R12*1), Y2, Y2
-	VMULPD  Y2, Y2, Y2
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS 32(R10)(R12*1), Y2
-	VSUBPD  32(R11)(R12*1), Y2, Y2
-	VMULPD  Y2, Y2, Y2
-	VADDPD  Y2, Y1, Y1
+	VMOVUPS (BX)(R12*1), Y8
+	VSUBPD  (R9)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPS 32(BX)(R12*1), Y8
+	VSUBPD  32(R9)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPS (SI)(R12*1), Y8
+	VSUBPD  (R10)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPS 32(SI)(R12*1), Y8
+	VSUBPD  32(R10)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	VMOVUPS (DI)(R12*1), Y8
+	VSUBPD  (R11)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPS 32(DI)(R12*1), Y8
+	VSUBPD  32(R11)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPS (DX)(R12*1), Y8
+	VSUBPD  (R8)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPS 32(DX)(R12*1), Y8
+	VSUBPD  32(R8)(R12*1), Y8, Y8
+	VMULPD  Y8, Y8, Y8
+	VADDPD  Y8, Y7, Y7
 	ADDQ    $0x00000040, R12
-	CMPQ    R12, DI
+	CMPQ    R12, AX
 	JLT     loop51
 
 done52:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y1
+	VADDPD      Y5, Y4, Y2
+	VADDPD      Y7, Y6, Y3
+	MOVQ        dst_base+0(FP), DX
+	VPERM2F128  $0x31, Y2, Y0, Y4
+	VINSERTF128 $0x01, X2, Y0, Y0
+	VADDPD      Y4, Y0, Y0
+	VPERM2F128  $0x31, Y3, Y1, Y2
+	VINSERTF128 $0x01, X3, Y1, Y1
+	VADDPD      Y2, Y1, Y1
+	VHADDPD     Y1, Y0, Y0
+	VMOVUPD     Y0, (DX)(CX*8)
+	ADDQ        $0x00000004, CX
+	JMP         loop49
+
+done50:
+loop53:
+	LEAQ    1(CX), DX
+	CMPQ    DX, dst_len+8(FP)
+	JGT     done54
+	MOVQ    from_base+48(FP), DX
+	MOVLQSX (DX)(CX*4), DX
+	IMULQ   AX, DX
+	ADDQ    points_base+24(FP), DX
+	MOVQ    to_base+96(FP), BX
+	MOVLQSX (BX)(CX*4), BX
+	IMULQ   AX, BX
+	ADDQ    centroids_base+72(FP), BX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	XORL    SI, SI
+	CMPQ    SI, AX
+	JGE     done56
+
+loop55:
+	VMOVUPS (DX)(SI*1), Y2
+	VSUBPD  (BX)(SI*1), Y2, Y2
+	VMULPD  Y2, Y2, Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS 32(DX)(SI*1), Y2
+	VSUBPD  32(BX)(SI*1), Y2, Y2
+	VMULPD  Y2, Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	ADDQ    $0x00000040, SI
+	CMPQ    SI, AX
+	JLT     loop55
+
+done56:
 	VADDPD       Y1, Y0, Y0
+	MOVQ         dst_base+0(FP), DX
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
 	VADDPD       X1, X0, X0
-	VMOVSD       X0, (AX)(R9*8)
-	ADDQ         $0x00000001, R9
-	CMPQ         R9, R8
-	JLT          loop49
+	VMOVSD       X0, (DX)(CX*8)
+	ADDQ         $0x00000001, CX
+	JMP          loop53
 
-done50:
+done54:
 	VZEROUPPER
 	RET
 
@@ -774,18 +868,18 @@ TEXT ·extractLimbsAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	CMPQ         limbs_1_len+32(FP), $0x00
-	JEQ          else53
+	JEQ          else57
 	MOVQ         from_len+88(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else55
+	JEQ          else59
 	MOVQ         from_base+80(FP), BX
 	MOVQ         to_base+104(FP), SI
 	MOVQ         to_len+112(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done58
+	JGE          done62
 
-loop57:
+loop61:
 	MOVLQSX (SI)(R8*4), R9
 	IMULQ   DX, R9
 	ADDQ    limbs_0_base+0(FP), R9
@@ -800,9 +894,9 @@ loop57:
 	ADDQ    limbs_1_base+24(FP), R12
 	XORL    R13, R13
 	CMPQ    R13, CX
-	JGE     done60
+	JGE     done64
 
-loop59:
+loop63:
 	VMOVUPS (AX)(R13*1), Y4
 	VADDPD  Y0, Y4, Y5
 	VPSUBQ  Y0, Y5, Y6
@@ -827,26 +921,26 @@ loop59:
 	VMAXPD  Y4, Y3, Y3
 	ADDQ    $0x00000020, R13
 	CMPQ    R13, CX
-	JLT     loop59
+	JLT     loop63
 
-done60:
+done64:
 	ADDQ DX, AX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop57
+	JLT  loop61
 
-done58:
-	JMP done56
+done62:
+	JMP done60
 
-else55:
+else59:
 	MOVQ from_base+80(FP), BX
 	MOVQ to_base+104(FP), BX
 	MOVQ to_len+112(FP), SI
 	XORL DI, DI
 	CMPQ DI, SI
-	JGE  done62
+	JGE  done66
 
-loop61:
+loop65:
 	MOVLQSX (BX)(DI*4), R8
 	IMULQ   DX, R8
 	ADDQ    limbs_0_base+0(FP), R8
@@ -855,9 +949,9 @@ loop61:
 	ADDQ    limbs_1_base+24(FP), R9
 	XORL    R10, R10
 	CMPQ    R10, CX
-	JGE     done64
+	JGE     done68
 
-loop63:
+loop67:
 	VMOVUPS (AX)(R10*1), Y4
 	VADDPD  Y0, Y4, Y5
 	VPSUBQ  Y0, Y5, Y6
@@ -876,30 +970,30 @@ loop63:
 	VMAXPD  Y4, Y3, Y3
 	ADDQ    $0x00000020, R10
 	CMPQ    R10, CX
-	JLT     loop63
+	JLT     loop67
 
-done64:
+done68:
 	ADDQ DX, AX
 	ADDQ $0x00000001, DI
 	CMPQ DI, SI
-	JLT  loop61
+	JLT  loop65
 
-done62:
-done56:
-	JMP done54
+done66:
+done60:
+	JMP done58
 
-else53:
+else57:
 	MOVQ from_len+88(FP), BX
 	CMPQ BX, $0x00
-	JEQ  else65
+	JEQ  else69
 	MOVQ from_base+80(FP), BX
 	MOVQ to_base+104(FP), SI
 	MOVQ to_len+112(FP), DI
 	XORL R8, R8
 	CMPQ R8, DI
-	JGE  done68
+	JGE  done72
 
-loop67:
+loop71:
 	MOVLQSX (SI)(R8*4), R9
 	IMULQ   DX, R9
 	ADDQ    limbs_0_base+0(FP), R9
@@ -908,9 +1002,9 @@ loop67:
 	ADDQ    limbs_0_base+0(FP), R10
 	XORL    R11, R11
 	CMPQ    R11, CX
-	JGE     done70
+	JGE     done74
 
-loop69:
+loop73:
 	VMOVUPS (AX)(R11*1), Y1
 	VADDPD  Y0, Y1, Y4
 	VPSUBQ  Y0, Y4, Y5
@@ -926,34 +1020,34 @@ loop69:
 	VMAXPD  Y1, Y3, Y3
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, CX
-	JLT     loop69
+	JLT     loop73
 
-done70:
+done74:
 	ADDQ DX, AX
 	ADDQ $0x00000001, R8
 	CMPQ R8, DI
-	JLT  loop67
+	JLT  loop71
 
-done68:
-	JMP done66
+done72:
+	JMP done70
 
-else65:
+else69:
 	MOVQ from_base+80(FP), BX
 	MOVQ to_base+104(FP), BX
 	MOVQ to_len+112(FP), SI
 	XORL DI, DI
 	CMPQ DI, SI
-	JGE  done72
+	JGE  done76
 
-loop71:
+loop75:
 	MOVLQSX (BX)(DI*4), R8
 	IMULQ   DX, R8
 	ADDQ    limbs_0_base+0(FP), R8
 	XORL    R9, R9
 	CMPQ    R9, CX
-	JGE     done74
+	JGE     done78
 
-loop73:
+loop77:
 	VMOVUPS (AX)(R9*1), Y1
 	VADDPD  Y0, Y1, Y4
 	VPSUBQ  Y0, Y4, Y5
@@ -966,17 +1060,17 @@ loop73:
 	VMAXPD  Y1, Y3, Y3
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, CX
-	JLT     loop73
+	JLT     loop77
 
-done74:
+done78:
 	ADDQ DX, AX
 	ADDQ $0x00000001, DI
 	CMPQ DI, SI
-	JLT  loop71
+	JLT  loop75
 
-done72:
-done66:
-done54:
+done76:
+done70:
+done58:
 	VEXTRACTF128 $0x01, Y3, X0
 	VMAXPD       X0, X3, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -1008,9 +1102,9 @@ TEXT ·extractProductsAVX2(SB), NOSPLIT, $32-184
 	SHLQ         $0x03, DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done76
+	JGE          done80
 
-loop75:
+loop79:
 	MOVQ         magics_0+152(FP), R9
 	IMULQ        SI, R9
 	NEGQ         R9
@@ -1030,9 +1124,9 @@ loop75:
 	MOVQ         DX, R10
 	MOVQ         SI, R11
 
-rows77:
+rows81:
 	CMPQ         R11, $0x03
-	JLT          done78
+	JLT          done82
 	MOVQ         R9, R12
 	VBROADCASTSD (R10), Y7
 	ADDQ         BX, R9
@@ -1089,12 +1183,12 @@ rows77:
 	VMAXPD       Y13, Y3, Y3
 	ADDQ         $0x18, R10
 	SUBQ         $0x03, R11
-	JMP          rows77
+	JMP          rows81
 
-done78:
-rows79:
+done82:
+rows83:
 	CMPQ         R11, $0x01
-	JLT          done80
+	JLT          done84
 	MOVQ         R9, R12
 	VBROADCASTSD (R10), Y7
 	ADDQ         BX, R9
@@ -1115,9 +1209,9 @@ rows79:
 	VMAXPD       Y7, Y3, Y3
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R11
-	JMP          rows79
+	JMP          rows83
 
-done80:
+done84:
 	MOVQ    limbs_0_base+0(FP), R9
 	VPADDQ  (R9)(R8*1), Y4, Y4
 	VMOVUPS Y4, (R9)(R8*1)
@@ -1129,9 +1223,9 @@ done80:
 	VMOVUPS Y6, (R9)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JLT     loop75
+	JLT     loop79
 
-done76:
+done80:
 	VEXTRACTF128 $0x01, Y3, X0
 	VMAXPD       X0, X3, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -1150,21 +1244,21 @@ TEXT ·membershipsAVX2(SB), NOSPLIT, $0-96
 	MOVQ masses_len+32(FP), SI
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done82
+	JGE  done86
 
-loop81:
+loop85:
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         DI, R8
 
-cluster83:
+cluster87:
 	VMINPD (CX)(R8*8), Y0, Y0
 	ADDQ   BX, R8
 	CMPQ   R8, SI
-	JLT    cluster83
+	JLT    cluster87
 	MOVQ   DI, R8
 
-cluster84:
+cluster88:
 	VMOVUPS      (CX)(R8*8), Y2
 	VDIVPD       Y2, Y0, Y3
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
@@ -1174,7 +1268,7 @@ cluster84:
 	MOVQ         exponent+80(FP), R9
 	SUBQ         bits3ff0000000000000<>+0(SB), R9
 	CMPQ         R9, $0x00
-	JEQ          else85
+	JEQ          else89
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
 	VPADDQ       Y2, Y3, Y2
 	VPSRLQ       $0x34, Y2, Y2
@@ -1251,19 +1345,19 @@ cluster84:
 	VBLENDVPD    Y2, Y3, Y4, Y4
 	VMOVUPD      Y4, Y3
 
-else85:
+else89:
 	VMOVUPD      Y3, (AX)(R8*8)
 	VADDPD       Y3, Y1, Y1
 	ADDQ         BX, R8
 	CMPQ         R8, SI
-	JLT          cluster84
+	JLT          cluster88
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y1, Y0, Y1
 	VMOVUPS      Y1, Y0
 	MOVQ         inverse+88(FP), R8
 	SUBQ         bits3ff0000000000000<>+0(SB), R8
 	CMPQ         R8, $0x00
-	JEQ          else87
+	JEQ          else91
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
 	VPADDQ       Y2, Y0, Y2
 	VPSRLQ       $0x34, Y2, Y2
@@ -1340,11 +1434,11 @@ else85:
 	VBLENDVPD    Y2, Y0, Y3, Y3
 	VMOVUPD      Y3, Y0
 
-else87:
+else91:
 	VMULPD (DX)(DI*8), Y0, Y0
 	MOVQ   DI, R8
 
-cluster89:
+cluster93:
 	VMULPD  (AX)(R8*8), Y1, Y2
 	VMOVUPD Y2, (AX)(R8*8)
 	VMULPD  Y0, Y2, Y2
@@ -1352,12 +1446,12 @@ cluster89:
 	VMOVUPD Y2, (CX)(R8*8)
 	ADDQ    BX, R8
 	CMPQ    R8, SI
-	JLT     cluster89
+	JLT     cluster93
 	ADDQ    $0x00000004, DI
 	CMPQ    DI, BX
-	JLT     loop81
+	JLT     loop85
 
-done82:
+done86:
 	VZEROUPPER
 	RET
 
@@ -1390,9 +1484,9 @@ TEXT ·contendersAVX2(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done91
+	JGE  done95
 
-loop90:
+loop94:
 	VMOVUPS      384(AX)(DX*1), Y0
 	VADDPS       768(AX)(DX*1), Y0, Y0
 	VMULPS       Y0, Y0, Y0
@@ -1415,9 +1509,9 @@ loop90:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done93
+	JGE          done97
 
-loop92:
+loop96:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Y6
@@ -1428,9 +1522,9 @@ loop92:
 	VBROADCASTSS bitsffffffff<>+0(SB), Y5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done95
+	JGE          done99
 
-loop94:
+loop98:
 	VMOVUPS   (SI)(R9*1), Y7
 	VCMPPS    $0x01, Y7, Y0, Y8
 	VPAND     Y6, Y8, Y9
@@ -1446,18 +1540,18 @@ loop94:
 	VPADDD    Y6, Y6, Y6
 	ADDQ      $0x00000080, R9
 	CMPQ      R9, R8
-	JLT       loop94
+	JLT       loop98
 
-done95:
+done99:
 	VMOVUPS Y2, (BX)
 	VMOVUPS Y5, 32(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop92
+	JLT     loop96
 
-done93:
+done97:
 	VADDPS  640(AX)(DX*1), Y1, Y1
 	VXORPS  Y0, Y0, Y0
 	VMAXPS  Y0, Y1, Y1
@@ -1472,9 +1566,9 @@ done93:
 	VMOVUPS Y0, 544(AX)(DX*1)
 	ADDQ    $0x00000040, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop90
+	JLT     loop94
 
-done91:
+done95:
 	VZEROUPPER
 	RET
 
@@ -1503,9 +1597,9 @@ TEXT ·filterAVX2(SB), $792-256
 	MOVQ $0x00000000, 488(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
-	JGE  done97
+	JGE  done101
 
-loop96:
+loop100:
 	MOVQ           call_rows_base+168(FP), CX
 	MOVQ           call_upper_base+192(FP), BX
 	LEAQ           (CX)(AX*4), CX
@@ -1595,12 +1689,12 @@ loop96:
 	MOVQ           call_groups_base+96(FP), DI
 	MOVQ           call_scores_base+72(FP), R8
 
-group98:
+group102:
 	MOVQ DI, R9
 	XORL R10, R10
 	ADDQ $0x00000080, DI
 
-run99:
+run103:
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS (DI), Y2
@@ -1614,7 +1708,7 @@ run99:
 	CMPQ    R11, call_stride+216(FP)
 	CMOVQGT call_stride+216(FP), R11
 
-word100:
+word104:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (AX)(R10*1), Y10
@@ -1662,7 +1756,7 @@ word100:
 	SUBQ         $-128, DI
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          word100
+	JLT          word104
 	VBROADCASTSS bits10001<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1673,7 +1767,7 @@ word100:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
-	JLE          first101
+	JLE          first105
 	VPADDD       504(SP), Y0, Y0
 	VPADDD       536(SP), Y1, Y1
 	VPADDD       568(SP), Y2, Y2
@@ -1683,9 +1777,9 @@ word100:
 	VPADDD       696(SP), Y6, Y6
 	VPADDD       728(SP), Y7, Y7
 
-first101:
+first105:
 	CMPQ    R10, call_stride+216(FP)
-	JGE     done102
+	JGE     done106
 	VMOVUPS Y0, 504(SP)
 	VMOVUPS Y1, 536(SP)
 	VMOVUPS Y2, 568(SP)
@@ -1694,9 +1788,9 @@ first101:
 	VMOVUPS Y5, 664(SP)
 	VMOVUPS Y6, 696(SP)
 	VMOVUPS Y7, 728(SP)
-	JMP     run99
+	JMP     run103
 
-done102:
+done106:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VMOVUPS      64(R9), Y10
@@ -1751,7 +1845,7 @@ done102:
 	VMOVUPS      Y6, 320(SP)
 	ADDQ         $0x00000200, R8
 	CMPQ         DI, 480(SP)
-	JCS          group98
+	JCS          group102
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
 	VMOVUPS      Y0, 352(SP)
 	VMOVUPS      Y0, 384(SP)
@@ -1764,12 +1858,12 @@ done102:
 	MOVQ         call_groups_base+96(FP), DI
 	MOVQ         call_scores_base+72(FP), R8
 
-group103:
+group107:
 	MOVQ DI, R9
 	XORL R10, R10
 	ADDQ $0x00000080, DI
 
-run104:
+run108:
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS (DI), Y2
@@ -1783,7 +1877,7 @@ run104:
 	CMPQ    R11, call_stride+216(FP)
 	CMOVQGT call_stride+216(FP), R11
 
-word105:
+word109:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (AX)(R10*1), Y10
@@ -1831,7 +1925,7 @@ word105:
 	SUBQ         $-128, DI
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          word105
+	JLT          word109
 	VBROADCASTSS bits10001<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1842,7 +1936,7 @@ word105:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R10, $0x40
-	JLE          first106
+	JLE          first110
 	VPADDD       504(SP), Y0, Y0
 	VPADDD       536(SP), Y1, Y1
 	VPADDD       568(SP), Y2, Y2
@@ -1852,9 +1946,9 @@ word105:
 	VPADDD       696(SP), Y6, Y6
 	VPADDD       728(SP), Y7, Y7
 
-first106:
+first110:
 	CMPQ    R10, call_stride+216(FP)
-	JGE     done107
+	JGE     done111
 	VMOVUPS Y0, 504(SP)
 	VMOVUPS Y1, 536(SP)
 	VMOVUPS Y2, 568(SP)
@@ -1863,9 +1957,9 @@ first106:
 	VMOVUPS Y5, 664(SP)
 	VMOVUPS Y6, 696(SP)
 	VMOVUPS Y7, 728(SP)
-	JMP     run104
+	JMP     run108
 
-done107:
+done111:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VMOVUPS      64(R9), Y10
@@ -1920,7 +2014,7 @@ done107:
 	VMOVUPS      Y6, 448(SP)
 	ADDQ         $0x00000200, R8
 	CMPQ         DI, 480(SP)
-	JCS          group103
+	JCS          group107
 	MOVQ         496(SP), AX
 	VMOVUPS      128(SP), Y0
 	VMOVUPS      224(SP), Y1
@@ -1970,7 +2064,7 @@ done107:
 	VCMPPS       $0x01, Y7, Y2, Y7
 	VMOVMSKPS    Y7, CX
 	TESTQ        CX, CX
-	JEQ          listed108
+	JEQ          listed112
 	VADDPS       Y6, Y2, Y2
 	VXORPS       Y7, Y7, Y7
 	VMAXPS       Y7, Y2, Y2
@@ -2003,11 +2097,11 @@ done107:
 	MOVQ         call_pairCentroids_base+24(FP), R8
 	LEAQ         setBits<>+0(SB), SI
 
-row109:
+row113:
 	BSFQ         CX, DX
 	LEAQ         (AX)(DX*1), R9
 	CMPQ         R9, call_bounds_len+56(FP)
-	JGE          done110
+	JGE          done114
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
 	VBROADCASTSS 760(SP)(DX*4), Y2
@@ -2018,9 +2112,9 @@ row109:
 	LEAQ         (R9)(DX*2), R9
 	XORL         R11, R11
 	CMPQ         R11, call_centroids_len+128(FP)
-	JGE          done112
+	JGE          done116
 
-loop111:
+loop115:
 	VMOVUPS   (R9), Y4
 	VCMPPS    $0x01, Y2, Y4, Y5
 	VMOVMSKPS Y5, R12
@@ -2046,15 +2140,15 @@ loop111:
 	ADDQ      $0x00000200, R9
 	ADDQ      $0x00000010, R11
 	CMPQ      R11, call_centroids_len+128(FP)
-	JLT       loop111
+	JLT       loop115
 
-done112:
+done116:
 	VMOVUPS Y3, 224(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
-	JNE     row109
+	JNE     row113
 
-done110:
+done114:
 	MOVQ       BX, 488(SP)
 	VMOVUPS    224(SP), Y1
 	VMOVUPS    256(SP), Y2
@@ -2087,7 +2181,7 @@ done110:
 	VMINPS     Y1, Y2, Y2
 	VMOVUPS    Y2, Y2
 
-listed108:
+listed112:
 	VADDPS  Y6, Y2, Y2
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y1, Y2, Y2
@@ -2099,9 +2193,9 @@ listed108:
 	VMOVUPS Y1, (CX)(AX*4)
 	ADDQ    $0x00000008, AX
 	CMPQ    AX, call_rows_len+176(FP)
-	JLT     loop96
+	JLT     loop100
 
-done97:
+done101:
 	MOVQ 488(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
@@ -2397,9 +2491,9 @@ TEXT ·measureAVX2(SB), NOSPLIT, $128-152
 	LEAQ 64(CX), DX
 	XORL BX, BX
 	CMPQ BX, rows_len+104(FP)
-	JGE  done114
+	JGE  done118
 
-loop113:
+loop117:
 	VBROADCASTSS bits10001<>+0(SB), Y0
 	MOVQ         rows_base+96(FP), SI
 	MOVLQSX      (SI)(BX*4), SI
@@ -2447,9 +2541,9 @@ loop113:
 	VXORPS       Y4, Y4, Y4
 	XORL         R14, R14
 	CMPQ         R14, CX
-	JGE          done116
+	JGE          done120
 
-loop115:
+loop119:
 	VMOVUPS    (SI)(R14*1), Y5
 	VPMADDUBSW (DI)(R14*1), Y5, Y5
 	VPMADDWD   Y0, Y5, Y5
@@ -2468,9 +2562,9 @@ loop115:
 	VPADDD     Y5, Y4, Y4
 	ADDQ       $0x00000020, R14
 	CMPQ       R14, CX
-	JLT        loop115
+	JLT        loop119
 
-done116:
+done120:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX 16(SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -2517,9 +2611,9 @@ done116:
 	VXORPS  Y8, Y8, Y8
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done118
+	JGE     done122
 
-loop117:
+loop121:
 	VMOVUPS    (SI)(R14*1), Y9
 	VPMADDUBSW (DI)(R14*1), Y9, Y9
 	VPMADDWD   Y0, Y9, Y9
@@ -2538,9 +2632,9 @@ loop117:
 	VPADDD     Y9, Y8, Y8
 	ADDQ       $0x00000020, R14
 	CMPQ       R14, CX
-	JLT        loop117
+	JLT        loop121
 
-done118:
+done122:
 	VUNPCKLPS      Y2, Y1, Y0
 	VUNPCKHPS      Y2, Y1, Y1
 	VPADDD         Y1, Y0, Y0
@@ -2652,9 +2746,9 @@ done118:
 	VMOVUPS        Y1, (SI)(BX*4)
 	ADDQ           $0x00000008, BX
 	CMPQ           BX, rows_len+104(FP)
-	JLT            loop113
+	JLT            loop117
 
-done114:
+done118:
 	VZEROUPPER
 	RET
 
@@ -2673,9 +2767,9 @@ TEXT ·scanFloatsAVX2(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done120
+	JGE  done124
 
-loop119:
+loop123:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -2696,7 +2790,7 @@ loop119:
 	VXORPS       Y0, Y0, Y0
 	MOVQ         tile_base+56(FP), R9
 
-group121:
+group125:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -2708,7 +2802,7 @@ group121:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word122:
+word126:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 64(R11), Y11
@@ -2726,7 +2820,7 @@ word122:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word122
+	JCS          word126
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -2833,7 +2927,7 @@ word122:
 	MOVQ         CX, R10
 	MOVQ         R9, R11
 
-word123:
+word127:
 	VMOVUPS      (R10), Y9
 	VMOVUPS      32(R10), Y10
 	VBROADCASTSS 80(R11), Y11
@@ -2851,7 +2945,7 @@ word123:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word123
+	JCS          word127
 	VMOVUPS      (AX), Y9
 	VMOVUPS      128(AX), Y10
 	VMOVUPS      256(AX), Y11
@@ -2949,21 +3043,21 @@ word123:
 	ADDQ         $0x00000200, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group121
+	JCS          group125
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done125
+	JGE          done129
 
-loop124:
+loop128:
 	VMOVUPS     (CX)(BX*4), Y2
 	VFMADD231PS Y2, Y2, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop124
+	JLT         loop128
 
-done125:
+done129:
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
@@ -3004,16 +3098,16 @@ done125:
 	VXORPS       Y1, Y1, Y1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done127
+	JGE          done131
 
-loop126:
+loop130:
 	VMOVUPS     32(CX)(BX*4), Y2
 	VFMADD231PS Y2, Y2, Y0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop126
+	JLT         loop130
 
-done127:
+done131:
 	VBROADCASTSS bitsd800000<>+0(SB), Y2
 	VBROADCASTSS epsilon+88(FP), Y3
 	VMULPS       Y3, Y0, Y4
@@ -3054,9 +3148,9 @@ done127:
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop119
+	JLT          loop123
 
-done120:
+done124:
 	VZEROUPPER
 	RET
 
@@ -3072,185 +3166,47 @@ GLOBL bits3<>(SB), RODATA|NOPTR, $8
 DATA bits4<>+0(SB)/8, $0x0000000000000004
 GLOBL bits4<>(SB), RODATA|NOPTR, $8
 
-// func sweepAVX2(call struct{labels []int32; upper []float32; lower []float32; codes []byte; rows []int32; ahead []int32; panel []uint32; tile []uint32; words int; codeBytes int; epsilon float32; inward float32; outward float32; slackSteps float32})
+// func sweepAVX2(call struct{margins []int32; codes []byte; rows []int32; ahead []int32; panel []uint32; tile []uint32; words int; codeBytes int; epsilon float32; inward float32; outward float32; slackSteps float32})
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·sweepAVX2(SB), NOSPLIT, $72-224
+TEXT ·sweepAVX2(SB), NOSPLIT, $72-176
 	XORL AX, AX
-	CMPQ AX, call_rows_len+104(FP)
-	JGE  done129
-
-loop128:
-	MOVQ       AX, 64(SP)
-	CMPQ       call_ahead_len+128(FP), $0x00
-	JEQ        else130
-	MOVQ       call_ahead_base+120(FP), AX
-	MOVQ       64(SP), CX
-	LEAQ       (AX)(CX*4), AX
-	MOVQ       call_codeBytes+200(FP), CX
-	ADDQ       call_codes_base+72(FP), CX
-	MOVLQSX    (AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    4(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    8(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    12(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    16(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    20(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    24(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    28(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    32(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    36(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    40(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    44(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    48(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    52(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    56(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    60(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    64(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    68(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    72(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    76(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    80(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    84(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    88(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    92(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    96(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    100(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    104(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    108(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    112(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    116(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    120(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    124(AX), AX
-	IMULQ      call_codeBytes+200(FP), AX
-	ADDQ       CX, AX
-	PREFETCHT0 -1(AX)
-
-else130:
-	MOVQ call_rows_base+96(FP), AX
-	MOVQ 64(SP), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ call_words+192(FP), CX
-	SHLQ $0x02, CX
-	XORL DX, DX
-	CMPQ DX, $0x20
+	CMPQ AX, call_rows_len+56(FP)
 	JGE  done133
 
 loop132:
-	MOVLQSX (AX)(DX*4), BX
-	IMULQ   call_codeBytes+200(FP), BX
-	MOVLQSX 4(AX)(DX*4), SI
-	IMULQ   call_codeBytes+200(FP), SI
-	MOVLQSX 8(AX)(DX*4), DI
-	IMULQ   call_codeBytes+200(FP), DI
-	MOVLQSX 12(AX)(DX*4), R8
-	IMULQ   call_codeBytes+200(FP), R8
-	MOVLQSX 16(AX)(DX*4), R9
-	IMULQ   call_codeBytes+200(FP), R9
-	MOVLQSX 20(AX)(DX*4), R10
-	IMULQ   call_codeBytes+200(FP), R10
-	MOVLQSX 24(AX)(DX*4), R11
-	IMULQ   call_codeBytes+200(FP), R11
-	MOVLQSX 28(AX)(DX*4), R12
-	IMULQ   call_codeBytes+200(FP), R12
-	MOVQ    call_panel_base+144(FP), R13
-	MOVQ    call_codes_base+72(FP), R14
-	MOVQ    call_codes_base+72(FP), R15
-	ADDQ    CX, R15
+	MOVQ AX, 64(SP)
+	MOVQ call_rows_base+48(FP), CX
+	LEAQ (CX)(AX*4), CX
+	MOVQ call_words+144(FP), AX
+	SHLQ $0x02, AX
+	XORL DX, DX
+	CMPQ DX, $0x20
+	JGE  done135
+
+loop134:
+	MOVLQSX (CX)(DX*4), BX
+	IMULQ   call_codeBytes+152(FP), BX
+	MOVLQSX 4(CX)(DX*4), SI
+	IMULQ   call_codeBytes+152(FP), SI
+	MOVLQSX 8(CX)(DX*4), DI
+	IMULQ   call_codeBytes+152(FP), DI
+	MOVLQSX 12(CX)(DX*4), R8
+	IMULQ   call_codeBytes+152(FP), R8
+	MOVLQSX 16(CX)(DX*4), R9
+	IMULQ   call_codeBytes+152(FP), R9
+	MOVLQSX 20(CX)(DX*4), R10
+	IMULQ   call_codeBytes+152(FP), R10
+	MOVLQSX 24(CX)(DX*4), R11
+	IMULQ   call_codeBytes+152(FP), R11
+	MOVLQSX 28(CX)(DX*4), R12
+	IMULQ   call_codeBytes+152(FP), R12
+	MOVQ    call_panel_base+96(FP), R13
+	MOVQ    call_codes_base+24(FP), R14
+	MOVQ    call_codes_base+24(FP), R15
+	ADDQ    AX, R15
 	LEAQ    (R13)(DX*4), R13
 
-word134:
+word136:
 	VBROADCASTF128 (R14)(BX*1), Y0
 	VINSERTF128    $0x01, (R14)(R9*1), Y0, Y0
 	VBROADCASTF128 (R14)(SI*1), Y1
@@ -3274,25 +3230,25 @@ word134:
 	ADDQ           $0x00000200, R13
 	ADDQ           $0x10, R14
 	CMPQ           R14, R15
-	JCS            word134
+	JCS            word136
 	ADDQ           $0x00000008, DX
 	CMPQ           DX, $0x20
-	JLT            loop132
+	JLT            loop134
 
-done133:
-	MOVQ call_panel_base+144(FP), AX
-	MOVQ call_words+192(FP), CX
+done135:
+	MOVQ call_panel_base+96(FP), AX
+	MOVQ call_words+144(FP), CX
 	SHLQ $0x05, CX
-	MOVQ call_tile_base+168(FP), BX
+	MOVQ call_tile_base+120(FP), BX
 	MOVQ 64(SP), SI
-	MOVQ call_tile_len+176(FP), DX
+	MOVQ call_tile_len+128(FP), DX
 	LEAQ (BX)(DX*4), BX
 	SHLQ $0x02, SI
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done136
+	JGE  done138
 
-loop135:
+loop137:
 	LEAQ         -128(AX)(CX*4), DX
 	VMOVUPS      (DX), Y0
 	VPSLLD       $0x18, Y0, Y0
@@ -3310,9 +3266,55 @@ loop135:
 	VMOVUPS      Y2, 32(SP)
 	VBROADCASTSS bits7f800000<>+0(SB), Y2
 	VBROADCASTSS bits7f800000<>+0(SB), Y3
-	MOVQ         call_tile_base+168(FP), R8
+	CMPQ         call_ahead_len+80(FP), $0x00
+	JEQ          else139
+	MOVQ         call_ahead_base+72(FP), R8
+	MOVQ         call_codeBytes+152(FP), R9
+	MOVLQSX      (R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      4(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      8(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      12(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      16(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      20(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      24(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      28(R8)(SI*1), R8
+	IMULQ        R9, R8
+	ADDQ         call_codes_base+24(FP), R8
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(R9*1)
 
-group138:
+else139:
+	MOVQ call_tile_base+120(FP), R8
+
+group142:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
@@ -3324,7 +3326,7 @@ group138:
 	MOVQ   AX, R9
 	MOVQ   R8, R10
 
-word139:
+word143:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS 64(R10), Y14
@@ -3350,7 +3352,7 @@ word139:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x20, R10
 	CMPQ         R9, DX
-	JCS          word139
+	JCS          word143
 	VBROADCASTSS 32(R8)(CX*1), Y12
 	VBROADCASTSS 32(R8), Y13
 	VCVTDQ2PS    Y4, Y4
@@ -3432,7 +3434,7 @@ word139:
 	VMINPS       Y11, Y2, Y2
 	VMINPS       Y4, Y3, Y3
 	CMPL         48(R8), $0x7e800000
-	JEQ          ranked137
+	JEQ          ranked141
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
@@ -3444,7 +3446,7 @@ word139:
 	MOVQ         AX, R9
 	MOVQ         R8, R10
 
-word140:
+word144:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS 80(R10), Y14
@@ -3470,7 +3472,7 @@ word140:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x20, R10
 	CMPQ         R9, DX
-	JCS          word140
+	JCS          word144
 	VBROADCASTSS 48(R8)(CX*1), Y12
 	VBROADCASTSS 48(R8), Y13
 	VCVTDQ2PS    Y4, Y4
@@ -3553,14 +3555,60 @@ word140:
 	VMINPS       Y4, Y3, Y3
 	LEAQ         64(R8)(CX*1), R8
 	CMPQ         R8, BX
-	JCS          group138
+	JCS          group142
 
-ranked137:
+ranked141:
+	CMPQ       call_ahead_len+80(FP), $0x00
+	JEQ        else145
+	MOVQ       call_ahead_base+72(FP), R8
+	MOVQ       call_codeBytes+152(FP), R9
+	MOVLQSX    32(R8)(SI*1), R10
+	IMULQ      R9, R10
+	ADDQ       call_codes_base+24(FP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(R9*1)
+	MOVLQSX    36(R8)(SI*1), R10
+	IMULQ      R9, R10
+	ADDQ       call_codes_base+24(FP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(R9*1)
+	MOVLQSX    40(R8)(SI*1), R10
+	IMULQ      R9, R10
+	ADDQ       call_codes_base+24(FP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(R9*1)
+	MOVLQSX    44(R8)(SI*1), R10
+	IMULQ      R9, R10
+	ADDQ       call_codes_base+24(FP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(R9*1)
+	MOVLQSX    48(R8)(SI*1), R10
+	IMULQ      R9, R10
+	ADDQ       call_codes_base+24(FP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(R9*1)
+	MOVLQSX    52(R8)(SI*1), R10
+	IMULQ      R9, R10
+	ADDQ       call_codes_base+24(FP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(R9*1)
+	MOVLQSX    56(R8)(SI*1), R10
+	IMULQ      R9, R10
+	ADDQ       call_codes_base+24(FP), R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(R9*1)
+	MOVLQSX    60(R8)(SI*1), R8
+	IMULQ      R9, R8
+	ADDQ       call_codes_base+24(FP), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(R9*1)
+
+else145:
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	MOVQ   AX, R8
 
-word141:
+word147:
 	VMOVUPS      (R8), Y6
 	VPMADDWD     Y6, Y6, Y6
 	VPADDD       Y6, Y4, Y4
@@ -3569,8 +3617,8 @@ word141:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000080, R8
 	CMPQ         R8, DX
-	JCS          word141
-	VBROADCASTSS call_slackSteps+220(FP), Y6
+	JCS          word147
+	VBROADCASTSS call_slackSteps+172(FP), Y6
 	VBROADCASTSS bits7f<>+0(SB), Y7
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       (SP), Y4, Y4
@@ -3578,7 +3626,7 @@ word141:
 	VMULPS       (SP), Y6, Y6
 	VANDPS       Y0, Y7, Y7
 	VBROADCASTSS bitsd800000<>+0(SB), Y8
-	VBROADCASTSS call_epsilon+208(FP), Y9
+	VBROADCASTSS call_epsilon+160(FP), Y9
 	VMULPS       Y9, Y4, Y10
 	VSUBPS       Y10, Y4, Y11
 	VSUBPS       Y8, Y11, Y11
@@ -3587,39 +3635,38 @@ word141:
 	VMAXPS       Y12, Y1, Y1
 	VSQRTPS      Y1, Y1
 	VSUBPS       Y6, Y1, Y1
-	MOVQ         call_lower_base+48(FP), DX
-	VBROADCASTSS call_inward+212(FP), Y12
+	VBROADCASTSS call_inward+164(FP), Y12
 	VMULPS       Y12, Y1, Y1
-	VMOVUPS      Y1, (DX)(SI*1)
-	PREFETCHT0   1024(DX)(SI*1)
 	VADDPS       Y11, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VMAXPS       Y1, Y0, Y0
-	VBROADCASTSS bits40c00000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y10, Y0
-	VBROADCASTSS bits40000000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y8, Y0
-	VBROADCASTSS bits40a00000<>+0(SB), Y1
-	VMULPS       Y1, Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y11, Y0, Y0
+	VBROADCASTSS call_outward+168(FP), Y11
+	VBROADCASTSS bits40c00000<>+0(SB), Y12
+	VFMADD231PS  Y12, Y10, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VBROADCASTSS bits40a00000<>+0(SB), Y8
+	VMULPS       Y8, Y9, Y9
 	VFMADD231PS  Y9, Y0, Y0
-	VSQRTPS      Y0, Y1
-	VADDPS       Y6, Y1, Y1
+	VSQRTPS      Y0, Y8
+	VADDPS       Y6, Y8, Y8
 	VADDPS       Y4, Y0, Y0
 	VBROADCASTSS bits59800000<>+0(SB), Y4
 	VMULPS       Y4, Y0, Y0
 	VBROADCASTSS bits800000<>+0(SB), Y4
-	VFMADD231PS  Y4, Y0, Y1
-	MOVQ         call_labels_base+0(FP), DX
-	MOVQ         call_upper_base+24(FP), R8
-	VBROADCASTSS call_outward+216(FP), Y0
-	VMULPS       Y0, Y1, Y1
-	VMOVUPS      (R8)(SI*1), Y0
-	PREFETCHT0   1024(R8)(SI*1)
-	VBLENDVPS    Y0, (DX)(SI*1), Y7, Y7
-	VBLENDVPS    Y0, Y0, Y1, Y1
-	VMOVUPS      Y7, (DX)(SI*1)
-	VMOVUPS      Y1, (R8)(SI*1)
-	VBROADCASTSS call_slackSteps+220(FP), Y0
+	VFMADD231PS  Y4, Y0, Y8
+	VFNMADD231PS Y11, Y8, Y1
+	VBROADCASTSS bits3f7ffc00<>+0(SB), Y0
+	VBROADCASTSS bits3800000<>+0(SB), Y4
+	VFMSUB132PS  Y0, Y4, Y1
+	VBROADCASTSS bitsbf800000<>+0(SB), Y0
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS bitsffffff80<>+0(SB), Y0
+	VANDPS       Y0, Y1, Y1
+	VORPS        Y7, Y1, Y1
+	MOVQ         call_margins_base+0(FP), DX
+	VMOVUPS      Y1, (DX)(SI*1)
+	VBROADCASTSS call_slackSteps+172(FP), Y0
 	VBROADCASTSS bits7f<>+0(SB), Y1
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       32(SP), Y5, Y5
@@ -3627,7 +3674,7 @@ word141:
 	VMULPS       32(SP), Y0, Y0
 	VANDPS       Y2, Y1, Y1
 	VBROADCASTSS bitsd800000<>+0(SB), Y4
-	VBROADCASTSS call_epsilon+208(FP), Y6
+	VBROADCASTSS call_epsilon+160(FP), Y6
 	VMULPS       Y6, Y5, Y7
 	VSUBPS       Y7, Y5, Y8
 	VSUBPS       Y4, Y8, Y8
@@ -3636,51 +3683,50 @@ word141:
 	VMAXPS       Y9, Y3, Y3
 	VSQRTPS      Y3, Y3
 	VSUBPS       Y0, Y3, Y3
-	MOVQ         call_lower_base+48(FP), DX
-	VBROADCASTSS call_inward+212(FP), Y9
+	VBROADCASTSS call_inward+164(FP), Y9
 	VMULPS       Y9, Y3, Y3
-	VMOVUPS      Y3, 32(DX)(SI*1)
-	PREFETCHT0   1056(DX)(SI*1)
 	VADDPS       Y8, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y3, Y2, Y2
-	VBROADCASTSS bits40c00000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y7, Y2
-	VBROADCASTSS bits40000000<>+0(SB), Y3
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS bits40a00000<>+0(SB), Y3
-	VMULPS       Y3, Y6, Y6
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y8, Y2, Y2
+	VBROADCASTSS call_outward+168(FP), Y8
+	VBROADCASTSS bits40c00000<>+0(SB), Y9
+	VFMADD231PS  Y9, Y7, Y2
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VFMADD231PS  Y7, Y4, Y2
+	VBROADCASTSS bits40a00000<>+0(SB), Y4
+	VMULPS       Y4, Y6, Y6
 	VFMADD231PS  Y6, Y2, Y2
-	VSQRTPS      Y2, Y3
-	VADDPS       Y0, Y3, Y3
+	VSQRTPS      Y2, Y4
+	VADDPS       Y0, Y4, Y4
 	VADDPS       Y5, Y2, Y2
 	VBROADCASTSS bits59800000<>+0(SB), Y0
 	VMULPS       Y0, Y2, Y2
 	VBROADCASTSS bits800000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y3
-	MOVQ         call_labels_base+0(FP), DX
-	MOVQ         call_upper_base+24(FP), R8
-	VBROADCASTSS call_outward+216(FP), Y0
-	VMULPS       Y0, Y3, Y3
-	VMOVUPS      32(R8)(SI*1), Y0
-	PREFETCHT0   1056(R8)(SI*1)
-	VBLENDVPS    Y0, 32(DX)(SI*1), Y1, Y1
-	VBLENDVPS    Y0, Y0, Y3, Y3
-	VMOVUPS      Y1, 32(DX)(SI*1)
-	VMOVUPS      Y3, 32(R8)(SI*1)
+	VFMADD231PS  Y0, Y2, Y4
+	VFNMADD231PS Y8, Y4, Y3
+	VBROADCASTSS bits3f7ffc00<>+0(SB), Y0
+	VBROADCASTSS bits3800000<>+0(SB), Y2
+	VFMSUB132PS  Y0, Y2, Y3
+	VBROADCASTSS bitsbf800000<>+0(SB), Y0
+	VMAXPS       Y0, Y3, Y3
+	VBROADCASTSS bitsffffff80<>+0(SB), Y0
+	VANDPS       Y0, Y3, Y3
+	VORPS        Y1, Y3, Y3
+	MOVQ         call_margins_base+0(FP), DX
+	VMOVUPS      Y3, 32(DX)(SI*1)
 	ADDQ         $0x00000040, SI
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop135
+	JLT          loop137
 
-done136:
+done138:
 	MOVQ 64(SP), AX
 	ADDQ $0x00000020, AX
-	CMPQ AX, call_rows_len+104(FP)
-	JLT  loop128
+	CMPQ AX, call_rows_len+56(FP)
+	JLT  loop132
 
-done129:
+done133:
 	VZEROUPPER
 	RET
 
@@ -3692,6 +3738,15 @@ GLOBL bitsffffff80<>(SB), RODATA|NOPTR, $8
 
 DATA bits7f<>+0(SB)/8, $0x000000000000007f
 GLOBL bits7f<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7ffc00<>+0(SB)/8, $0x000000003f7ffc00
+GLOBL bits3f7ffc00<>(SB), RODATA|NOPTR, $8
+
+DATA bits3800000<>+0(SB)/8, $0x0000000003800000
+GLOBL bits3800000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf800000<>+0(SB)/8, $0x00000000bf800000
+GLOBL bitsbf800000<>(SB), RODATA|NOPTR, $8
 
 // func widen32AVX512(dst []float64, src []float32, rows []int32, ahead []int32, dims int, transform []float64, factors []float64)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
@@ -3711,16 +3766,16 @@ TEXT ·widen32AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else142
+	JEQ          else148
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done145
+	JGE          done151
 
-loop144:
+loop150:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -3730,17 +3785,17 @@ loop144:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else146
+	JEQ          else152
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else146:
+else152:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done149
+	JGE  done155
 
-loop148:
+loop154:
 	PREFETCHT0 (R11)(R13*4)
 	VCVTPS2PD  (R10)(R13*4), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -3754,9 +3809,9 @@ loop148:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop148
+	JLT        loop154
 
-done149:
+done155:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z1
 	VSUBPD      Z1, Z1, Z2
@@ -3770,21 +3825,21 @@ done149:
 	ADDQ        $0x000000c0, R12
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop144
+	JLT         loop150
 
-done145:
-	JMP done143
+done151:
+	JMP done149
 
-else142:
+else148:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done151
+	JGE  done157
 
-loop150:
+loop156:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -3793,28 +3848,28 @@ loop150:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done153
+	JGE     done159
 
-loop152:
+loop158:
 	PREFETCHT0 (R11)(R12*4)
 	VCVTPS2PD  (R10)(R12*4), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop152
+	JLT        loop158
 
-done153:
+done159:
 	PREFETCHT0  -1(R11)(DX*1)
 	VCVTPS2PD.Z (R10)(CX*4), K1, Z0
 	VMOVUPD     Z0, (AX)
 	ADDQ        $0x40, AX
 	ADDQ        $0x00000001, R9
 	CMPQ        R9, R8
-	JLT         loop150
+	JLT         loop156
 
-done151:
-done143:
+done157:
+done149:
 	VZEROUPPER
 	RET
 
@@ -3840,16 +3895,16 @@ TEXT ·centre32AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else154
+	JEQ          else160
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done157
+	JGE          done163
 
-loop156:
+loop162:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -3859,17 +3914,17 @@ loop156:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else158
+	JEQ          else164
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else158:
+else164:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done161
+	JGE  done167
 
-loop160:
+loop166:
 	PREFETCHT0 (R12)(R14*4)
 	VCVTPS2PD  (R11)(R14*4), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -3888,9 +3943,9 @@ loop160:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop160
+	JLT        loop166
 
-done161:
+done167:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z4
 	VSUBPD      Z4, Z4, Z5
@@ -3909,21 +3964,21 @@ done161:
 	ADDQ        $0x000000c0, R13
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop156
+	JLT         loop162
 
-done157:
-	JMP done155
+done163:
+	JMP done161
 
-else154:
+else160:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done163
+	JGE  done169
 
-loop162:
+loop168:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -3932,9 +3987,9 @@ loop162:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done165
+	JGE     done171
 
-loop164:
+loop170:
 	PREFETCHT0 (R12)(R13*4)
 	VCVTPS2PD  (R11)(R13*4), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -3946,9 +4001,9 @@ loop164:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop164
+	JLT        loop170
 
-done165:
+done171:
 	PREFETCHT0  -1(R12)(BX*1)
 	VCVTPS2PD.Z (R11)(DX*4), K1, Z3
 	VSUBPD      (AX)(DX*8), Z3, Z3
@@ -3960,10 +4015,10 @@ done165:
 	ADDQ        $0x20, CX
 	ADDQ        $0x00000001, R10
 	CMPQ        R10, R9
-	JLT         loop162
+	JLT         loop168
 
-done163:
-done155:
+done169:
+done161:
 	VZEROUPPER
 	RET
 
@@ -3985,16 +4040,16 @@ TEXT ·widen64AVX512(SB), NOSPLIT, $0-152
 	VPMOVD2M     Y1, K1
 	MOVQ         transform_len+112(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else166
+	JEQ          else172
 	MOVQ         rows_base+48(FP), BX
 	MOVQ         ahead_base+72(FP), SI
 	MOVQ         src_base+24(FP), DI
 	MOVQ         rows_len+56(FP), R8
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done169
+	JGE          done175
 
-loop168:
+loop174:
 	MOVLQSX      (BX)(R9*4), R10
 	IMULQ        DX, R10
 	ADDQ         DI, R10
@@ -4004,17 +4059,17 @@ loop168:
 	MOVQ         transform_base+104(FP), R12
 	MOVQ         factors_len+136(FP), R13
 	CMPQ         R13, $0x00
-	JEQ          else170
+	JEQ          else176
 	MOVLQSX      (BX)(R9*4), R13
 	MOVQ         factors_base+128(FP), R14
 	VBROADCASTSD (R14)(R13*8), Z0
 
-else170:
+else176:
 	XORL R13, R13
 	CMPQ R13, CX
-	JGE  done173
+	JGE  done179
 
-loop172:
+loop178:
 	PREFETCHT0 (R11)(R13*8)
 	VMOVUPD    (R10)(R13*8), Z1
 	VSUBPD     Z1, Z1, Z2
@@ -4028,9 +4083,9 @@ loop172:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, CX
-	JLT        loop172
+	JLT        loop178
 
-done173:
+done179:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z1
 	VSUBPD     Z1, Z1, Z2
@@ -4044,21 +4099,21 @@ done173:
 	ADDQ       $0x000000c0, R12
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop168
+	JLT        loop174
 
-done169:
-	JMP done167
+done175:
+	JMP done173
 
-else166:
+else172:
 	MOVQ rows_base+48(FP), BX
 	MOVQ ahead_base+72(FP), SI
 	MOVQ src_base+24(FP), DI
 	MOVQ rows_len+56(FP), R8
 	XORL R9, R9
 	CMPQ R9, R8
-	JGE  done175
+	JGE  done181
 
-loop174:
+loop180:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
@@ -4067,28 +4122,28 @@ loop174:
 	ADDQ    DI, R11
 	XORL    R12, R12
 	CMPQ    R12, CX
-	JGE     done177
+	JGE     done183
 
-loop176:
+loop182:
 	PREFETCHT0 (R11)(R12*8)
 	VMOVUPD    (R10)(R12*8), Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000008, R12
 	CMPQ       R12, CX
-	JLT        loop176
+	JLT        loop182
 
-done177:
+done183:
 	PREFETCHT0 -1(R11)(DX*1)
 	VMOVUPD.Z  (R10)(CX*8), K1, Z0
 	VMOVUPD    Z0, (AX)
 	ADDQ       $0x40, AX
 	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
-	JLT        loop174
+	JLT        loop180
 
-done175:
-done167:
+done181:
+done173:
 	VZEROUPPER
 	RET
 
@@ -4114,16 +4169,16 @@ TEXT ·centre64AVX512(SB), NOSPLIT, $0-184
 	VPMOVD2M     Y4, K1
 	MOVQ         transform_len+112(FP), SI
 	CMPQ         SI, $0x00
-	JEQ          else178
+	JEQ          else184
 	MOVQ         rows_base+48(FP), SI
 	MOVQ         ahead_base+72(FP), DI
 	MOVQ         src_base+24(FP), R8
 	MOVQ         rows_len+56(FP), R9
 	XORL         R10, R10
 	CMPQ         R10, R9
-	JGE          done181
+	JGE          done187
 
-loop180:
+loop186:
 	MOVLQSX      (SI)(R10*4), R11
 	IMULQ        BX, R11
 	ADDQ         R8, R11
@@ -4133,17 +4188,17 @@ loop180:
 	MOVQ         transform_base+104(FP), R13
 	MOVQ         factors_len+136(FP), R14
 	CMPQ         R14, $0x00
-	JEQ          else182
+	JEQ          else188
 	MOVLQSX      (SI)(R10*4), R14
 	MOVQ         factors_base+128(FP), R15
 	VBROADCASTSD (R15)(R14*8), Z3
 
-else182:
+else188:
 	XORL R14, R14
 	CMPQ R14, DX
-	JGE  done185
+	JGE  done191
 
-loop184:
+loop190:
 	PREFETCHT0 (R12)(R14*8)
 	VMOVUPD    (R11)(R14*8), Z4
 	VSUBPD     Z4, Z4, Z5
@@ -4162,9 +4217,9 @@ loop184:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000008, R14
 	CMPQ       R14, DX
-	JLT        loop184
+	JLT        loop190
 
-done185:
+done191:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z4
 	VSUBPD     Z4, Z4, Z5
@@ -4183,21 +4238,21 @@ done185:
 	ADDQ       $0x000000c0, R13
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop180
+	JLT        loop186
 
-done181:
-	JMP done179
+done187:
+	JMP done185
 
-else178:
+else184:
 	MOVQ rows_base+48(FP), SI
 	MOVQ ahead_base+72(FP), DI
 	MOVQ src_base+24(FP), R8
 	MOVQ rows_len+56(FP), R9
 	XORL R10, R10
 	CMPQ R10, R9
-	JGE  done187
+	JGE  done193
 
-loop186:
+loop192:
 	MOVLQSX (SI)(R10*4), R11
 	IMULQ   BX, R11
 	ADDQ    R8, R11
@@ -4206,9 +4261,9 @@ loop186:
 	ADDQ    R8, R12
 	XORL    R13, R13
 	CMPQ    R13, DX
-	JGE     done189
+	JGE     done195
 
-loop188:
+loop194:
 	PREFETCHT0 (R12)(R13*8)
 	VMOVUPD    (R11)(R13*8), Z3
 	VSUBPD     (AX)(R13*8), Z3, Z3
@@ -4220,9 +4275,9 @@ loop188:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000008, R13
 	CMPQ       R13, DX
-	JLT        loop188
+	JLT        loop194
 
-done189:
+done195:
 	PREFETCHT0 -1(R12)(BX*1)
 	VMOVUPD.Z  (R11)(DX*8), K1, Z3
 	VSUBPD     (AX)(DX*8), Z3, Z3
@@ -4234,62 +4289,140 @@ done189:
 	ADDQ       $0x20, CX
 	ADDQ       $0x00000001, R10
 	CMPQ       R10, R9
-	JLT        loop186
+	JLT        loop192
 
-done187:
-done179:
+done193:
+done185:
 	VZEROUPPER
 	RET
 
 // func distancesAVX512(dst []float64, points []float64, from []int32, centroids []float64, to []int32, stride int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·distancesAVX512(SB), NOSPLIT, $0-128
-	MOVQ dst_base+0(FP), AX
-	MOVQ points_base+24(FP), CX
-	MOVQ from_base+48(FP), DX
-	MOVQ centroids_base+72(FP), BX
-	MOVQ to_base+96(FP), SI
-	MOVQ stride+120(FP), DI
-	SHLQ $0x03, DI
-	MOVQ dst_len+8(FP), R8
-	XORL R9, R9
-	CMPQ R9, R8
-	JGE  done191
+	MOVQ stride+120(FP), AX
+	SHLQ $0x03, AX
+	XORL CX, CX
 
-loop190:
-	MOVLQSX (DX)(R9*4), R10
-	IMULQ   DI, R10
-	ADDQ    CX, R10
-	MOVLQSX (SI)(R9*4), R11
-	IMULQ   DI, R11
-	ADDQ    BX, R11
+loop196:
+	LEAQ    4(CX), DX
+	CMPQ    DX, dst_len+8(FP)
+	JGT     done197
+	MOVQ    from_base+48(FP), DX
+	MOVLQSX (DX)(CX*4), BX
+	IMULQ   AX, BX
+	ADDQ    points_base+24(FP), BX
+	MOVLQSX 4(DX)(CX*4), SI
+	IMULQ   AX, SI
+	ADDQ    points_base+24(FP), SI
+	MOVLQSX 8(DX)(CX*4), DI
+	IMULQ   AX, DI
+	ADDQ    points_base+24(FP), DI
+	MOVLQSX 12(DX)(CX*4), DX
+	IMULQ   AX, DX
+	ADDQ    points_base+24(FP), DX
+	MOVQ    to_base+96(FP), R8
+	MOVLQSX (R8)(CX*4), R9
+	IMULQ   AX, R9
+	ADDQ    centroids_base+72(FP), R9
+	MOVLQSX 4(R8)(CX*4), R10
+	IMULQ   AX, R10
+	ADDQ    centroids_base+72(FP), R10
+	MOVLQSX 8(R8)(CX*4), R11
+	IMULQ   AX, R11
+	ADDQ    centroids_base+72(FP), R11
+	MOVLQSX 12(R8)(CX*4), R8
+	IMULQ   AX, R8
+	ADDQ    centroids_base+72(FP), R8
 	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
 	XORL    R12, R12
-	CMPQ    R12, DI
-	JGE     done193
+	CMPQ    R12, AX
+	JGE     done199
 
-loop192:
-	VMOVUPS (R10)(R12*1), Z1
-	VSUBPD  (R11)(R12*1), Z1, Z1
+loop198:
+	VMOVUPS (BX)(R12*1), Z4
+	VSUBPD  (R9)(R12*1), Z4, Z4
+	VMULPD  Z4, Z4, Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS (SI)(R12*1), Z4
+	VSUBPD  (R10)(R12*1), Z4, Z4
+	VMULPD  Z4, Z4, Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPS (DI)(R12*1), Z4
+	VSUBPD  (R11)(R12*1), Z4, Z4
+	VMULPD  Z4, Z4, Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS (DX)(R12*1), Z4
+	VSUBPD  (R8)(R12*1), Z4, Z4
+	VMULPD  Z4, Z4, Z4
+	VADDPD  Z4, Z3, Z3
+	ADDQ    $0x00000040, R12
+	CMPQ    R12, AX
+	JLT     loop198
+
+done199:
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y4, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y4
+	VADDPD        Y4, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y4
+	VADDPD        Y4, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPD        Y4, Y3, Y3
+	MOVQ          dst_base+0(FP), DX
+	VPERM2F128    $0x31, Y2, Y0, Y4
+	VINSERTF128   $0x01, X2, Y0, Y0
+	VADDPD        Y4, Y0, Y0
+	VPERM2F128    $0x31, Y3, Y1, Y2
+	VINSERTF128   $0x01, X3, Y1, Y1
+	VADDPD        Y2, Y1, Y1
+	VHADDPD       Y1, Y0, Y0
+	VMOVUPD       Y0, (DX)(CX*8)
+	ADDQ          $0x00000004, CX
+	JMP           loop196
+
+done197:
+loop200:
+	LEAQ    1(CX), DX
+	CMPQ    DX, dst_len+8(FP)
+	JGT     done201
+	MOVQ    from_base+48(FP), DX
+	MOVLQSX (DX)(CX*4), DX
+	IMULQ   AX, DX
+	ADDQ    points_base+24(FP), DX
+	MOVQ    to_base+96(FP), BX
+	MOVLQSX (BX)(CX*4), BX
+	IMULQ   AX, BX
+	ADDQ    centroids_base+72(FP), BX
+	VXORPS  Z0, Z0, Z0
+	XORL    SI, SI
+	CMPQ    SI, AX
+	JGE     done203
+
+loop202:
+	VMOVUPS (DX)(SI*1), Z1
+	VSUBPD  (BX)(SI*1), Z1, Z1
 	VMULPD  Z1, Z1, Z1
 	VADDPD  Z1, Z0, Z0
-	ADDQ    $0x00000040, R12
-	CMPQ    R12, DI
-	JLT     loop192
+	ADDQ    $0x00000040, SI
+	CMPQ    SI, AX
+	JLT     loop202
 
-done193:
+done203:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
+	MOVQ          dst_base+0(FP), DX
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VPSHUFD       $0x4e, X0, X1
 	VADDPD        X1, X0, X0
-	VMOVSD        X0, (AX)(R9*8)
-	ADDQ          $0x00000001, R9
-	CMPQ          R9, R8
-	JLT           loop190
+	VMOVSD        X0, (DX)(CX*8)
+	ADDQ          $0x00000001, CX
+	JMP           loop200
 
-done191:
+done201:
 	VZEROUPPER
 	RET
 
@@ -4306,18 +4439,18 @@ TEXT ·extractLimbsAVX512(SB), NOSPLIT, $0-152
 	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	CMPQ         limbs_1_len+32(FP), $0x00
-	JEQ          else194
+	JEQ          else204
 	MOVQ         from_len+88(FP), BX
 	CMPQ         BX, $0x00
-	JEQ          else196
+	JEQ          else206
 	MOVQ         from_base+80(FP), BX
 	MOVQ         to_base+104(FP), SI
 	MOVQ         to_len+112(FP), DI
 	XORL         R8, R8
 	CMPQ         R8, DI
-	JGE          done199
+	JGE          done209
 
-loop198:
+loop208:
 	MOVLQSX (SI)(R8*4), R9
 	IMULQ   DX, R9
 	ADDQ    limbs_0_base+0(FP), R9
@@ -4332,9 +4465,9 @@ loop198:
 	ADDQ    limbs_1_base+24(FP), R12
 	XORL    R13, R13
 	CMPQ    R13, CX
-	JGE     done201
+	JGE     done211
 
-loop200:
+loop210:
 	VMOVUPS (AX)(R13*1), Z4
 	VADDPD  Z0, Z4, Z5
 	VPSUBQ  Z0, Z5, Z6
@@ -4359,105 +4492,6 @@ loop200:
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x00000040, R13
 	CMPQ    R13, CX
-	JLT     loop200
-
-done201:
-	ADDQ DX, AX
-	ADDQ $0x00000001, R8
-	CMPQ R8, DI
-	JLT  loop198
-
-done199:
-	JMP done197
-
-else196:
-	MOVQ from_base+80(FP), BX
-	MOVQ to_base+104(FP), BX
-	MOVQ to_len+112(FP), SI
-	XORL DI, DI
-	CMPQ DI, SI
-	JGE  done203
-
-loop202:
-	MOVLQSX (BX)(DI*4), R8
-	IMULQ   DX, R8
-	ADDQ    limbs_0_base+0(FP), R8
-	MOVLQSX (BX)(DI*4), R9
-	IMULQ   DX, R9
-	ADDQ    limbs_1_base+24(FP), R9
-	XORL    R10, R10
-	CMPQ    R10, CX
-	JGE     done205
-
-loop204:
-	VMOVUPS (AX)(R10*1), Z4
-	VADDPD  Z0, Z4, Z5
-	VPSUBQ  Z0, Z5, Z6
-	VSUBPD  Z0, Z5, Z5
-	VSUBPD  Z5, Z4, Z4
-	VPADDQ  (R8)(R10*1), Z6, Z5
-	VMOVUPS Z5, (R8)(R10*1)
-	VADDPD  Z1, Z4, Z5
-	VPSUBQ  Z1, Z5, Z6
-	VSUBPD  Z1, Z5, Z5
-	VSUBPD  Z5, Z4, Z4
-	VPADDQ  (R9)(R10*1), Z6, Z5
-	VMOVUPS Z5, (R9)(R10*1)
-	VMOVUPD Z4, (AX)(R10*1)
-	VANDPD  Z2, Z4, Z4
-	VMAXPD  Z4, Z3, Z3
-	ADDQ    $0x00000040, R10
-	CMPQ    R10, CX
-	JLT     loop204
-
-done205:
-	ADDQ DX, AX
-	ADDQ $0x00000001, DI
-	CMPQ DI, SI
-	JLT  loop202
-
-done203:
-done197:
-	JMP done195
-
-else194:
-	MOVQ from_len+88(FP), BX
-	CMPQ BX, $0x00
-	JEQ  else206
-	MOVQ from_base+80(FP), BX
-	MOVQ to_base+104(FP), SI
-	MOVQ to_len+112(FP), DI
-	XORL R8, R8
-	CMPQ R8, DI
-	JGE  done209
-
-loop208:
-	MOVLQSX (SI)(R8*4), R9
-	IMULQ   DX, R9
-	ADDQ    limbs_0_base+0(FP), R9
-	MOVLQSX (BX)(R8*4), R10
-	IMULQ   DX, R10
-	ADDQ    limbs_0_base+0(FP), R10
-	XORL    R11, R11
-	CMPQ    R11, CX
-	JGE     done211
-
-loop210:
-	VMOVUPS (AX)(R11*1), Z1
-	VADDPD  Z0, Z1, Z4
-	VPSUBQ  Z0, Z4, Z5
-	VSUBPD  Z0, Z4, Z4
-	VSUBPD  Z4, Z1, Z1
-	VPADDQ  (R9)(R11*1), Z5, Z4
-	VMOVUPS Z4, (R9)(R11*1)
-	VMOVUPS (R10)(R11*1), Z4
-	VPSUBQ  Z5, Z4, Z4
-	VMOVUPS Z4, (R10)(R11*1)
-	VMOVUPD Z1, (AX)(R11*1)
-	VANDPD  Z2, Z1, Z1
-	VMAXPD  Z1, Z3, Z3
-	ADDQ    $0x00000040, R11
-	CMPQ    R11, CX
 	JLT     loop210
 
 done211:
@@ -4481,11 +4515,110 @@ loop212:
 	MOVLQSX (BX)(DI*4), R8
 	IMULQ   DX, R8
 	ADDQ    limbs_0_base+0(FP), R8
-	XORL    R9, R9
-	CMPQ    R9, CX
+	MOVLQSX (BX)(DI*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_1_base+24(FP), R9
+	XORL    R10, R10
+	CMPQ    R10, CX
 	JGE     done215
 
 loop214:
+	VMOVUPS (AX)(R10*1), Z4
+	VADDPD  Z0, Z4, Z5
+	VPSUBQ  Z0, Z5, Z6
+	VSUBPD  Z0, Z5, Z5
+	VSUBPD  Z5, Z4, Z4
+	VPADDQ  (R8)(R10*1), Z6, Z5
+	VMOVUPS Z5, (R8)(R10*1)
+	VADDPD  Z1, Z4, Z5
+	VPSUBQ  Z1, Z5, Z6
+	VSUBPD  Z1, Z5, Z5
+	VSUBPD  Z5, Z4, Z4
+	VPADDQ  (R9)(R10*1), Z6, Z5
+	VMOVUPS Z5, (R9)(R10*1)
+	VMOVUPD Z4, (AX)(R10*1)
+	VANDPD  Z2, Z4, Z4
+	VMAXPD  Z4, Z3, Z3
+	ADDQ    $0x00000040, R10
+	CMPQ    R10, CX
+	JLT     loop214
+
+done215:
+	ADDQ DX, AX
+	ADDQ $0x00000001, DI
+	CMPQ DI, SI
+	JLT  loop212
+
+done213:
+done207:
+	JMP done205
+
+else204:
+	MOVQ from_len+88(FP), BX
+	CMPQ BX, $0x00
+	JEQ  else216
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), SI
+	MOVQ to_len+112(FP), DI
+	XORL R8, R8
+	CMPQ R8, DI
+	JGE  done219
+
+loop218:
+	MOVLQSX (SI)(R8*4), R9
+	IMULQ   DX, R9
+	ADDQ    limbs_0_base+0(FP), R9
+	MOVLQSX (BX)(R8*4), R10
+	IMULQ   DX, R10
+	ADDQ    limbs_0_base+0(FP), R10
+	XORL    R11, R11
+	CMPQ    R11, CX
+	JGE     done221
+
+loop220:
+	VMOVUPS (AX)(R11*1), Z1
+	VADDPD  Z0, Z1, Z4
+	VPSUBQ  Z0, Z4, Z5
+	VSUBPD  Z0, Z4, Z4
+	VSUBPD  Z4, Z1, Z1
+	VPADDQ  (R9)(R11*1), Z5, Z4
+	VMOVUPS Z4, (R9)(R11*1)
+	VMOVUPS (R10)(R11*1), Z4
+	VPSUBQ  Z5, Z4, Z4
+	VMOVUPS Z4, (R10)(R11*1)
+	VMOVUPD Z1, (AX)(R11*1)
+	VANDPD  Z2, Z1, Z1
+	VMAXPD  Z1, Z3, Z3
+	ADDQ    $0x00000040, R11
+	CMPQ    R11, CX
+	JLT     loop220
+
+done221:
+	ADDQ DX, AX
+	ADDQ $0x00000001, R8
+	CMPQ R8, DI
+	JLT  loop218
+
+done219:
+	JMP done217
+
+else216:
+	MOVQ from_base+80(FP), BX
+	MOVQ to_base+104(FP), BX
+	MOVQ to_len+112(FP), SI
+	XORL DI, DI
+	CMPQ DI, SI
+	JGE  done223
+
+loop222:
+	MOVLQSX (BX)(DI*4), R8
+	IMULQ   DX, R8
+	ADDQ    limbs_0_base+0(FP), R8
+	XORL    R9, R9
+	CMPQ    R9, CX
+	JGE     done225
+
+loop224:
 	VMOVUPS (AX)(R9*1), Z1
 	VADDPD  Z0, Z1, Z4
 	VPSUBQ  Z0, Z4, Z5
@@ -4498,17 +4631,17 @@ loop214:
 	VMAXPD  Z1, Z3, Z3
 	ADDQ    $0x00000040, R9
 	CMPQ    R9, CX
-	JLT     loop214
+	JLT     loop224
 
-done215:
+done225:
 	ADDQ DX, AX
 	ADDQ $0x00000001, DI
 	CMPQ DI, SI
-	JLT  loop212
+	JLT  loop222
 
-done213:
-done207:
-done195:
+done223:
+done217:
+done205:
 	VEXTRACTF64X4 $0x01, Z3, Y0
 	VMAXPD        Y0, Y3, Y3
 	VEXTRACTF128  $0x01, Y3, X0
@@ -4538,18 +4671,18 @@ TEXT ·extractProductsAVX512(SB), NOSPLIT, $0-184
 	VXORPS       Z4, Z4, Z4
 	XORL         DI, DI
 	CMPQ         DI, SI
-	JGE          done217
+	JGE          done227
 
-loop216:
+loop226:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   DI, R8
 	XORL   R9, R9
 	CMPQ   R9, BX
-	JGE    done219
+	JGE    done229
 
-loop218:
+loop228:
 	VBROADCASTSD (DX)(R9*8), Z8
 	VMULPD       (CX)(R8*1), Z8, Z8
 	VADDPD       Z0, Z8, Z9
@@ -4573,9 +4706,9 @@ loop218:
 	ADDQ         SI, R8
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JLT          loop218
+	JLT          loop228
 
-done219:
+done229:
 	MOVQ    limbs_0_base+0(FP), R8
 	VPADDQ  (R8)(DI*1), Z5, Z5
 	VMOVUPS Z5, (R8)(DI*1)
@@ -4587,9 +4720,9 @@ done219:
 	VMOVUPS Z7, (R8)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, SI
-	JLT     loop216
+	JLT     loop226
 
-done217:
+done227:
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VMAXPD        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -4610,21 +4743,21 @@ TEXT ·membershipsAVX512(SB), NOSPLIT, $0-96
 	MOVQ masses_len+32(FP), SI
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done221
+	JGE  done231
 
-loop220:
+loop230:
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	MOVQ         DI, R8
 
-cluster222:
+cluster232:
 	VMINPD (CX)(R8*8), Z0, Z0
 	ADDQ   BX, R8
 	CMPQ   R8, SI
-	JLT    cluster222
+	JLT    cluster232
 	MOVQ   DI, R8
 
-cluster223:
+cluster233:
 	VMOVUPS      (CX)(R8*8), Z2
 	VDIVPD       Z2, Z0, Z3
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
@@ -4634,7 +4767,7 @@ cluster223:
 	MOVQ         exponent+80(FP), R9
 	SUBQ         bits3ff0000000000000<>+0(SB), R9
 	CMPQ         R9, $0x00
-	JEQ          else224
+	JEQ          else234
 	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
 	VPADDQ       Z2, Z3, Z2
 	VPSRLQ       $0x34, Z2, Z2
@@ -4711,19 +4844,19 @@ cluster223:
 	VBLENDMPD    Z3, Z4, K1, Z4
 	VMOVUPD      Z4, Z3
 
-else224:
+else234:
 	VMOVUPD      Z3, (AX)(R8*8)
 	VADDPD       Z3, Z1, Z1
 	ADDQ         BX, R8
 	CMPQ         R8, SI
-	JLT          cluster223
+	JLT          cluster233
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z1, Z0, Z1
 	VMOVUPS      Z1, Z0
 	MOVQ         inverse+88(FP), R8
 	SUBQ         bits3ff0000000000000<>+0(SB), R8
 	CMPQ         R8, $0x00
-	JEQ          else226
+	JEQ          else236
 	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
 	VPADDQ       Z2, Z0, Z2
 	VPSRLQ       $0x34, Z2, Z2
@@ -4800,11 +4933,11 @@ else224:
 	VBLENDMPD    Z0, Z3, K1, Z3
 	VMOVUPD      Z3, Z0
 
-else226:
+else236:
 	VMULPD (DX)(DI*8), Z0, Z0
 	MOVQ   DI, R8
 
-cluster228:
+cluster238:
 	VMULPD  (AX)(R8*8), Z1, Z2
 	VMOVUPD Z2, (AX)(R8*8)
 	VMULPD  Z0, Z2, Z2
@@ -4812,12 +4945,12 @@ cluster228:
 	VMOVUPD Z2, (CX)(R8*8)
 	ADDQ    BX, R8
 	CMPQ    R8, SI
-	JLT     cluster228
+	JLT     cluster238
 	ADDQ    $0x00000008, DI
 	CMPQ    DI, BX
-	JLT     loop220
+	JLT     loop230
 
-done221:
+done231:
 	VZEROUPPER
 	RET
 
@@ -4829,9 +4962,9 @@ TEXT ·contendersAVX512(SB), NOSPLIT, $0-56
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x00000080
-	JGE  done230
+	JGE  done240
 
-loop229:
+loop239:
 	VMOVUPS      384(AX)(DX*1), Z0
 	VADDPS       768(AX)(DX*1), Z0, Z0
 	VMULPS       Z0, Z0, Z0
@@ -4854,9 +4987,9 @@ loop229:
 	ADDQ         DX, SI
 	XORL         DI, DI
 	CMPQ         DI, CX
-	JGE          done232
+	JGE          done242
 
-loop231:
+loop241:
 	MOVQ         CX, R8
 	MOVQ         $0x00001000, R9
 	VBROADCASTSS bits1<>+0(SB), Z6
@@ -4867,9 +5000,9 @@ loop231:
 	VBROADCASTSS bitsffffffff<>+0(SB), Z5
 	XORL         R9, R9
 	CMPQ         R9, R8
-	JGE          done234
+	JGE          done244
 
-loop233:
+loop243:
 	VMOVUPS (SI)(R9*1), Z7
 	VCMPPS  $0x01, Z7, Z0, K1
 	VPXORD  Z6, Z2, K1, Z2
@@ -4881,18 +5014,18 @@ loop233:
 	VPADDD  Z6, Z6, Z6
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, R8
-	JLT     loop233
+	JLT     loop243
 
-done234:
+done244:
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z5, 64(BX)
 	ADDQ    R8, SI
 	ADDQ    $0x00000080, BX
 	ADDQ    $0x00001000, DI
 	CMPQ    DI, CX
-	JLT     loop231
+	JLT     loop241
 
-done232:
+done242:
 	VADDPS  640(AX)(DX*1), Z1, Z1
 	VXORPS  Z0, Z0, Z0
 	VMAXPS  Z0, Z1, Z1
@@ -4907,9 +5040,9 @@ done232:
 	VMOVUPS Z0, 576(AX)(DX*1)
 	ADDQ    $0x00000080, DX
 	CMPQ    DX, $0x00000080
-	JLT     loop229
+	JLT     loop239
 
-done230:
+done240:
 	VZEROUPPER
 	RET
 
@@ -4923,9 +5056,9 @@ TEXT ·filterAVX512(SB), $536-256
 	MOVQ $0x00000000, 488(SP)
 	XORL AX, AX
 	CMPQ AX, call_rows_len+176(FP)
-	JGE  done236
+	JGE  done246
 
-loop235:
+loop245:
 	MOVQ           call_rows_base+168(FP), CX
 	MOVQ           call_upper_base+192(FP), BX
 	LEAQ           (CX)(AX*4), CX
@@ -5022,12 +5155,12 @@ loop235:
 	MOVQ           call_groups_base+96(FP), R11
 	MOVQ           call_scores_base+72(FP), R12
 
-groups237:
+groups247:
 	MOVQ    call_stride+216(FP), R13
 	SHLQ    $0x04, R13
 	LEAQ    192(R11)(R13*1), R13
 	CMPQ    R13, 480(SP)
-	JCC     last238
+	JCC     last248
 	VMOVUPS 128(R11), Z8
 	VMOVUPS 128(R11), Z9
 	VMOVUPS 128(R11), Z10
@@ -5046,7 +5179,7 @@ groups237:
 	VMOVUPS 128(R13), Z23
 	XORL    R14, R14
 
-word240:
+word250:
 	VMOVUPS          192(R11)(R14*8), Z24
 	VMOVUPS          192(R13)(R14*8), Z25
 	VBROADCASTSS     (AX)(R14*1), Z26
@@ -5103,7 +5236,7 @@ word240:
 	ADDQ             $0x40, R13
 	ADDQ             $0x08, R14
 	CMPQ             R14, call_stride+216(FP)
-	JLT              word240
+	JLT              word250
 	SHLQ             $0x03, R14
 	SUBQ             R14, R11
 	SUBQ             R14, R13
@@ -5196,10 +5329,10 @@ word240:
 	SHLQ             $0x04, R11
 	LEAQ             192(R13)(R11*1), R11
 	CMPQ             R11, 480(SP)
-	JCS              groups237
-	JMP              done239
+	JCS              groups247
+	JMP              done249
 
-last238:
+last248:
 	VMOVUPS 128(R11), Z8
 	VMOVUPS 128(R11), Z9
 	VMOVUPS 128(R11), Z10
@@ -5210,7 +5343,7 @@ last238:
 	VMOVUPS 128(R11), Z15
 	XORL    R13, R13
 
-word241:
+word251:
 	VMOVUPS          192(R11)(R13*8), Z16
 	VBROADCASTSS     (AX)(R13*1), Z17
 	VPDPBUSD         Z16, Z17, Z8
@@ -5248,7 +5381,7 @@ word241:
 	ADDQ             $0x40, R11
 	ADDQ             $0x08, R13
 	CMPQ             R13, call_stride+216(FP)
-	JLT              word241
+	JLT              word251
 	SHLQ             $0x03, R13
 	SUBQ             R13, R11
 	VMOVUPS          (R11), Z16
@@ -5294,7 +5427,7 @@ word241:
 	VMOVUPS          Z15, 448(R12)
 	VMINPS           Z15, Z7, Z7
 
-done239:
+done249:
 	VEXTRACTF64X4 $0x01, Z0, Y8
 	VMINPS        Y0, Y8, Y8
 	VMOVUPS       Y8, 224(SP)
@@ -5368,7 +5501,7 @@ done239:
 	VCMPPS        $0x01, Y7, Y2, Y7
 	VMOVMSKPS     Y7, CX
 	TESTQ         CX, CX
-	JEQ           listed242
+	JEQ           listed252
 	VADDPS        Y6, Y2, Y2
 	VXORPS        Y7, Y7, Y7
 	VMAXPS        Y7, Y2, Y2
@@ -5401,11 +5534,11 @@ done239:
 	MOVQ          call_pairCentroids_base+24(FP), R8
 	LEAQ          setBits<>+0(SB), SI
 
-row243:
+row253:
 	BSFQ         CX, DX
 	LEAQ         (AX)(DX*1), R9
 	CMPQ         R9, call_bounds_len+56(FP)
-	JGE          done244
+	JGE          done254
 	MOVQ         call_rows_base+168(FP), R10
 	VBROADCASTSS (R10)(R9*4), Y1
 	VBROADCASTSS 504(SP)(DX*4), Y2
@@ -5416,9 +5549,9 @@ row243:
 	LEAQ         (R9)(DX*2), R9
 	XORL         R11, R11
 	CMPQ         R11, call_centroids_len+128(FP)
-	JGE          done246
+	JGE          done256
 
-loop245:
+loop255:
 	VMOVUPS   (R9), Y4
 	VCMPPS    $0x01, Y2, Y4, Y5
 	VMOVMSKPS Y5, R12
@@ -5444,15 +5577,15 @@ loop245:
 	ADDQ      $0x00000200, R9
 	ADDQ      $0x00000010, R11
 	CMPQ      R11, call_centroids_len+128(FP)
-	JLT       loop245
+	JLT       loop255
 
-done246:
+done256:
 	VMOVUPS Y3, 224(SP)(DX*1)
 	LEAQ    -1(CX), DX
 	ANDQ    DX, CX
-	JNE     row243
+	JNE     row253
 
-done244:
+done254:
 	MOVQ       BX, 488(SP)
 	VMOVUPS    224(SP), Y1
 	VMOVUPS    256(SP), Y2
@@ -5485,7 +5618,7 @@ done244:
 	VMINPS     Y1, Y2, Y2
 	VMOVUPS    Y2, Y2
 
-listed242:
+listed252:
 	VADDPS  Y6, Y2, Y2
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y1, Y2, Y2
@@ -5497,9 +5630,9 @@ listed242:
 	VMOVUPS Y1, (CX)(AX*4)
 	ADDQ    $0x00000008, AX
 	CMPQ    AX, call_rows_len+176(FP)
-	JLT     loop235
+	JLT     loop245
 
-done236:
+done246:
 	MOVQ 488(SP), AX
 	MOVQ AX, ret+248(FP)
 	VZEROUPPER
@@ -5513,9 +5646,9 @@ TEXT ·measureAVX512(SB), NOSPLIT, $128-152
 	LEAQ 64(CX), DX
 	XORL BX, BX
 	CMPQ BX, rows_len+104(FP)
-	JGE  done248
+	JGE  done258
 
-loop247:
+loop257:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX (SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -5562,9 +5695,9 @@ loop247:
 	VXORPS  Z3, Z3, Z3
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done250
+	JGE     done260
 
-loop249:
+loop259:
 	VMOVUPS  (SI)(R14*1), Z4
 	VPDPBUSD (DI)(R14*1), Z4, Z0
 	VMOVUPS  (R8)(R14*1), Z4
@@ -5575,9 +5708,9 @@ loop249:
 	VPDPBUSD (R13)(R14*1), Z4, Z3
 	ADDQ     $0x00000040, R14
 	CMPQ     R14, CX
-	JLT      loop249
+	JLT      loop259
 
-done250:
+done260:
 	MOVQ    rows_base+96(FP), SI
 	MOVLQSX 16(SI)(BX*4), SI
 	IMULQ   8(AX), SI
@@ -5624,9 +5757,9 @@ done250:
 	VXORPS  Z7, Z7, Z7
 	XORL    R14, R14
 	CMPQ    R14, CX
-	JGE     done252
+	JGE     done262
 
-loop251:
+loop261:
 	VMOVUPS  (SI)(R14*1), Z8
 	VPDPBUSD (DI)(R14*1), Z8, Z4
 	VMOVUPS  (R8)(R14*1), Z8
@@ -5637,9 +5770,9 @@ loop251:
 	VPDPBUSD (R13)(R14*1), Z8, Z7
 	ADDQ     $0x00000040, R14
 	CMPQ     R14, CX
-	JLT      loop251
+	JLT      loop261
 
-done252:
+done262:
 	VUNPCKLPS      Z1, Z0, Z8
 	VUNPCKHPS      Z1, Z0, Z0
 	VPADDD         Z0, Z8, Z8
@@ -5755,9 +5888,9 @@ done252:
 	VMOVUPS        Y0, (SI)(BX*4)
 	ADDQ           $0x00000008, BX
 	CMPQ           BX, rows_len+104(FP)
-	JLT            loop247
+	JLT            loop257
 
-done248:
+done258:
 	VZEROUPPER
 	RET
 
@@ -5773,9 +5906,9 @@ TEXT ·scanFloatsAVX512(SB), NOSPLIT, $0-92
 	SHLQ $0x05, DX
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done254
+	JGE  done264
 
-loop253:
+loop263:
 	MOVQ         scores_base+8(FP), R8
 	ADDQ         DI, R8
 	LEAQ         (CX)(DX*4), BX
@@ -5796,7 +5929,7 @@ loop253:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         tile_base+56(FP), R9
 
-group255:
+group265:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -5816,7 +5949,7 @@ group255:
 	MOVQ   CX, R10
 	MOVQ   R9, R11
 
-word256:
+word266:
 	VMOVUPS      (R10), Z17
 	VMOVUPS      64(R10), Z18
 	VBROADCASTSS 64(R11), Z19
@@ -5846,7 +5979,7 @@ word256:
 	ADDQ         $0x00000080, R10
 	ADDQ         $0x20, R11
 	CMPQ         R10, BX
-	JCS          word256
+	JCS          word266
 	VMOVUPS      (AX), Z17
 	VMOVUPS      128(AX), Z18
 	VMOVUPS      256(AX), Z19
@@ -5992,21 +6125,21 @@ word256:
 	ADDQ         $0x00000400, R8
 	LEAQ         64(R9)(DX*1), R9
 	CMPQ         R9, SI
-	JCS          group255
+	JCS          group265
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done258
+	JGE          done268
 
-loop257:
+loop267:
 	VMOVUPS     (CX)(BX*4), Z2
 	VFMADD231PS Z2, Z2, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop257
+	JLT         loop267
 
-done258:
+done268:
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
@@ -6047,16 +6180,16 @@ done258:
 	VXORPS       Z1, Z1, Z1
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done260
+	JGE          done270
 
-loop259:
+loop269:
 	VMOVUPS     64(CX)(BX*4), Z2
 	VFMADD231PS Z2, Z2, Z0
 	ADDQ        $0x00000020, BX
 	CMPQ        BX, DX
-	JLT         loop259
+	JLT         loop269
 
-done260:
+done270:
 	VBROADCASTSS bitsd800000<>+0(SB), Z2
 	VBROADCASTSS epsilon+88(FP), Z3
 	VMULPS       Z3, Z0, Z4
@@ -6097,9 +6230,9 @@ done260:
 	ADDQ         $0x00000080, CX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop253
+	JLT          loop263
 
-done254:
+done264:
 	VZEROUPPER
 	RET
 
@@ -6115,185 +6248,47 @@ GLOBL bits7<>(SB), RODATA|NOPTR, $8
 DATA bits8<>+0(SB)/8, $0x0000000000000008
 GLOBL bits8<>(SB), RODATA|NOPTR, $8
 
-// func sweepAVX512(call struct{labels []int32; upper []float32; lower []float32; codes []byte; rows []int32; ahead []int32; panel []uint32; tile []uint32; words int; codeBytes int; epsilon float32; inward float32; outward float32; slackSteps float32})
+// func sweepAVX512(call struct{margins []int32; codes []byte; rows []int32; ahead []int32; panel []uint32; tile []uint32; words int; codeBytes int; epsilon float32; inward float32; outward float32; slackSteps float32})
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·sweepAVX512(SB), NOSPLIT, $136-224
+TEXT ·sweepAVX512(SB), NOSPLIT, $136-176
 	XORL AX, AX
-	CMPQ AX, call_rows_len+104(FP)
-	JGE  done262
+	CMPQ AX, call_rows_len+56(FP)
+	JGE  done272
 
-loop261:
-	MOVQ       AX, 128(SP)
-	CMPQ       call_ahead_len+128(FP), $0x00
-	JEQ        else263
-	MOVQ       call_ahead_base+120(FP), AX
-	MOVQ       128(SP), CX
-	LEAQ       (AX)(CX*4), AX
-	MOVQ       call_codeBytes+200(FP), CX
-	ADDQ       call_codes_base+72(FP), CX
-	MOVLQSX    (AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    4(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    8(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    12(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    16(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    20(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    24(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    28(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    32(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    36(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    40(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    44(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    48(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    52(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    56(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    60(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    64(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    68(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    72(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    76(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    80(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    84(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    88(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    92(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    96(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    100(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    104(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    108(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    112(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    116(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    120(AX), DX
-	IMULQ      call_codeBytes+200(FP), DX
-	ADDQ       CX, DX
-	PREFETCHT0 -1(DX)
-	MOVLQSX    124(AX), AX
-	IMULQ      call_codeBytes+200(FP), AX
-	ADDQ       CX, AX
-	PREFETCHT0 -1(AX)
-
-else263:
-	MOVQ call_rows_base+96(FP), AX
-	MOVQ 128(SP), CX
-	LEAQ (AX)(CX*4), AX
-	MOVQ call_words+192(FP), CX
-	SHLQ $0x02, CX
+loop271:
+	MOVQ AX, 128(SP)
+	MOVQ call_rows_base+48(FP), CX
+	LEAQ (CX)(AX*4), CX
+	MOVQ call_words+144(FP), AX
+	SHLQ $0x02, AX
 	XORL DX, DX
 	CMPQ DX, $0x20
-	JGE  done266
+	JGE  done274
 
-loop265:
-	MOVLQSX (AX)(DX*4), BX
-	IMULQ   call_codeBytes+200(FP), BX
-	MOVLQSX 4(AX)(DX*4), SI
-	IMULQ   call_codeBytes+200(FP), SI
-	MOVLQSX 8(AX)(DX*4), DI
-	IMULQ   call_codeBytes+200(FP), DI
-	MOVLQSX 12(AX)(DX*4), R8
-	IMULQ   call_codeBytes+200(FP), R8
-	MOVLQSX 16(AX)(DX*4), R9
-	IMULQ   call_codeBytes+200(FP), R9
-	MOVLQSX 20(AX)(DX*4), R10
-	IMULQ   call_codeBytes+200(FP), R10
-	MOVLQSX 24(AX)(DX*4), R11
-	IMULQ   call_codeBytes+200(FP), R11
-	MOVLQSX 28(AX)(DX*4), R12
-	IMULQ   call_codeBytes+200(FP), R12
-	MOVQ    call_panel_base+144(FP), R13
-	MOVQ    call_codes_base+72(FP), R14
-	MOVQ    call_codes_base+72(FP), R15
-	ADDQ    CX, R15
+loop273:
+	MOVLQSX (CX)(DX*4), BX
+	IMULQ   call_codeBytes+152(FP), BX
+	MOVLQSX 4(CX)(DX*4), SI
+	IMULQ   call_codeBytes+152(FP), SI
+	MOVLQSX 8(CX)(DX*4), DI
+	IMULQ   call_codeBytes+152(FP), DI
+	MOVLQSX 12(CX)(DX*4), R8
+	IMULQ   call_codeBytes+152(FP), R8
+	MOVLQSX 16(CX)(DX*4), R9
+	IMULQ   call_codeBytes+152(FP), R9
+	MOVLQSX 20(CX)(DX*4), R10
+	IMULQ   call_codeBytes+152(FP), R10
+	MOVLQSX 24(CX)(DX*4), R11
+	IMULQ   call_codeBytes+152(FP), R11
+	MOVLQSX 28(CX)(DX*4), R12
+	IMULQ   call_codeBytes+152(FP), R12
+	MOVQ    call_panel_base+96(FP), R13
+	MOVQ    call_codes_base+24(FP), R14
+	MOVQ    call_codes_base+24(FP), R15
+	ADDQ    AX, R15
 	LEAQ    (R13)(DX*4), R13
 
-word267:
+word275:
 	VBROADCASTF128 (R14)(BX*1), Y0
 	VINSERTF128    $0x01, (R14)(R9*1), Y0, Y0
 	VBROADCASTF128 (R14)(SI*1), Y1
@@ -6317,25 +6312,25 @@ word267:
 	ADDQ           $0x00000200, R13
 	ADDQ           $0x10, R14
 	CMPQ           R14, R15
-	JCS            word267
+	JCS            word275
 	ADDQ           $0x00000008, DX
 	CMPQ           DX, $0x20
-	JLT            loop265
+	JLT            loop273
 
-done266:
-	MOVQ call_panel_base+144(FP), AX
-	MOVQ call_words+192(FP), CX
+done274:
+	MOVQ call_panel_base+96(FP), AX
+	MOVQ call_words+144(FP), CX
 	SHLQ $0x05, CX
-	MOVQ call_tile_base+168(FP), BX
+	MOVQ call_tile_base+120(FP), BX
 	MOVQ 128(SP), SI
-	MOVQ call_tile_len+176(FP), DX
+	MOVQ call_tile_len+128(FP), DX
 	LEAQ (BX)(DX*4), BX
 	SHLQ $0x02, SI
 	XORL DI, DI
 	CMPQ DI, $0x00000080
-	JGE  done269
+	JGE  done277
 
-loop268:
+loop276:
 	LEAQ         -128(AX)(CX*4), DX
 	VMOVUPS      (DX), Z0
 	VPSLLD       $0x18, Z0, Z0
@@ -6353,9 +6348,95 @@ loop268:
 	VMOVUPS      Z2, 64(SP)
 	VBROADCASTSS bits7f800000<>+0(SB), Z2
 	VBROADCASTSS bits7f800000<>+0(SB), Z3
-	MOVQ         call_tile_base+168(FP), R8
+	CMPQ         call_ahead_len+80(FP), $0x00
+	JEQ          else278
+	MOVQ         call_ahead_base+72(FP), R8
+	MOVQ         call_codeBytes+152(FP), R9
+	MOVLQSX      (R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      4(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      8(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      12(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      16(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      20(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      24(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      28(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      32(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      36(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      40(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      44(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      48(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      52(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      56(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      60(R8)(SI*1), R8
+	IMULQ        R9, R8
+	ADDQ         call_codes_base+24(FP), R8
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(R9*1)
 
-group271:
+else278:
+	MOVQ call_tile_base+120(FP), R8
+
+group281:
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -6375,7 +6456,7 @@ group271:
 	MOVQ   AX, R9
 	MOVQ   R8, R10
 
-word272:
+word282:
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VBROADCASTSS 64(R10), Z22
@@ -6405,7 +6486,7 @@ word272:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x20, R10
 	CMPQ         R9, DX
-	JCS          word272
+	JCS          word282
 	VBROADCASTSS 32(R8)(CX*1), Z20
 	VBROADCASTSS 32(R8), Z21
 	VCVTDQ2PS    Z4, Z4
@@ -6552,12 +6633,98 @@ word272:
 	VMINPS       Z4, Z3, Z3
 	LEAQ         64(R8)(CX*1), R8
 	CMPQ         R8, BX
-	JCS          group271
-	VXORPS       Z4, Z4, Z4
-	VXORPS       Z5, Z5, Z5
-	MOVQ         AX, R8
+	JCS          group281
+	CMPQ         call_ahead_len+80(FP), $0x00
+	JEQ          else283
+	MOVQ         call_ahead_base+72(FP), R8
+	MOVQ         call_codeBytes+152(FP), R9
+	MOVLQSX      64(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      68(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      72(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      76(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      80(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      84(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      88(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      92(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      96(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      100(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      104(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      108(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      112(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      116(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      120(R8)(SI*1), R10
+	IMULQ        R9, R10
+	ADDQ         call_codes_base+24(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   (R10)(R9*1)
+	MOVLQSX      124(R8)(SI*1), R8
+	IMULQ        R9, R8
+	ADDQ         call_codes_base+24(FP), R8
+	PREFETCHT0   (R8)
+	PREFETCHT0   (R8)(R9*1)
 
-word273:
+else283:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   AX, R8
+
+word285:
 	VMOVUPS      (R8), Z6
 	VPMADDWD     Z6, Z6, Z6
 	VPADDD       Z6, Z4, Z4
@@ -6566,8 +6733,8 @@ word273:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         $0x00000080, R8
 	CMPQ         R8, DX
-	JCS          word273
-	VBROADCASTSS call_slackSteps+220(FP), Z6
+	JCS          word285
+	VBROADCASTSS call_slackSteps+172(FP), Z6
 	VBROADCASTSS bits7f<>+0(SB), Z7
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       (SP), Z4, Z4
@@ -6575,7 +6742,7 @@ word273:
 	VMULPS       (SP), Z6, Z6
 	VANDPS       Z0, Z7, Z7
 	VBROADCASTSS bitsd800000<>+0(SB), Z8
-	VBROADCASTSS call_epsilon+208(FP), Z9
+	VBROADCASTSS call_epsilon+160(FP), Z9
 	VMULPS       Z9, Z4, Z10
 	VSUBPS       Z10, Z4, Z11
 	VSUBPS       Z8, Z11, Z11
@@ -6584,40 +6751,38 @@ word273:
 	VMAXPS       Z12, Z1, Z1
 	VSQRTPS      Z1, Z1
 	VSUBPS       Z6, Z1, Z1
-	MOVQ         call_lower_base+48(FP), DX
-	VBROADCASTSS call_inward+212(FP), Z12
+	VBROADCASTSS call_inward+164(FP), Z12
 	VMULPS       Z12, Z1, Z1
-	VMOVUPS      Z1, (DX)(SI*1)
-	PREFETCHT0   1024(DX)(SI*1)
 	VADDPS       Z11, Z0, Z0
-	VXORPS       Z1, Z1, Z1
-	VMAXPS       Z1, Z0, Z0
-	VBROADCASTSS bits40c00000<>+0(SB), Z1
-	VFMADD231PS  Z1, Z10, Z0
-	VBROADCASTSS bits40000000<>+0(SB), Z1
-	VFMADD231PS  Z1, Z8, Z0
-	VBROADCASTSS bits40a00000<>+0(SB), Z1
-	VMULPS       Z1, Z9, Z9
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z11, Z0, Z0
+	VBROADCASTSS call_outward+168(FP), Z11
+	VBROADCASTSS bits40c00000<>+0(SB), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VBROADCASTSS bits40000000<>+0(SB), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VBROADCASTSS bits40a00000<>+0(SB), Z8
+	VMULPS       Z8, Z9, Z9
 	VFMADD231PS  Z9, Z0, Z0
-	VSQRTPS      Z0, Z1
-	VADDPS       Z6, Z1, Z1
+	VSQRTPS      Z0, Z8
+	VADDPS       Z6, Z8, Z8
 	VADDPS       Z4, Z0, Z0
 	VBROADCASTSS bits59800000<>+0(SB), Z4
 	VMULPS       Z4, Z0, Z0
 	VBROADCASTSS bits800000<>+0(SB), Z4
-	VFMADD231PS  Z4, Z0, Z1
-	MOVQ         call_labels_base+0(FP), DX
-	MOVQ         call_upper_base+24(FP), R8
-	VBROADCASTSS call_outward+216(FP), Z0
-	VMULPS       Z0, Z1, Z1
-	VMOVUPS      (R8)(SI*1), Z0
-	PREFETCHT0   1024(R8)(SI*1)
-	VPMOVD2M     Z0, K1
-	VMOVUPS      (DX)(SI*1), K1, Z7
-	VMOVUPS      Z0, K1, Z1
-	VMOVUPS      Z7, (DX)(SI*1)
-	VMOVUPS      Z1, (R8)(SI*1)
-	VBROADCASTSS call_slackSteps+220(FP), Z0
+	VFMADD231PS  Z4, Z0, Z8
+	VFNMADD231PS Z11, Z8, Z1
+	VBROADCASTSS bits3f7ffc00<>+0(SB), Z0
+	VBROADCASTSS bits3800000<>+0(SB), Z4
+	VFMSUB132PS  Z0, Z4, Z1
+	VBROADCASTSS bitsbf800000<>+0(SB), Z0
+	VMAXPS       Z0, Z1, Z1
+	VBROADCASTSS bitsffffff80<>+0(SB), Z0
+	VANDPS       Z0, Z1, Z1
+	VORPS        Z7, Z1, Z1
+	MOVQ         call_margins_base+0(FP), DX
+	VMOVUPS      Z1, (DX)(SI*1)
+	VBROADCASTSS call_slackSteps+172(FP), Z0
 	VBROADCASTSS bits7f<>+0(SB), Z1
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       64(SP), Z5, Z5
@@ -6625,7 +6790,7 @@ word273:
 	VMULPS       64(SP), Z0, Z0
 	VANDPS       Z2, Z1, Z1
 	VBROADCASTSS bitsd800000<>+0(SB), Z4
-	VBROADCASTSS call_epsilon+208(FP), Z6
+	VBROADCASTSS call_epsilon+160(FP), Z6
 	VMULPS       Z6, Z5, Z7
 	VSUBPS       Z7, Z5, Z8
 	VSUBPS       Z4, Z8, Z8
@@ -6634,52 +6799,50 @@ word273:
 	VMAXPS       Z9, Z3, Z3
 	VSQRTPS      Z3, Z3
 	VSUBPS       Z0, Z3, Z3
-	MOVQ         call_lower_base+48(FP), DX
-	VBROADCASTSS call_inward+212(FP), Z9
+	VBROADCASTSS call_inward+164(FP), Z9
 	VMULPS       Z9, Z3, Z3
-	VMOVUPS      Z3, 64(DX)(SI*1)
-	PREFETCHT0   1088(DX)(SI*1)
 	VADDPS       Z8, Z2, Z2
-	VXORPS       Z3, Z3, Z3
-	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS bits40c00000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z7, Z2
-	VBROADCASTSS bits40000000<>+0(SB), Z3
-	VFMADD231PS  Z3, Z4, Z2
-	VBROADCASTSS bits40a00000<>+0(SB), Z3
-	VMULPS       Z3, Z6, Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z8, Z2, Z2
+	VBROADCASTSS call_outward+168(FP), Z8
+	VBROADCASTSS bits40c00000<>+0(SB), Z9
+	VFMADD231PS  Z9, Z7, Z2
+	VBROADCASTSS bits40000000<>+0(SB), Z7
+	VFMADD231PS  Z7, Z4, Z2
+	VBROADCASTSS bits40a00000<>+0(SB), Z4
+	VMULPS       Z4, Z6, Z6
 	VFMADD231PS  Z6, Z2, Z2
-	VSQRTPS      Z2, Z3
-	VADDPS       Z0, Z3, Z3
+	VSQRTPS      Z2, Z4
+	VADDPS       Z0, Z4, Z4
 	VADDPS       Z5, Z2, Z2
 	VBROADCASTSS bits59800000<>+0(SB), Z0
 	VMULPS       Z0, Z2, Z2
 	VBROADCASTSS bits800000<>+0(SB), Z0
-	VFMADD231PS  Z0, Z2, Z3
-	MOVQ         call_labels_base+0(FP), DX
-	MOVQ         call_upper_base+24(FP), R8
-	VBROADCASTSS call_outward+216(FP), Z0
-	VMULPS       Z0, Z3, Z3
-	VMOVUPS      64(R8)(SI*1), Z0
-	PREFETCHT0   1088(R8)(SI*1)
-	VPMOVD2M     Z0, K1
-	VMOVUPS      64(DX)(SI*1), K1, Z1
-	VMOVUPS      Z0, K1, Z3
-	VMOVUPS      Z1, 64(DX)(SI*1)
-	VMOVUPS      Z3, 64(R8)(SI*1)
+	VFMADD231PS  Z0, Z2, Z4
+	VFNMADD231PS Z8, Z4, Z3
+	VBROADCASTSS bits3f7ffc00<>+0(SB), Z0
+	VBROADCASTSS bits3800000<>+0(SB), Z2
+	VFMSUB132PS  Z0, Z2, Z3
+	VBROADCASTSS bitsbf800000<>+0(SB), Z0
+	VMAXPS       Z0, Z3, Z3
+	VBROADCASTSS bitsffffff80<>+0(SB), Z0
+	VANDPS       Z0, Z3, Z3
+	VORPS        Z1, Z3, Z3
+	MOVQ         call_margins_base+0(FP), DX
+	VMOVUPS      Z3, 64(DX)(SI*1)
 	ADDQ         $0x00000080, SI
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, DI
 	CMPQ         DI, $0x00000080
-	JLT          loop268
+	JLT          loop276
 
-done269:
+done277:
 	MOVQ 128(SP), AX
 	ADDQ $0x00000020, AX
-	CMPQ AX, call_rows_len+104(FP)
-	JLT  loop261
+	CMPQ AX, call_rows_len+56(FP)
+	JLT  loop271
 
-done262:
+done272:
 	VZEROUPPER
 	RET
 
@@ -6697,9 +6860,9 @@ TEXT ·columnDistancesAVX2(SB), NOSPLIT, $0-96
 point:
 	XORL DI, DI
 	CMPQ DI, BX
-	JGE  done275
+	JGE  done287
 
-loop274:
+loop286:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6784,9 +6947,9 @@ fold:
 	VMOVUPD Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, BX
-	JLT     loop274
+	JLT     loop286
 
-done275:
+done287:
 	MOVQ stride+88(FP), DI
 	LEAQ (CX)(DI*8), CX
 	ADDQ BX, AX
@@ -6807,34 +6970,34 @@ TEXT ·maxMaskedAVX2(SB), NOSPLIT, $0-36
 	VXORPS       Y2, Y2, Y2
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done277
+	JGE          done289
 
-loop276:
+loop288:
 	VPAND   (AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y1, Y1
 	VPAND   32(AX)(BX*4), Y0, Y3
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x00000010, BX
 	CMPQ    BX, DX
-	JLT     loop276
+	JLT     loop288
 
-done277:
+done289:
 	LEAQ (AX)(DX*4), AX
 	SUBQ DX, CX
 	XORL DX, DX
 	CMPQ DX, CX
-	JGE  done279
+	JGE  done291
 
-loop278:
+loop290:
 	VMOVD   (AX)(DX*4), X4
 	VPAND   Y4, Y0, Y4
 	VPMAXUD Y4, Y1, Y1
 	VPSHUFD $0xb1, Y0, Y0
 	ADDQ    $0x00000001, DX
 	CMPQ    DX, CX
-	JLT     loop278
+	JLT     loop290
 
-done279:
+done291:
 	VPMAXUD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X0
 	VPMAXUD      X0, X1, X1
@@ -6871,22 +7034,22 @@ row:
 	VXORPS       Y4, Y4, Y4
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done281
+	JGE          done293
 
-loop280:
+loop292:
 	MOVQ    DI, R8
 	VXORPS  Y5, Y5, Y5
 	LEAQ    64(DI), R9
 	CMPQ    R9, DX
 	CMOVQGT DX, R9
 
-eight282:
+eight294:
 	VANDPS      (CX)(R8*4), Y1, Y6
 	VPMAXUD     Y6, Y0, Y0
 	VFMADD231PS Y6, Y6, Y5
 	ADDQ        $0x08, R8
 	CMPQ        R8, R9
-	JLT         eight282
+	JLT         eight294
 	VADDPS      Y5, Y3, Y3
 	VPERM2F128  $0x01, Y5, Y5, Y6
 	VADDPS      Y6, Y5, Y5
@@ -6895,9 +7058,9 @@ eight282:
 	VMAXPS      Y5, Y4, Y4
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, DX
-	JLT         loop280
+	JLT         loop292
 
-done281:
+done293:
 	VEXTRACTF128 $0x01, Y0, X5
 	VPMAXUD      X5, X0, X0
 	VPSHUFD      $0x4e, X0, X5
@@ -6928,9 +7091,9 @@ done281:
 	VDIVPS       Y0, Y3, Y3
 	XORL         DI, DI
 	CMPQ         DI, DX
-	JGE          done284
+	JGE          done296
 
-loop283:
+loop295:
 	VMOVUPS      (CX)(DI*4), Y6
 	VMULPS       Y3, Y6, Y7
 	VCVTPS2DQ    Y7, Y7
@@ -6947,9 +7110,9 @@ loop283:
 	VMOVQ        X8, (AX)(DI*1)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, DX
-	JLT          loop283
+	JLT          loop295
 
-done284:
+done296:
 	VEXTRACTF128 $0x01, Y4, X3
 	VPADDD       X3, X4, X4
 	VPSHUFD      $0x4e, X4, X3
@@ -7018,16 +7181,16 @@ row:
 	VMOVUPS Y1, Y4
 	XORL    DI, DI
 	CMPQ    DI, DX
-	JGE     done286
+	JGE     done298
 
-loop285:
+loop297:
 	VANDPS  (CX)(DI*4), Y0, Y5
 	VPMAXUD Y5, Y4, Y4
 	ADDQ    $0x00000008, DI
 	CMPQ    DI, DX
-	JLT     loop285
+	JLT     loop297
 
-done286:
+done298:
 	VEXTRACTF128 $0x01, Y4, X5
 	VPMAXUD      X5, X4, X4
 	VPSHUFD      $0x4e, X4, X5
@@ -7043,9 +7206,9 @@ done286:
 	VBROADCASTSS X4, Y4
 	XORL         R8, R8
 	CMPQ         R8, DX
-	JGE          done288
+	JGE          done300
 
-loop287:
+loop299:
 	VMULPS       (CX)(R8*4), Y4, Y5
 	VCVTPS2DQ    Y5, Y5
 	VEXTRACTI128 $0x01, Y5, X6
@@ -7053,9 +7216,9 @@ loop287:
 	VMOVUPS      X6, (AX)(R8*2)
 	ADDQ         $0x00000008, R8
 	CMPQ         R8, DX
-	JLT          loop287
+	JLT          loop299
 
-done288:
+done300:
 	ADDQ BX, AX
 	SUBL $0x00000080, DI
 	MOVB DI, -1(AX)
@@ -7077,9 +7240,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-88
 	SHLQ $0x02, CX
 	XORL DX, DX
 	CMPQ DX, $0x20
-	JGE  done290
+	JGE  done302
 
-loop289:
+loop301:
 	MOVLQSX (AX)(DX*4), BX
 	IMULQ   rowBytes+48(FP), BX
 	MOVLQSX 4(AX)(DX*4), SI
@@ -7102,7 +7265,7 @@ loop289:
 	ADDQ    CX, R15
 	LEAQ    (R13)(DX*4), R13
 
-word291:
+word303:
 	VBROADCASTF128 (R14)(BX*1), Y0
 	VINSERTF128    $0x01, (R14)(R9*1), Y0, Y0
 	VBROADCASTF128 (R14)(SI*1), Y1
@@ -7126,12 +7289,33 @@ word291:
 	ADDQ           $0x00000200, R13
 	ADDQ           $0x10, R14
 	CMPQ           R14, R15
-	JCS            word291
+	JCS            word303
 	ADDQ           $0x00000008, DX
 	CMPQ           DX, $0x20
-	JLT            loop289
+	JLT            loop301
 
-done290:
+done302:
+	VZEROUPPER
+	RET
+
+// func rootsAVX2(dst []float64, src []float64)
+// Requires: AVX
+TEXT ·rootsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	XORL BX, BX
+	CMPQ BX, DX
+	JGE  done305
+
+loop304:
+	VSQRTPD (CX)(BX*8), Y0
+	VMOVUPD Y0, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	CMPQ    BX, DX
+	JLT     loop304
+
+done305:
 	VZEROUPPER
 	RET
 
@@ -7144,9 +7328,9 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
 	MOVQ   src_len+32(FP), DX
 	XORL   BX, BX
 	CMPQ   BX, DX
-	JGE    done293
+	JGE    done307
 
-loop292:
+loop306:
 	VMOVUPS    (CX)(BX*8), Y1
 	VCVTPD2PSY Y1, X2
 	VMOVUPS    X2, (AX)(BX*4)
@@ -7155,9 +7339,9 @@ loop292:
 	VORPD      Y2, Y0, Y0
 	ADDQ       $0x00000004, BX
 	CMPQ       BX, DX
-	JLT        loop292
+	JLT        loop306
 
-done293:
+done307:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+48(FP)
@@ -7169,52 +7353,79 @@ done293:
 TEXT ·growAVX2(SB), NOSPLIT, $0-72
 	MOVQ         upper_base+0(FP), AX
 	MOVQ         labels_base+24(FP), CX
-	MOVQ         drift_base+48(FP), DX
 	VBROADCASTSS bits3f800002<>+0(SB), Y0
+	MOVQ         drift_base+48(FP), DX
 	MOVQ         drift_len+56(FP), BX
 	SUBQ         $0x08, BX
 	CMPQ         BX, $0x00
-	JEQ          else294
+	JEQ          else308
+	SUBQ         $0x08, BX
+	CMPQ         BX, $0x00
+	JEQ          else310
 	MOVQ         upper_len+8(FP), BX
 	XORL         SI, SI
 	CMPQ         SI, BX
-	JGE          done297
+	JGE          done313
 
-loop296:
-	VXORPS       Y1, Y1, Y1
-	VMOVUPS      (CX)(SI*4), Y2
+loop312:
+	VMOVUPS      (CX)(SI*4), Y1
+	VXORPS       Y2, Y2, Y2
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
-	VGATHERDPS   Y3, (DX)(Y2*4), Y1
-	VPOR         Y2, Y1, Y3
-	VADDPS       (AX)(SI*4), Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VMOVUPS      Y1, (AX)(SI*4)
+	VGATHERDPS   Y3, (DX)(Y1*4), Y2
+	VPOR         Y1, Y2, Y3
+	VADDPS       (AX)(SI*4), Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
 	ADDQ         $0x00000008, SI
 	CMPQ         SI, BX
-	JLT          loop296
+	JLT          loop312
 
-done297:
-	JMP done295
+done313:
+	JMP done311
 
-else294:
+else310:
 	MOVQ upper_len+8(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
-	JGE  done299
+	JGE  done315
 
-loop298:
-	VXORPS  Y1, Y1, Y1
+loop314:
+	VMOVUPS   (CX)(SI*4), Y1
+	VXORPS    Y2, Y2, Y2
+	VPERMPS   (DX), Y1, Y2
+	VPERMPS   32(DX), Y1, Y3
+	VPSLLD    $0x1c, Y1, Y1
+	VBLENDVPS Y1, Y3, Y2, Y2
+	VADDPS    (AX)(SI*4), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(SI*4)
+	ADDQ      $0x00000008, SI
+	CMPQ      SI, BX
+	JLT       loop314
+
+done315:
+done311:
+	JMP done309
+
+else308:
+	MOVQ upper_len+8(FP), BX
+	XORL SI, SI
+	CMPQ SI, BX
+	JGE  done317
+
+loop316:
 	VMOVUPS (CX)(SI*4), Y1
-	VPERMPS (DX), Y1, Y1
-	VADDPS  (AX)(SI*4), Y1, Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(SI*4)
+	VXORPS  Y2, Y2, Y2
+	VPERMPS (DX), Y1, Y2
+	VADDPS  (AX)(SI*4), Y2, Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JLT     loop298
+	JLT     loop316
 
-done299:
-done295:
+done317:
+done309:
 	VZEROUPPER
 	RET
 
@@ -7232,9 +7443,9 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-52
 	MOVQ         lower_len+8(FP), DX
 	XORL         BX, BX
 	CMPQ         BX, DX
-	JGE          done301
+	JGE          done319
 
-loop300:
+loop318:
 	PREFETCHT0  2048(AX)(BX*4)
 	VMAXPS      (AX)(BX*4), Y1, Y3
 	VFMSUB213PS Y0, Y2, Y3
@@ -7243,9 +7454,9 @@ loop300:
 	VMOVUPS     Y3, (CX)(BX*4)
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JLT         loop300
+	JLT         loop318
 
-done301:
+done319:
 	VZEROUPPER
 	RET
 
@@ -7259,24 +7470,98 @@ TEXT ·contestedAVX2(SB), NOSPLIT, $0-80
 	MOVQ         upper_base+48(FP), CX
 	MOVQ         upper_len+56(FP), DX
 	MOVQ         lower_len+32(FP), BX
+	LEAQ         (AX)(BX*4), BX
 	MOVQ         dst_base+0(FP), SI
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS bits8<>+0(SB), Y1
 	LEAQ         setBits<>+0(SB), DI
 	XORL         R8, R8
 	XORL         R9, R9
-	CMPQ         R9, DX
-	JGE          done303
 
-loop302:
+loop320:
+	LEAQ    32(R9), R10
+	CMPQ    R10, DX
+	JGT     done321
 	VMOVUPS (AX)(R9*4), Y2
-	MOVQ    R9, R10
+	MOVQ    AX, R10
 
-plane:
-	VMINPS    (AX)(R10*4), Y2, Y2
-	ADDQ      DX, R10
+plane322:
+	VMINPS    (R10)(R9*4), Y2, Y2
+	LEAQ      (R10)(DX*4), R10
 	CMPQ      R10, BX
-	JLT       plane
+	JCS       plane322
+	VCMPPS    $0x02, (CX)(R9*4), Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPMOVZXBD (DI)(R10*8), Y2
+	VMOVUPS   32(AX)(R9*4), Y3
+	MOVQ      AX, R11
+
+plane323:
+	VMINPS    32(R11)(R9*4), Y3, Y3
+	LEAQ      (R11)(DX*4), R11
+	CMPQ      R11, BX
+	JCS       plane323
+	VCMPPS    $0x02, 32(CX)(R9*4), Y3, Y3
+	VMOVMSKPS Y3, R11
+	VPMOVZXBD (DI)(R11*8), Y3
+	VMOVUPS   64(AX)(R9*4), Y4
+	MOVQ      AX, R12
+
+plane324:
+	VMINPS    64(R12)(R9*4), Y4, Y4
+	LEAQ      (R12)(DX*4), R12
+	CMPQ      R12, BX
+	JCS       plane324
+	VCMPPS    $0x02, 64(CX)(R9*4), Y4, Y4
+	VMOVMSKPS Y4, R12
+	VPMOVZXBD (DI)(R12*8), Y4
+	VMOVUPS   96(AX)(R9*4), Y5
+	MOVQ      AX, R13
+
+plane325:
+	VMINPS    96(R13)(R9*4), Y5, Y5
+	LEAQ      (R13)(DX*4), R13
+	CMPQ      R13, BX
+	JCS       plane325
+	VCMPPS    $0x02, 96(CX)(R9*4), Y5, Y5
+	VMOVMSKPS Y5, R13
+	VPMOVZXBD (DI)(R13*8), Y5
+	VPADDD    Y0, Y2, Y2
+	VMOVUPS   Y2, (SI)(R8*4)
+	POPCNTQ   R10, R10
+	ADDQ      R10, R8
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y0, Y3, Y3
+	VMOVUPS   Y3, (SI)(R8*4)
+	POPCNTQ   R11, R11
+	ADDQ      R11, R8
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y0, Y4, Y4
+	VMOVUPS   Y4, (SI)(R8*4)
+	POPCNTQ   R12, R12
+	ADDQ      R12, R8
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y0, Y5, Y5
+	VMOVUPS   Y5, (SI)(R8*4)
+	POPCNTQ   R13, R13
+	ADDQ      R13, R8
+	VPADDD    Y1, Y0, Y0
+	ADDQ      $0x00000020, R9
+	JMP       loop320
+
+done321:
+loop326:
+	LEAQ    8(R9), R10
+	CMPQ    R10, DX
+	JGT     done327
+	VMOVUPS (AX)(R9*4), Y2
+	MOVQ    AX, R10
+
+plane328:
+	VMINPS    (R10)(R9*4), Y2, Y2
+	LEAQ      (R10)(DX*4), R10
+	CMPQ      R10, BX
+	JCS       plane328
 	VCMPPS    $0x02, (CX)(R9*4), Y2, Y2
 	VMOVMSKPS Y2, R10
 	VPMOVZXBD (DI)(R10*8), Y2
@@ -7286,46 +7571,426 @@ plane:
 	ADDQ      R10, R8
 	VPADDD    Y1, Y0, Y0
 	ADDQ      $0x00000008, R9
-	CMPQ      R9, DX
-	JLT       loop302
+	JMP       loop326
 
-done303:
+done327:
 	MOVQ R8, ret+72(FP)
 	VZEROUPPER
 	RET
 
-// func changedAVX2(dst []int32, before []int32, after []int32) int
-// Requires: AVX, AVX2, POPCNT
-TEXT ·changedAVX2(SB), NOSPLIT, $0-80
-	MOVQ         before_base+24(FP), AX
-	MOVQ         after_base+48(FP), CX
-	VBROADCASTSS bitsffffffff<>+0(SB), Y0
-	MOVQ         after_len+56(FP), DX
+// func exhaustedAVX2(dst []int32, margins []int32, losses []float32) int
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·exhaustedAVX2(SB), NOSPLIT, $0-80
+	MOVQ         margins_base+24(FP), AX
+	VBROADCASTSS bits7f<>+0(SB), Y0
+	MOVQ         losses_base+48(FP), CX
+	MOVQ         losses_len+56(FP), DX
+	SUBQ         $0x08, DX
+	CMPQ         DX, $0x00
+	JEQ          else329
+	SUBQ         $0x08, DX
+	CMPQ         DX, $0x00
+	JEQ          else331
+	MOVQ         margins_len+32(FP), DX
 	MOVQ         dst_base+0(FP), BX
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bits8<>+0(SB), Y2
 	LEAQ         setBits<>+0(SB), SI
 	XORL         DI, DI
 	XORL         R8, R8
-	CMPQ         R8, DX
-	JGE          done305
 
-loop304:
-	VMOVUPS   (AX)(R8*4), Y3
-	VPCMPEQD  (CX)(R8*4), Y3, Y3
-	VPXOR     Y0, Y3, Y3
-	VMOVMSKPS Y3, R9
-	VPMOVZXBD (SI)(R9*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVUPS   Y3, (BX)(DI*4)
+loop333:
+	LEAQ         32(R8), R9
+	CMPQ         R9, DX
+	JGT          done334
+	PREFETCHT0   2048(AX)(R8*4)
+	VMOVUPS      (AX)(R8*4), Y3
+	VPAND        Y0, Y3, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS bitsffffffff<>+0(SB), Y6
+	VGATHERDPS   Y6, (CX)(Y4*4), Y5
+	VPOR         Y4, Y5, Y6
+	VCMPPS       $0x02, Y5, Y3, Y3
+	VMOVMSKPS    Y3, R9
+	VPMOVZXBD    (SI)(R9*8), Y3
+	PREFETCHT0   2080(AX)(R8*4)
+	VMOVUPS      32(AX)(R8*4), Y4
+	VPAND        Y0, Y4, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS bitsffffffff<>+0(SB), Y7
+	VGATHERDPS   Y7, (CX)(Y5*4), Y6
+	VPOR         Y5, Y6, Y7
+	VCMPPS       $0x02, Y6, Y4, Y4
+	VMOVMSKPS    Y4, R10
+	VPMOVZXBD    (SI)(R10*8), Y4
+	PREFETCHT0   2112(AX)(R8*4)
+	VMOVUPS      64(AX)(R8*4), Y5
+	VPAND        Y0, Y5, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS bitsffffffff<>+0(SB), Y8
+	VGATHERDPS   Y8, (CX)(Y6*4), Y7
+	VPOR         Y6, Y7, Y8
+	VCMPPS       $0x02, Y7, Y5, Y5
+	VMOVMSKPS    Y5, R11
+	VPMOVZXBD    (SI)(R11*8), Y5
+	PREFETCHT0   2144(AX)(R8*4)
+	VMOVUPS      96(AX)(R8*4), Y6
+	VPAND        Y0, Y6, Y7
+	VXORPS       Y8, Y8, Y8
+	VBROADCASTSS bitsffffffff<>+0(SB), Y9
+	VGATHERDPS   Y9, (CX)(Y7*4), Y8
+	VPOR         Y7, Y8, Y9
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VMOVMSKPS    Y6, R12
+	VPMOVZXBD    (SI)(R12*8), Y6
+	VPADDD       Y1, Y3, Y3
+	VMOVUPS      Y3, (BX)(DI*4)
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y1, Y4, Y4
+	VMOVUPS      Y4, (BX)(DI*4)
+	POPCNTQ      R10, R10
+	ADDQ         R10, DI
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y1, Y5, Y5
+	VMOVUPS      Y5, (BX)(DI*4)
+	POPCNTQ      R11, R11
+	ADDQ         R11, DI
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y1, Y6, Y6
+	VMOVUPS      Y6, (BX)(DI*4)
+	POPCNTQ      R12, R12
+	ADDQ         R12, DI
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x00000020, R8
+	JMP          loop333
+
+done334:
+loop335:
+	LEAQ         8(R8), R9
+	CMPQ         R9, DX
+	JGT          done336
+	PREFETCHT0   2048(AX)(R8*4)
+	VMOVUPS      (AX)(R8*4), Y3
+	VPAND        Y0, Y3, Y4
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS bitsffffffff<>+0(SB), Y6
+	VGATHERDPS   Y6, (CX)(Y4*4), Y5
+	VPOR         Y4, Y5, Y6
+	VCMPPS       $0x02, Y5, Y3, Y3
+	VMOVMSKPS    Y3, R9
+	VPMOVZXBD    (SI)(R9*8), Y3
+	VPADDD       Y1, Y3, Y3
+	VMOVUPS      Y3, (BX)(DI*4)
+	POPCNTQ      R9, R9
+	ADDQ         R9, DI
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x00000008, R8
+	JMP          loop335
+
+done336:
+	MOVQ DI, ret+72(FP)
+	JMP  done332
+
+else331:
+	MOVQ         margins_len+32(FP), DX
+	MOVQ         dst_base+0(FP), BX
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits8<>+0(SB), Y2
+	LEAQ         setBits<>+0(SB), SI
+	XORL         DI, DI
+	XORL         R8, R8
+
+loop337:
+	LEAQ       32(R8), R9
+	CMPQ       R9, DX
+	JGT        done338
+	PREFETCHT0 2048(AX)(R8*4)
+	VMOVUPS    (AX)(R8*4), Y3
+	VPAND      Y0, Y3, Y4
+	VXORPS     Y5, Y5, Y5
+	VPERMPS    (CX), Y4, Y5
+	VPERMPS    32(CX), Y4, Y6
+	VPSLLD     $0x1c, Y4, Y4
+	VBLENDVPS  Y4, Y6, Y5, Y5
+	VCMPPS     $0x02, Y5, Y3, Y3
+	VMOVMSKPS  Y3, R9
+	VPMOVZXBD  (SI)(R9*8), Y3
+	PREFETCHT0 2080(AX)(R8*4)
+	VMOVUPS    32(AX)(R8*4), Y4
+	VPAND      Y0, Y4, Y5
+	VXORPS     Y6, Y6, Y6
+	VPERMPS    (CX), Y5, Y6
+	VPERMPS    32(CX), Y5, Y7
+	VPSLLD     $0x1c, Y5, Y5
+	VBLENDVPS  Y5, Y7, Y6, Y6
+	VCMPPS     $0x02, Y6, Y4, Y4
+	VMOVMSKPS  Y4, R10
+	VPMOVZXBD  (SI)(R10*8), Y4
+	PREFETCHT0 2112(AX)(R8*4)
+	VMOVUPS    64(AX)(R8*4), Y5
+	VPAND      Y0, Y5, Y6
+	VXORPS     Y7, Y7, Y7
+	VPERMPS    (CX), Y6, Y7
+	VPERMPS    32(CX), Y6, Y8
+	VPSLLD     $0x1c, Y6, Y6
+	VBLENDVPS  Y6, Y8, Y7, Y7
+	VCMPPS     $0x02, Y7, Y5, Y5
+	VMOVMSKPS  Y5, R11
+	VPMOVZXBD  (SI)(R11*8), Y5
+	PREFETCHT0 2144(AX)(R8*4)
+	VMOVUPS    96(AX)(R8*4), Y6
+	VPAND      Y0, Y6, Y7
+	VXORPS     Y8, Y8, Y8
+	VPERMPS    (CX), Y7, Y8
+	VPERMPS    32(CX), Y7, Y9
+	VPSLLD     $0x1c, Y7, Y7
+	VBLENDVPS  Y7, Y9, Y8, Y8
+	VCMPPS     $0x02, Y8, Y6, Y6
+	VMOVMSKPS  Y6, R12
+	VPMOVZXBD  (SI)(R12*8), Y6
+	VPADDD     Y1, Y3, Y3
+	VMOVUPS    Y3, (BX)(DI*4)
+	POPCNTQ    R9, R9
+	ADDQ       R9, DI
+	VPADDD     Y2, Y1, Y1
+	VPADDD     Y1, Y4, Y4
+	VMOVUPS    Y4, (BX)(DI*4)
+	POPCNTQ    R10, R10
+	ADDQ       R10, DI
+	VPADDD     Y2, Y1, Y1
+	VPADDD     Y1, Y5, Y5
+	VMOVUPS    Y5, (BX)(DI*4)
+	POPCNTQ    R11, R11
+	ADDQ       R11, DI
+	VPADDD     Y2, Y1, Y1
+	VPADDD     Y1, Y6, Y6
+	VMOVUPS    Y6, (BX)(DI*4)
+	POPCNTQ    R12, R12
+	ADDQ       R12, DI
+	VPADDD     Y2, Y1, Y1
+	ADDQ       $0x00000020, R8
+	JMP        loop337
+
+done338:
+loop339:
+	LEAQ       8(R8), R9
+	CMPQ       R9, DX
+	JGT        done340
+	PREFETCHT0 2048(AX)(R8*4)
+	VMOVUPS    (AX)(R8*4), Y3
+	VPAND      Y0, Y3, Y4
+	VXORPS     Y5, Y5, Y5
+	VPERMPS    (CX), Y4, Y5
+	VPERMPS    32(CX), Y4, Y6
+	VPSLLD     $0x1c, Y4, Y4
+	VBLENDVPS  Y4, Y6, Y5, Y5
+	VCMPPS     $0x02, Y5, Y3, Y3
+	VMOVMSKPS  Y3, R9
+	VPMOVZXBD  (SI)(R9*8), Y3
+	VPADDD     Y1, Y3, Y3
+	VMOVUPS    Y3, (BX)(DI*4)
+	POPCNTQ    R9, R9
+	ADDQ       R9, DI
+	VPADDD     Y2, Y1, Y1
+	ADDQ       $0x00000008, R8
+	JMP        loop339
+
+done340:
+	MOVQ DI, ret+72(FP)
+
+done332:
+	JMP done330
+
+else329:
+	MOVQ         margins_len+32(FP), DX
+	MOVQ         dst_base+0(FP), BX
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits8<>+0(SB), Y2
+	LEAQ         setBits<>+0(SB), SI
+	XORL         DI, DI
+	XORL         R8, R8
+
+loop341:
+	LEAQ       32(R8), R9
+	CMPQ       R9, DX
+	JGT        done342
+	PREFETCHT0 2048(AX)(R8*4)
+	VMOVUPS    (AX)(R8*4), Y3
+	VPAND      Y0, Y3, Y4
+	VXORPS     Y5, Y5, Y5
+	VPERMPS    (CX), Y4, Y5
+	VCMPPS     $0x02, Y5, Y3, Y3
+	VMOVMSKPS  Y3, R9
+	VPMOVZXBD  (SI)(R9*8), Y3
+	PREFETCHT0 2080(AX)(R8*4)
+	VMOVUPS    32(AX)(R8*4), Y4
+	VPAND      Y0, Y4, Y5
+	VXORPS     Y6, Y6, Y6
+	VPERMPS    (CX), Y5, Y6
+	VCMPPS     $0x02, Y6, Y4, Y4
+	VMOVMSKPS  Y4, R10
+	VPMOVZXBD  (SI)(R10*8), Y4
+	PREFETCHT0 2112(AX)(R8*4)
+	VMOVUPS    64(AX)(R8*4), Y5
+	VPAND      Y0, Y5, Y6
+	VXORPS     Y7, Y7, Y7
+	VPERMPS    (CX), Y6, Y7
+	VCMPPS     $0x02, Y7, Y5, Y5
+	VMOVMSKPS  Y5, R11
+	VPMOVZXBD  (SI)(R11*8), Y5
+	PREFETCHT0 2144(AX)(R8*4)
+	VMOVUPS    96(AX)(R8*4), Y6
+	VPAND      Y0, Y6, Y7
+	VXORPS     Y8, Y8, Y8
+	VPERMPS    (CX), Y7, Y8
+	VCMPPS     $0x02, Y8, Y6, Y6
+	VMOVMSKPS  Y6, R12
+	VPMOVZXBD  (SI)(R12*8), Y6
+	VPADDD     Y1, Y3, Y3
+	VMOVUPS    Y3, (BX)(DI*4)
+	POPCNTQ    R9, R9
+	ADDQ       R9, DI
+	VPADDD     Y2, Y1, Y1
+	VPADDD     Y1, Y4, Y4
+	VMOVUPS    Y4, (BX)(DI*4)
+	POPCNTQ    R10, R10
+	ADDQ       R10, DI
+	VPADDD     Y2, Y1, Y1
+	VPADDD     Y1, Y5, Y5
+	VMOVUPS    Y5, (BX)(DI*4)
+	POPCNTQ    R11, R11
+	ADDQ       R11, DI
+	VPADDD     Y2, Y1, Y1
+	VPADDD     Y1, Y6, Y6
+	VMOVUPS    Y6, (BX)(DI*4)
+	POPCNTQ    R12, R12
+	ADDQ       R12, DI
+	VPADDD     Y2, Y1, Y1
+	ADDQ       $0x00000020, R8
+	JMP        loop341
+
+done342:
+loop343:
+	LEAQ       8(R8), R9
+	CMPQ       R9, DX
+	JGT        done344
+	PREFETCHT0 2048(AX)(R8*4)
+	VMOVUPS    (AX)(R8*4), Y3
+	VPAND      Y0, Y3, Y4
+	VXORPS     Y5, Y5, Y5
+	VPERMPS    (CX), Y4, Y5
+	VCMPPS     $0x02, Y5, Y3, Y3
+	VMOVMSKPS  Y3, R9
+	VPMOVZXBD  (SI)(R9*8), Y3
+	VPADDD     Y1, Y3, Y3
+	VMOVUPS    Y3, (BX)(DI*4)
+	POPCNTQ    R9, R9
+	ADDQ       R9, DI
+	VPADDD     Y2, Y1, Y1
+	ADDQ       $0x00000008, R8
+	JMP        loop343
+
+done344:
+	MOVQ DI, ret+72(FP)
+
+done330:
+	VZEROUPPER
+	RET
+
+// func changedAVX2(dst []int32, before []int32, after []int32, mask int32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·changedAVX2(SB), NOSPLIT, $0-88
+	MOVQ         before_base+24(FP), AX
+	MOVQ         after_base+48(FP), CX
+	VBROADCASTSS mask+72(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bitsffffffff<>+0(SB), Y2
+	MOVQ         after_len+56(FP), DX
+	MOVQ         dst_base+0(FP), BX
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS bits8<>+0(SB), Y4
+	LEAQ         setBits<>+0(SB), SI
+	XORL         DI, DI
+	XORL         R8, R8
+
+loop345:
+	LEAQ      32(R8), R9
+	CMPQ      R9, DX
+	JGT       done346
+	VMOVUPS   (AX)(R8*4), Y5
+	VPXOR     (CX)(R8*4), Y5, Y5
+	VPAND     Y0, Y5, Y5
+	VPCMPEQD  Y1, Y5, Y5
+	VPXOR     Y2, Y5, Y5
+	VMOVMSKPS Y5, R9
+	VPMOVZXBD (SI)(R9*8), Y5
+	VMOVUPS   32(AX)(R8*4), Y6
+	VPXOR     32(CX)(R8*4), Y6, Y6
+	VPAND     Y0, Y6, Y6
+	VPCMPEQD  Y1, Y6, Y6
+	VPXOR     Y2, Y6, Y6
+	VMOVMSKPS Y6, R10
+	VPMOVZXBD (SI)(R10*8), Y6
+	VMOVUPS   64(AX)(R8*4), Y7
+	VPXOR     64(CX)(R8*4), Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VPCMPEQD  Y1, Y7, Y7
+	VPXOR     Y2, Y7, Y7
+	VMOVMSKPS Y7, R11
+	VPMOVZXBD (SI)(R11*8), Y7
+	VMOVUPS   96(AX)(R8*4), Y8
+	VPXOR     96(CX)(R8*4), Y8, Y8
+	VPAND     Y0, Y8, Y8
+	VPCMPEQD  Y1, Y8, Y8
+	VPXOR     Y2, Y8, Y8
+	VMOVMSKPS Y8, R12
+	VPMOVZXBD (SI)(R12*8), Y8
+	VPADDD    Y3, Y5, Y5
+	VMOVUPS   Y5, (BX)(DI*4)
 	POPCNTQ   R9, R9
 	ADDQ      R9, DI
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $0x00000008, R8
-	CMPQ      R8, DX
-	JLT       loop304
+	VPADDD    Y4, Y3, Y3
+	VPADDD    Y3, Y6, Y6
+	VMOVUPS   Y6, (BX)(DI*4)
+	POPCNTQ   R10, R10
+	ADDQ      R10, DI
+	VPADDD    Y4, Y3, Y3
+	VPADDD    Y3, Y7, Y7
+	VMOVUPS   Y7, (BX)(DI*4)
+	POPCNTQ   R11, R11
+	ADDQ      R11, DI
+	VPADDD    Y4, Y3, Y3
+	VPADDD    Y3, Y8, Y8
+	VMOVUPS   Y8, (BX)(DI*4)
+	POPCNTQ   R12, R12
+	ADDQ      R12, DI
+	VPADDD    Y4, Y3, Y3
+	ADDQ      $0x00000020, R8
+	JMP       loop345
 
-done305:
-	MOVQ DI, ret+72(FP)
+done346:
+loop347:
+	LEAQ      8(R8), R9
+	CMPQ      R9, DX
+	JGT       done348
+	VMOVUPS   (AX)(R8*4), Y5
+	VPXOR     (CX)(R8*4), Y5, Y5
+	VPAND     Y0, Y5, Y5
+	VPCMPEQD  Y1, Y5, Y5
+	VPXOR     Y2, Y5, Y5
+	VMOVMSKPS Y5, R9
+	VPMOVZXBD (SI)(R9*8), Y5
+	VPADDD    Y3, Y5, Y5
+	VMOVUPS   Y5, (BX)(DI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y4, Y3, Y3
+	ADDQ      $0x00000008, R8
+	JMP       loop347
+
+done348:
+	MOVQ DI, ret+80(FP)
 	VZEROUPPER
 	RET

@@ -46,7 +46,7 @@ func choices(rng *rand.Rand, n, below int) []int32 {
 }
 
 // fenced returns a copy of values that ends at a page which may not be touched.
-func fenced[T float32 | float64 | int32 | int64 | uint8](t *testing.T, values []T) []T {
+func fenced[T float32 | float64 | ~int32 | int64 | uint8](t *testing.T, values []T) []T {
 	page, size := unix.Getpagesize(), len(arrow.GetBytes(values))
 	end := (size/page + 1) * page
 	memory, err := unix.Mmap(-1, 0, end+page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
@@ -158,6 +158,19 @@ func TestATableHasTheCanonicalDistances(t *testing.T) {
 	})
 }
 
+func TestRootsMatchTheirTwin(t *testing.T) {
+	eachSet(t, func(t *testing.T, rng *rand.Rand) {
+		squares, want := []float64{0, 0x1p-1070, math.Inf(1)}, make([]float64, 21)
+		for len(squares) < len(want) {
+			squares = append(squares, rng.ExpFloat64())
+		}
+		got := fenced(t, squares)
+		rootsGo(want, squares)
+		Roots(got, got)
+		sameBits(t, want, got)
+	})
+}
+
 func TestExtractLimbsMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, rng *rand.Rand) {
 		for trial := range 40 {
@@ -240,6 +253,15 @@ func TestBoundsMatchTheirTwins(t *testing.T) {
 			require.Equal(t, want[:contestedGo(want, wantLower, wantUpper)], Contested(got, lower, upper))
 			require.Equal(t, want[:contestedGo(want, wantLower[:rows], wantUpper)], Contested(got, lower[:rows], upper))
 
+			margins, others := fenced(t, make([]Margin, rows)), choices(rng, rows, k)
+			for row, amount := range uniform(rows) {
+				margins[row] = NewMargin(labels[row], amount)
+				require.Less(t, margins[row].Amount(), amount)
+			}
+			margins[5] = NoMargin
+			require.Equal(t, want[:exhaustedGo(want, words(margins), drift)], Exhausted(got, margins, drift))
+			require.Equal(t, want[:changedGo(want, others, words(margins), labelBits)], Relabelled(got, others, margins))
+
 			growGo(wantUpper, labels, drift)
 			Grow(upper, labels, drift)
 			sameBits(t, wantUpper, upper)
@@ -252,7 +274,7 @@ func TestBoundsMatchTheirTwins(t *testing.T) {
 			require.InDeltaSlice(t, wantLeast, least, 0x1p-23)
 
 			before, after := choices(rng, rows, 2), choices(rng, rows, 2)
-			require.Equal(t, want[:changedGo(want, before, after)], Changed(got, before, after))
+			require.Equal(t, want[:changedGo(want, before, after, -1)], Changed(got, before, after))
 		}
 	})
 }

@@ -141,28 +141,26 @@ func requireBounds(t *testing.T, name string, rows, centroids []float64, dims in
 	if !Sweeps() || len(centroids) > SweepCentroids*dims {
 		return
 	}
-	labels, upper, lower := sweepOnce(t, rows, centroids, dims, zoom)
-	for lane, label := range labels {
-		holds := distances[lane][label] <= float64(upper[lane])
+	for lane, margin := range sweepOnce(t, rows, centroids, dims, zoom) {
+		label, amount := margin.Label(), float64(margin.Amount())
 		for c, distance := range distances[lane] {
-			holds = holds && (c == int(label) || float64(lower[lane]) <= distance)
+			holds := c == int(label) || amount <= -1 || amount+distances[lane][label] <= distance
+			require.True(t, holds, "%s, sweep, lane %d", name, lane)
 		}
-		require.True(t, holds, "%s, sweep, lane %d", name, lane)
 	}
 }
 
-// sweepOnce returns what a sweep makes of one panel, in which the last row is hidden.
-func sweepOnce(t *testing.T, rows, centroids []float64, dims int, zoom float64) (labels []int32, upper, lower []float32) {
-	codes := fenced(t, make([]byte, ShortCodesBytes(PanelRows, dims)))
+// sweepOnce returns what a sweep makes of one panel, whose rows it lists backwards.
+func sweepOnce(t *testing.T, rows, centroids []float64, dims int, zoom float64) []Margin {
+	codes, list := fenced(t, make([]byte, ShortCodesBytes(PanelRows, dims))), fenced(t, allLanes[:])
 	Shorten(codes, fenced(t, centred(rows, dims, zoom)), dims)
 	var tile Tile
 	tile.SetShortCodes(centred(centroids, dims, zoom), dims)
-	labels, upper, lower = fenced(t, make([]int32, PanelRows)), fenced(t, make([]float32, PanelRows)), fenced(t, make([]float32, PanelRows))
-	const last = PanelRows - 1
-	labels[last], upper[last] = 999, -1
-	new(Scanner).Sweep(Swept{labels, upper, lower}, &tile, codes, fenced(t, allLanes[:]), dims)
-	require.True(t, labels[last] == 999 && upper[last] == -1, "the hidden row is as it was")
-	return labels[:last], upper[:last], lower[:last]
+	margins := fenced(t, make([]Margin, PanelRows))
+	slices.Reverse(list)
+	new(Scanner).Sweep(margins, &tile, codes, list, dims)
+	slices.Reverse(margins)
+	return margins
 }
 
 func requireBoundsOn(t *testing.T, rng *rand.Rand, name string, dims, k int) {
@@ -224,11 +222,12 @@ func TestScanBoundsAreTight(t *testing.T) {
 		}
 		require.Less(t, contenders, 2)
 		if Sweeps() {
-			labels, upper, lower := sweepOnce(t, rows, centroids, dims, 1)
-			for lane, label := range labels {
-				distance := trueDistance(rows[lane*dims:][:dims], centroids[int(label)*dims:], 1)
-				require.InEpsilon(t, distance, upper[lane], 2e-3)
-				require.Greater(t, float64(lower[lane]), 0.998*distance)
+			// One far centroid costs the others no precision.
+			centroids[0] = 1e6
+			margins := sweepOnce(t, rows, centroids, dims, 1)
+			for lane, distances := range trueDistances(rows, centroids, dims, 1) {
+				slices.Sort(distances)
+				require.InDelta(t, distances[1]-distances[0], margins[lane].Amount(), 4e-3*distances[0])
 			}
 		}
 	})

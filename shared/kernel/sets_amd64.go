@@ -15,6 +15,7 @@ func accelerated() []set {
 		maxMasked: maxMaskedAVX2, columnDistances: columnDistancesAVX2,
 		quantize: quantizeAVX2, pack: packAVX2, filter: filterAVX2, measure: measureAVX2, scanFloats: scanFloatsAVX2, contenders: contendersAVX2,
 		shorten: shortenAVX2, sweep: sweepAVX2, grow: growAVX2, shrink: shrinkAVX2, contested: contestedAVX2, changed: changedAVX2,
+		exhausted: exhaustedAVX2, roots: rootsAVX2,
 	}
 	if !cpu.X86.HasAVX512VNNI || !cpu.X86.HasAVX512VL || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512BW {
 		return []set{avx2}
@@ -39,6 +40,7 @@ func centre32AVX2(dst, src []float32, rows, ahead []int32, dims int, transform, 
 func centre32AVX512(dst, src []float32, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 func centre64AVX2(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
 func centre64AVX512(dst []float32, src []float64, rows, ahead []int32, dims int, transform, factors, centre []float64, zoom float64)
+func rootsAVX2(dst, src []float64)
 func narrowAVX2(dst []float32, src []float64) bool
 func distancesAVX2(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
 func distancesAVX512(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)
@@ -66,4 +68,5 @@ func sweepAVX512(call sweepCall)
 func growAVX2(upper []float32, labels []int32, drift []float32)
 func shrinkAVX2(lower, least []float32, drift float32)
 func contestedAVX2(dst []int32, lower, upper []float32) int
-func changedAVX2(dst, before, after []int32) int
+func exhaustedAVX2(dst, margins []int32, losses []float32) int
+func changedAVX2(dst, before, after []int32, mask int32) int

@@ -75,14 +75,6 @@ func (t *Tile) SetShortCodes(centroids []float32, dims int) {
 	}
 }
 
-// Swept is what a sweep finds out about a list of rows.
-type Swept struct {
-	// Labels has the centroid of the tile that seems nearest, Upper a bound on the distance to that, and Lower a bound
-	// on the distance to any other. An entry whose Upper is negative keeps it, and its label.
-	Labels       []int32
-	Upper, Lower []float32
-}
-
 // Why the bounds of a sweep hold.
 //
 // The distance D̂ between two codes is bounded as in codebook.go. Replacing seven bits of a score moves it by less than
@@ -96,18 +88,17 @@ type Swept struct {
 //
 // So the true distance is between (1-η)(D̂ - slack) and (1+η)(D̂ + slack), for a slack of (0.51√d steps + ηX) ÷ (1-η).
 
-// Sweep bounds the distances from the listed rows to all centroids of a tile. Codes comes from Shorten. The list is a
-// multiple of PanelRows long.
-func (s *Scanner) Sweep(into Swept, t *Tile, codes []byte, rows []int32, dims int) {
+// Sweep finds the margin of each listed row for the centroid of the tile that seems nearest. Codes comes from Shorten.
+// The list is a multiple of PanelRows long.
+func (s *Scanner) Sweep(margins []Margin, t *Tile, codes []byte, rows []int32, dims int) {
 	s.makePanel(t.words)
-	share, size := t.errorShare*(1+0x1p-10)+0x1p-20, ShortCodeBytes(dims) // the margins cover the roundings
+	share, size := t.errorShare*(1+0x1p-10)+0x1p-20, ShortCodeBytes(dims) // with room for the roundings
 	var later []int32
-	if size > cacheLine/4 { // the CPU fetches shorter codes well by itself
+	if last := len(rows) - PanelRows; last > 0 && int(rows[last]-rows[0])*size > last*cacheLine/2 { // the CPU fetches denser codes by itself
 		later = ahead(rows, size)
 	}
 	active.sweep(sweepCall{
-		labels: into.Labels[:len(rows)], upper: into.Upper[:len(rows)], lower: into.Lower[:len(rows)],
-		codes: codes, rows: rows, ahead: later, panel: s.panel, tile: t.lines, words: t.words, codeBytes: size,
+		margins: words(margins[:len(rows)]), codes: codes, rows: rows, ahead: later, panel: s.panel, tile: t.lines, words: t.words, codeBytes: size,
 		epsilon: t.epsilon, inward: 1 - share, outward: 1 + share,
 		slackSteps: sqrt(float32(dims)) * (0.51 + share*shortLevels(dims)) / (1 - share),
 	})
@@ -115,8 +106,7 @@ func (s *Scanner) Sweep(into Swept, t *Tile, codes []byte, rows []int32, dims in
 
 // sweepCall holds the arguments of a sweep. Words counts the one with the step.
 type sweepCall struct {
-	labels                               []int32
-	upper, lower                         []float32
+	margins                              []int32
 	codes                                []byte
 	rows, ahead                          []int32
 	panel, tile                          []uint32
@@ -138,15 +128,12 @@ func sweepGo(call sweepCall) {
 			column := layout.column(c)
 			product := shortDot(own, column[headLines*TileGroup:], pairs, TileGroup) * math.Float32frombits(column[(headLines+pairs)*TileGroup])
 			score := math.Float32frombits(column[lineBias*TileGroup]) + product*step
-			score = math.Float32frombits(math.Float32bits(score)&^(SweepCentroids-1) | column[lineNumber*TileGroup])
+			score = math.Float32frombits(math.Float32bits(score)&^labelBits | column[lineNumber*TileGroup])
 			best, second = min(best, score), min(second, max(best, score))
 		}
 		found.Lower[0], found.Next[0] = best, second
 		found.bound(0, call.epsilon, shortDot(own, own, pairs, PanelRows)*step*step, call.slackSteps*step)
-		call.lower[i] = found.Next[0] * call.inward
-		if call.upper[i] >= 0 {
-			call.labels[i], call.upper[i] = int32(math.Float32bits(best)&(SweepCentroids-1)), found.Upper[0]*call.outward
-		}
+		call.margins[i] = int32(NewMargin(int32(math.Float32bits(best)&labelBits), found.Next[0]*call.inward-found.Upper[0]*call.outward))
 	}
 }
 

@@ -8,9 +8,9 @@
 // more than one candidate, the canonical distance decides among those (candidates.go). Wide rows may be filtered on
 // their principal axes alone (projection.go).
 //
-// Where rows are narrow and centroids few, a sweep in 16 bits first makes the bounds tight (sweep.go). Where rows
-// are narrow and centroids many, a k-d tree takes the place of the tiles (tree.go). Every bound is true, so every
-// way leads to the same label.
+// Where rows are narrow and centroids few, one margin takes the place of the bounds, and a sweep in 16 bits renews it
+// (sweep.go). Where rows are narrow and centroids many, a k-d tree takes the place of the tiles (tree.go).
+// Every bound is true, so every way leads to the same label.
 package nearest
 
 import (

@@ -206,18 +206,16 @@ func TestAProjectionIsChosenOnlyWhereItPays(t *testing.T) {
 }
 
 func TestCodesPauseWhereTheySettleLittle(t *testing.T) {
-	const rows, k = 512, 64
-	for _, dims := range []int{32, 64} { // 16 bits and 8
-		for name, pauses := range map[string]bool{"blobs": false, "tight and far": true} {
-			rng, values := rand.New(rand.NewPCG(1, 1)), make([]float64, rows*dims)
-			for i := range values {
-				values[i] = kinds[name](rng, i/dims%k, i%dims)
-			}
-			shape := Shape{Dims: dims, K: k}
-			state := shape.NewState(make([]byte, shape.StateBytes(rows)), rows, Sequence(rows))
-			new(Searcher).Search(NewIndex(NewFrame(dims, nil, 1), values[:k*dims], nil, nil), &kernel.Rows{F64: values, Dims: dims}, state)
-			require.Equal(t, pauses, state.codesPause > 0, "%s, dims %d", name, dims)
+	const rows, k, dims = 512, 64, 64
+	for name, pauses := range map[string]bool{"blobs": false, "tight and far": true} {
+		rng, values := rand.New(rand.NewPCG(1, 1)), make([]float64, rows*dims)
+		for i := range values {
+			values[i] = kinds[name](rng, i/dims%k, i%dims)
 		}
+		shape := Shape{Dims: dims, K: k}
+		state := shape.NewState(make([]byte, shape.StateBytes(rows)), rows, Sequence(rows))
+		new(Searcher).Search(NewIndex(NewFrame(dims, nil, 1), values[:k*dims], nil, nil), &kernel.Rows{F64: values, Dims: dims}, state)
+		require.Equal(t, pauses, state.codesPause > 0, name)
 	}
 }
 

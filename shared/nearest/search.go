@@ -27,12 +27,12 @@ type Searcher struct {
 	// leastLower holds each row's least bound for any tile.
 	leastLower []float32
 
-	candidates candidates
-	coded      codedScratch
-	scanner    kernel.Scanner
-	swept      kernel.Swept
-	centred    []float32
-	treeQuery  treeQuery
+	candidates   candidates
+	coded        codedScratch
+	scanner      kernel.Scanner
+	sweepScratch sweepScratch
+	centred      []float32
+	treeQuery    treeQuery
 }
 
 // work counts what a search has done, so that it can tell which filter pays.
@@ -52,14 +52,16 @@ func (s *Searcher) Search(ix *Index, rows *kernel.Rows, st *State) (moved, from 
 		st.forget(ix)
 	}
 	st.Labelling = ix.id
+	defer s.verify()
+	if st.margins != nil {
+		return s.searchMargins()
+	}
 	copy(s.before, st.Labels)
 	if ix.tree != nil {
 		s.searchTree()
 	} else {
 		s.searchTiles()
 	}
-	s.verify()
-
 	moved = kernel.Changed(s.doubted, s.before, st.Labels)
 	for i, row := range moved {
 		s.before[i] = s.before[row]
@@ -71,7 +73,12 @@ func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 	s.ix, s.rows, s.State, s.work = ix, rows, st, work{}
 	s.follows = ix.earlier != 0 && st.Labelling == ix.earlier && st.tiling == ix.tiling
 	for _, list := range []*[]int32{&s.doubted, &s.contested, &s.before} {
-		rawslice.Resize(list, len(st.upper))
+		rawslice.Resize(list, len(st.Labels))
+	}
+	if st.margins != nil {
+		rawslice.Resize(&s.sweepScratch.upper, len(st.Labels))
+		rawslice.Resize(&s.sweepScratch.lower, len(st.Labels))
+		st.upper, st.lower = s.sweepScratch.upper, s.sweepScratch.lower
 	}
 	rawslice.Resize(&s.labelLower, len(st.upper))
 	rawslice.Resize(&s.leastLower, len(st.upper))
@@ -81,12 +88,9 @@ func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 
 func (s *Searcher) searchTiles() {
 	s.codesPause = max(s.codesPause-1, 0)
-	switch {
-	case len(s.shortCodes) > 0 && s.codesPause == 0:
-		s.searchShortCodes()
-	case s.follows:
+	if s.follows {
 		s.loosen()
-	default:
+	} else {
 		s.doubted = kernel.Contested(s.doubted, s.plane(0), s.upper)
 	}
 	s.verifyBounds()

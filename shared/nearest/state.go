@@ -51,16 +51,17 @@ type State struct {
 
 	shape    Shape
 	rowCount int
-	upper    []float32
-	lower    []float32 // a plane for each tile, each as long as upper
+	// A block has either margins or bounds. Lower has a plane for each tile, each as long as upper.
+	margins      *margins
+	upper, lower []float32
 	// k and tiling are those of the last index searched.
 	k      int
 	tiling *tiling
 
-	// A block has room for 8-bit codes, or for 16-bit ones, or for neither. Beside 8-bit codes it may have
-	// room for those of its projected rows. Each is made when it is first needed.
-	codes, projectedCodes, shortCodes []byte
-	hasCodes, hasProjectedCodes       bool
+	// A block with bounds may have room for 8-bit codes, and beside them for those of its projected rows. Like the codes
+	// of its margins, each is made when it is first needed.
+	codes, projectedCodes       []byte
+	hasCodes, hasProjectedCodes bool
 	// These count down the searches for which the codes, or the projected ones, are left out because they did not pay.
 	codesPause, projectionPause int
 	// lastScanned is the number of distances that the last search by codes scanned.
@@ -72,15 +73,15 @@ func planeLength(rows int) int { return roundUp(rows, 32) + 16 }
 
 // StateBytes is the memory that NewState needs. It is a multiple of 16.
 func (s Shape) StateBytes(rows int) int {
+	if s.coding() == shortCodes {
+		return planeLength(rows)*4*2 + kernel.ShortCodesBytes(rows, s.Dims)
+	}
 	bytes := planeLength(rows) * 4 * (2 + tileCount(s.Dims, s.K))
-	switch s.coding() {
-	case byteCodes:
+	if s.coding() == byteCodes {
 		bytes += kernel.CodesBytes(rows, s.Dims)
 		if dims := s.projectedDims(); dims > 0 {
 			bytes += kernel.CodesBytes(rows, dims)
 		}
-	case shortCodes:
-		bytes += kernel.ShortCodesBytes(rows, s.Dims)
 	}
 	return bytes
 }
@@ -88,21 +89,18 @@ func (s Shape) StateBytes(rows int) int {
 // NewState lays out the state of a block in memory, whatever that holds. Only the usable rows will be searched.
 func (s Shape) NewState(memory []byte, rows int, usable []int32) *State {
 	plane := planeLength(rows) * 4
-	bounds := plane * (2 + tileCount(s.Dims, s.K))
-	st := &State{
-		Labels: arrow.GetData[int32](memory[:plane]),
-		upper:  arrow.GetData[float32](memory[plane : 2*plane]),
-		lower:  arrow.GetData[float32](memory[2*plane : bounds]),
-		shape:  s, rowCount: rows,
+	st := &State{Labels: arrow.GetData[int32](memory[:plane]), shape: s, rowCount: rows}
+	clear(st.Labels)
+	if s.coding() == shortCodes {
+		st.margins = newMargins(arrow.GetData[kernel.Margin](memory[plane:2*plane]), memory[2*plane:s.StateBytes(rows)], rows, usable)
+		return st
 	}
-	switch s.coding() {
-	case byteCodes:
+	bounds := plane * (2 + tileCount(s.Dims, s.K))
+	st.upper, st.lower = arrow.GetData[float32](memory[plane:2*plane]), arrow.GetData[float32](memory[2*plane:bounds])
+	if s.coding() == byteCodes {
 		codesEnd := bounds + kernel.CodesBytes(rows, s.Dims)
 		st.codes, st.projectedCodes = memory[bounds:codesEnd], memory[codesEnd:s.StateBytes(rows)]
-	case shortCodes:
-		st.shortCodes = memory[bounds:s.StateBytes(rows)]
 	}
-	clear(st.Labels)
 	for row := range st.upper {
 		st.upper[row] = hidden
 	}
@@ -118,7 +116,10 @@ func (st *State) forget(ix *Index) {
 		clear(st.Labels)
 	}
 	st.k, st.tiling = ix.k, ix.tiling
-	if ix.tiling == nil {
+	if st.margins != nil {
+		fill(st.margins.losses[:], unknown)
+	}
+	if st.margins != nil || ix.tiling == nil {
 		return
 	}
 	st.lower = st.lower[:len(ix.tiles)*len(st.upper)]

@@ -26,13 +26,28 @@ func (s *Searcher) verifyBounds() {
 	})
 }
 
+// verifyMargins panics unless every row has at least what the losses leave of its margin.
+func (s *Searcher) verifyMargins() {
+	s.eachRowsDistances(func(row int32, squared []float64) {
+		frame, label := s.ix.frame, s.Labels[row]
+		left := s.margins.rows[row].Amount() - s.margins.losses[label]
+		for c, distance := range squared {
+			if margin := frame.above(distance) - frame.below(squared[label]); c != int(label) && margin < left {
+				panic(fmt.Sprintf("row %d has a margin of %g over centroid %d, below the %g that it has left", row, margin, c, left))
+			}
+		}
+	})
+}
+
 // verify panics unless a search has left every label the nearest, and every bound true. Whatever a filter ruled out
 // has gone into a bound, so that covers each of the filters' verdicts.
 func (s *Searcher) verify() {
 	if !invariants {
 		return
 	}
-	if s.ix.tree == nil {
+	if s.margins != nil {
+		s.verifyMargins()
+	} else if s.ix.tree == nil {
 		s.verifyBounds()
 	}
 	s.eachRowsDistances(func(row int32, squared []float64) {
@@ -49,7 +64,7 @@ func (s *Searcher) verify() {
 func (s *Searcher) eachRowsDistances(check func(row int32, squared []float64)) {
 	values, all := make([]float64, kernel.Stride(s.rows.Dims)), Sequence(s.ix.k)
 	for row, bound := range s.upper {
-		if bound != hidden {
+		if s.margins == nil && bound != hidden || s.margins != nil && s.margins.rows[row] != kernel.NoMargin {
 			s.rows.Widen(values, []int32{int32(row)})
 			check(int32(row), distancesTo(values, s.ix.centroids, all))
 		}

@@ -3,7 +3,6 @@ package op
 import (
 	"context"
 	"errors"
-	"math"
 
 	"github.com/kmeans/kmeans/shared/exact"
 	"github.com/kmeans/kmeans/shared/exec"
@@ -33,6 +32,7 @@ const (
 	TallyWeight   = iota
 	TallySquares  // weight × squared distance
 	TallyDistance // weight × distance
+	TallyInertia  // with Around, weight × squared distance to the centroid
 	tallyWidth
 )
 
@@ -54,14 +54,17 @@ func (m *Measure) Execute(ctx context.Context, run *exec.Run) (*Measured, error)
 	if err != nil {
 		return nil, err
 	}
-	if len(m.Around) > 0 {
-		search.Points = nearest.Pad(m.Around, run.Dims)
-	}
-	measurers := newMeasurers(run, search.K)
+	measurers, around := newMeasurers(run, search.K), nearest.Pad(m.Around, run.Dims)
 	err = run.EachBlock(ctx, func(t *exec.Thread, b *rows.Block) error {
 		measurer := &measurers[t.Number]
 		measurer.census.Add(b.Census)
-		return t.Measure(search, b, func(batch exec.Batch) error { return measurer.add(b, batch) })
+		return t.Measure(search, b, func(batch exec.Batch) error {
+			if len(around) > 0 {
+				measurer.setInertia(b, batch)
+				batch.Squared = t.Distances(batch.Values, around, batch.Clusters)
+			}
+			return measurer.add(b, batch)
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -99,16 +102,31 @@ func newMeasurers(run *exec.Run, k int) []measurer {
 	return measurers
 }
 
-func (m *measurer) add(b *rows.Block, batch exec.Batch) error {
-	sizes, distances := m.sizes, m.distances[:len(batch.Squared)]
+// tally returns the terms of the i-th row of a batch.
+func (m *measurer) tally(i int) *[tallyWidth]float64 {
+	return (*[tallyWidth]float64)(m.tallies[i*kernel.Stride(tallyWidth):])
+}
+
+// setInertia comes before add.
+func (m *measurer) setInertia(b *rows.Block, batch exec.Batch) {
 	for i, squared := range batch.Squared {
-		weight, distance := b.Weight(batch.Rows[i]), math.Sqrt(squared)
-		tally := m.tallies[i*kernel.Stride(tallyWidth):][:tallyWidth]
-		tally[TallyWeight], tally[TallySquares], tally[TallyDistance] = weight, weight*squared, weight*distance
-		distances[i] = distance
-		sizes[batch.Clusters[i]]++
+		m.tally(i)[TallyInertia] = b.Weight(batch.Rows[i]) * squared
 	}
-	return m.adder.Move(m.tallies, nil, batch.Clusters)
+}
+
+func (m *measurer) add(b *rows.Block, batch exec.Batch) error {
+	sizes, distances, clusters := m.sizes, m.distances[:len(batch.Squared)], batch.Clusters[:len(batch.Squared)]
+	kernel.Roots(distances, batch.Squared)
+	for i, squared := range batch.Squared {
+		tally := m.tally(i)
+		tally[TallyWeight], tally[TallySquares], tally[TallyDistance] = 1, squared, distances[i]
+		sizes[clusters[i]]++
+	}
+	for i := 0; b.Weights != nil && i < len(clusters); i++ {
+		tally, weight := m.tally(i), b.Weights[batch.Rows[i]]
+		tally[TallyWeight], tally[TallySquares], tally[TallyDistance] = weight, weight*tally[TallySquares], weight*tally[TallyDistance]
+	}
+	return m.adder.Move(m.tallies, nil, clusters)
 }
 
 func drainMeasurers(measurers []measurer) *Measured {

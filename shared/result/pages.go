@@ -1,11 +1,14 @@
 package result
 
 import (
+	"bytes"
 	"encoding/binary"
+	"iter"
 	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -13,7 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 )
 
-// pageWriter encodes the standard columns of one row group, as Encodings.md of the Parquet format describes.
+// pageWriter encodes the standard columns and the lists of one row group, as Encodings.md of the Parquet format describes.
 // The library adds the page headers and the metadata. After an error it writes nothing more.
 type pageWriter struct {
 	out   *sink
@@ -25,8 +28,7 @@ type pageWriter struct {
 	err           error
 }
 
-func (w *pageWriter) standardColumns(cluster []int32, distance []float64, runs []run) {
-	valid := labelled(cluster)
+func (w *pageWriter) standardColumns(cluster []int32, distance []float64, valid *memory.Buffer, runs []run) {
 	levels := definitionLevels(len(cluster), valid)
 	rows := len(cluster)
 	if valid != nil {
@@ -64,16 +66,14 @@ func union(values []int32) (all int32) {
 	return all
 }
 
-// dropSkipped works in place, as the rows are not needed again.
-func dropSkipped(cluster []int32, distance []float64) ([]int32, []float64) {
-	kept := 0
+func dropSkipped(cluster []int32, distance []float64) (ids []int32, distances []float64) {
+	ids, distances = make([]int32, 0, len(cluster)), make([]float64, 0, len(cluster))
 	for i, id := range cluster {
 		if id >= 0 {
-			cluster[kept], distance[kept] = id, distance[i]
-			kept++
+			ids, distances = append(ids, id), append(distances, distance[i])
 		}
 	}
-	return cluster[:kept], distance[:kept]
+	return ids, distances
 }
 
 // repeatedRun and packedRun start the two kinds of run in the RLE/bit-packing hybrid.
@@ -86,7 +86,11 @@ func definitionLevels(rows int, valid *memory.Buffer) []byte {
 	if valid != nil {
 		levels = append(packedRun(nil, rows), valid.Bytes()...)
 	}
-	return append(binary.LittleEndian.AppendUint32(nil, uint32(len(levels))), levels...)
+	return appendLevels(nil, levels)
+}
+
+func appendLevels(page, levels []byte) []byte {
+	return append(binary.LittleEndian.AppendUint32(page, uint32(len(levels))), levels...)
 }
 
 // clusters writes ids as indices into the dictionary 0, 1, 2..., in whole bytes, so that an id is its own index and
@@ -187,6 +191,71 @@ func appendGaps(page []byte, numbers []int64) []byte {
 	return page
 }
 
+// lists writes a column in which every row has as many values, or none if it is not valid. Without values it writes
+// nothing.
+func (w *pageWriter) lists[T int32 | float64](values []T, rows int, valid *memory.Buffer) {
+	const null, present = 0, 2 // the definition levels
+	if len(values) == 0 {
+		return
+	}
+	width, slots := len(values)/rows, 0
+	repeats := bytes.Repeat([]byte{0xff}, (len(values)+7)/8)
+	var defined []byte
+	for from, to := range stretches(rows, valid) {
+		level, rowSlots := byte(present), width
+		if !isValid(valid, from) {
+			level, rowSlots = null, 1
+		}
+		defined = append(repeatedRun(defined, (to-from)*rowSlots), level)
+		for range to - from {
+			bitutil.ClearBit(repeats, slots)
+			slots += rowSlots
+		}
+	}
+	w.column(func() {
+		w.page = appendLevels(w.page, append(packedRun(nil, slots), repeats[:(slots+7)/8]...))
+		w.page = appendLevels(w.page, defined)
+		for from, to := range stretches(rows, valid) {
+			if isValid(valid, from) {
+				w.page = append(w.page, arrow.GetBytes(values[from*width:to*width])...)
+			}
+		}
+		w.dataPage(slots, parquet.Encodings.Plain)
+	})
+}
+
+func isValid(valid *memory.Buffer, row int) bool {
+	return valid == nil || bitutil.BitIsSet(valid.Bytes(), row)
+}
+
+// stretches yields the longest ranges of rows that are all valid, or all not.
+func stretches(rows int, valid *memory.Buffer) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		for from, to := 0, 1; from < rows; to++ {
+			if to == rows || isValid(valid, to) != isValid(valid, from) {
+				if !yield(from, to) {
+					return
+				}
+				from = to
+			}
+		}
+	}
+}
+
+// chunk is a column chunk from another file. Describe gives it its entry in the footer, once its offset is known.
+// Pages hold no offsets, and these chunks have no dictionary or index, so nothing else needs correcting.
+type chunk struct {
+	data     []byte
+	describe func(into *metadata.ColumnChunkMetaDataBuilder, offset int64)
+}
+
+func (w *pageWriter) copyChunks(chunks []chunk) {
+	for i := 0; i < len(chunks) && w.err == nil; i++ {
+		chunks[i].describe(w.group.NextColumnChunk(), w.out.Tell())
+		_, w.err = w.out.Write(chunks[i].data)
+	}
+}
+
 // column makes the next column chunk of the pages that write adds.
 func (w *pageWriter) column(write func()) {
 	if w.err != nil {
@@ -209,10 +278,10 @@ func (w *pageWriter) dictionaryPage(entries int) {
 	w.hasDictionary, w.page = true, w.page[:0]
 }
 
-func (w *pageWriter) dataPage(rows int, encoding parquet.Encoding) {
+func (w *pageWriter) dataPage(slots int, encoding parquet.Encoding) {
 	if w.err == nil {
 		rle := parquet.Encodings.RLE
-		page := file.NewDataPageV1(memory.NewBufferBytes(w.page), int32(rows), encoding, rle, rle, int32(len(w.page)))
+		page := file.NewDataPageV1(memory.NewBufferBytes(w.page), int32(slots), encoding, rle, rle, int32(len(w.page)))
 		_, w.err = w.pager.WriteDataPage(page)
 	}
 	w.page = w.page[:0]

@@ -54,7 +54,7 @@ func writeStandardColumns(t *testing.T, labels Labels, rows run) []arrow.Array {
 	require.NoError(t, err)
 	group := part.footer.AppendRowGroup()
 	pages := pageWriter{out: part.out, group: group}
-	pages.standardColumns(slices.Clone(labels.Cluster), slices.Clone(labels.Distance), []run{rows})
+	pages.standardColumns(slices.Clone(labels.Cluster), slices.Clone(labels.Distance), labelled(labels.Cluster), []run{rows})
 	group.SetNumRows(rows.rows)
 	require.NoError(t, errors.Join(pages.err, group.Finish(0, 0), part.finish()))
 	columns, _ := readPart(t, out.Bytes())

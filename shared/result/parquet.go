@@ -20,8 +20,8 @@ const parquetMagic = "PAR1"
 // parquetPart writes assignments as Parquet.
 //
 // The library's file writer visits every value, which for the standard columns would cost more than finding the
-// labels did, and it does not accept finished pages. So the file is put together here: the standard columns from
-// pages.go, and the others, which may have any type, from a file that the library writes in memory for each row group.
+// labels did, and it does not accept finished pages. So the file is put together here: the standard columns and
+// the lists from pages.go, and the others, which may have any type, from a file that the library writes in memory for each row group.
 type parquetPart struct {
 	out     *sink
 	origin  *origin
@@ -29,7 +29,9 @@ type parquetPart struct {
 	buffers *buffers
 	footer  *metadata.FileMetaDataBuilder
 
+	// others has the columns that the library writes. The last trailing of them come after the lists.
 	others      *arrow.Schema
+	trailing    int
 	othersProps *parquet.WriterProperties
 	othersFile  bytes.Buffer
 }
@@ -54,19 +56,23 @@ func newParquetPart(w io.Writer, from *origin, columns PartColumns, reused *buff
 	if err != nil {
 		return nil, err
 	}
+	others, trailing := slices.Clone(fields[len(standardFields):]), 0
+	if columns.Duplicates {
+		trailing = len(duplicateFields)
+	}
+	listCount := min(columns.Memberships, 1) + 2*min(columns.Nearest, 1)
+	others = slices.Delete(others, len(others)-trailing-listCount, len(others)-trailing)
 	p := &parquetPart{
-		out:     &sink{buffer: bufio.NewWriterSize(w, writeBuffer)},
-		origin:  from,
-		columns: columns,
-		buffers: reused,
-		footer:  metadata.NewFileMetadataBuilder(schema, props, nil),
-		others:  arrow.NewSchema(fields[len(standardFields):], nil),
+		out:      &sink{buffer: bufio.NewWriterSize(w, writeBuffer)},
+		origin:   from,
+		columns:  columns,
+		buffers:  reused,
+		footer:   metadata.NewFileMetadataBuilder(schema, props, nil),
+		others:   arrow.NewSchema(others, nil),
+		trailing: trailing,
 		othersProps: parquet.NewWriterProperties(append(slices.Clone(plainColumns),
 			parquet.WithCompression(compress.Codecs.Snappy),
-			parquet.WithCompressionFor(scoreColumn, compress.Codecs.Uncompressed),
-			parquet.WithCompressionFor(nearestClustersColumn+".list.element", compress.Codecs.Uncompressed),
-			parquet.WithCompressionFor(nearestDistancesColumn+".list.element", compress.Codecs.Uncompressed),
-			parquet.WithCompressionFor(membershipsColumn+".list.element", compress.Codecs.Uncompressed))...),
+			parquet.WithCompressionFor(scoreColumn, compress.Codecs.Uncompressed))...),
 	}
 	_, err = io.WriteString(p.out, parquetMagic)
 	return p, err
@@ -75,52 +81,65 @@ func newParquetPart(w io.Writer, from *origin, columns PartColumns, reused *buff
 // write writes one row group.
 func (p *parquetPart) write(labels Labels) (rows int, err error) {
 	rows = len(labels.Cluster)
-	var others *metadata.FileMetaData
+	var chunks []chunk
 	if p.others.NumFields() > 0 {
-		others, err = p.encodeOthers(labels)
+		chunks, rows, err = p.encodeOthers(labels)
 		if err != nil {
 			return 0, err
 		}
-		rows = int(others.NumRows)
 	}
-	group := p.footer.AppendRowGroup()
+	labels = p.columns.Slice(labels, 0, rows)
+	group, valid, leading := p.footer.AppendRowGroup(), labelled(labels.Cluster), len(chunks)-p.trailing
 	pages := pageWriter{out: p.out, group: group, page: p.buffers.page}
-	pages.standardColumns(labels.Cluster[:rows], labels.Distance[:rows], p.origin.places(rows))
+	pages.standardColumns(labels.Cluster, labels.Distance, valid, p.origin.places(rows))
+	pages.copyChunks(chunks[:leading])
+	pages.lists(labels.Memberships, rows, valid)
+	pages.lists(labels.NearestClusters, rows, valid)
+	pages.lists(labels.NearestDistances, rows, valid)
+	pages.copyChunks(chunks[leading:])
 	p.buffers.page = pages.page
 	if pages.err != nil {
 		return 0, pages.err
-	}
-	if others != nil {
-		if err := p.copyOthers(others, group); err != nil {
-			return 0, err
-		}
 	}
 	group.SetNumRows(rows)
 	return rows, group.Finish(0, 0)
 }
 
-// encodeOthers writes the columns after the standard ones to othersFile, for as many rows as fit a row group.
-func (p *parquetPart) encodeOthers(labels Labels) (*metadata.FileMetaData, error) {
+// encodeOthers has the library write its columns, for as many rows as fit a row group.
+func (p *parquetPart) encodeOthers(labels Labels) (chunks []chunk, rows int, err error) {
+	withoutLists := p.columns
+	withoutLists.Memberships, withoutLists.Nearest = 0, 0
 	p.othersFile.Reset()
 	out, err := pqarrow.NewFileWriter(p.others, &p.othersFile, p.othersProps, pqarrow.DefaultWriterProps())
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for done, size := 0, 0; done < len(labels.Cluster) && size < groupSize(p.others.NumFields()); {
 		carried, err := p.origin.carried(len(labels.Cluster) - done)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		columns := p.columns.otherColumns(p.others.Fields(), carried, p.columns.Slice(labels, done, done+carried.rows))
+		columns := withoutLists.otherColumns(p.others.Fields(), carried, p.columns.Slice(labels, done, done+carried.rows))
 		if err := out.WriteBuffered(array.NewRecordBatch(p.others, columns, int64(carried.rows))); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		done, size = done+carried.rows, size+carried.bytes
 	}
 	if err := out.Close(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return out.FileMetadata()
+	footer, err := out.FileMetadata()
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, column := range footer.RowGroups[0].Columns {
+		data := p.othersFile.Bytes()[column.MetaData.DataPageOffset:][:column.MetaData.TotalCompressedSize]
+		chunks = append(chunks, chunk{data, func(into *metadata.ColumnChunkMetaDataBuilder, offset int64) {
+			column.FileOffset, column.MetaData.DataPageOffset = offset, offset
+			*into.Contents() = *column
+		}})
+	}
+	return chunks, int(footer.NumRows), nil
 }
 
 // otherColumns returns the columns after the standard ones, whose fields are given.
@@ -146,20 +165,6 @@ func (c PartColumns) otherColumns(fields []arrow.Field, carried cells, labels La
 		columns = append(columns, duplicateColumns(labels.Duplicates)...)
 	}
 	return columns
-}
-
-// copyOthers moves the column chunks of othersFile into the row group. Pages hold no offsets, and these chunks
-// have no dictionary or index, so only the start of each needs correcting.
-func (p *parquetPart) copyOthers(others *metadata.FileMetaData, group *metadata.RowGroupMetaDataBuilder) error {
-	for _, chunk := range others.RowGroups[0].Columns {
-		data := p.othersFile.Bytes()[chunk.MetaData.DataPageOffset:][:chunk.MetaData.TotalCompressedSize]
-		chunk.FileOffset, chunk.MetaData.DataPageOffset = p.out.Tell(), p.out.Tell()
-		if _, err := p.out.Write(data); err != nil {
-			return err
-		}
-		*group.NextColumnChunk().Contents() = *chunk
-	}
-	return nil
 }
 
 func (p *parquetPart) finish() error {

@@ -203,6 +203,18 @@ func TestDescriptionsAreTrueAndTheSameOnAnyWorkers(t *testing.T) {
 	assert.True(t, bytes.Equal(clustersFile(t, fitted.Folder), clustersFile(t, sorted)))
 }
 
+func TestSkippedRowsAreLeftOutOfDescriptions(t *testing.T) {
+	t.Parallel()
+	text := "x,y,language\n"
+	for row := range 300 {
+		text += []string{"0,1,en\n", ",1,none\n", "9,1,fr\n"}[row%3]
+	}
+	input := filepath.Join(t.TempDir(), "rows.csv")
+	require.NoError(t, os.WriteFile(input, []byte(text), 0o600))
+	clusters, _ := readClusters(t, drive.Fit(t, input, "-k", "2", "--missing", "skip", "--describe", "language").Folder)
+	assert.ElementsMatch(t, [][]result.Share{{{Value: "en", Share: 1}}, {{Value: "fr", Share: 1}}}, [][]result.Share{clusters[0].Languages, clusters[1].Languages})
+}
+
 func TestWhichColumnsAreDescribed(t *testing.T) {
 	t.Parallel()
 	rows := reviews(400)

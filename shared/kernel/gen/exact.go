@@ -7,32 +7,73 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// distances takes four pairs at a time while it can, so that no addition waits for the one before it.
 func (s isa) distances() {
 	TEXT("distances"+s.name, NOSPLIT, "func(dst, points []float64, from []int32, centroids []float64, to []int32, stride int)")
-	dst, points, from, centroids, to := base("dst"), base("points"), base("from"), base("centroids"), base("to")
 	rowBytes := integer("stride")
 	SHLQ(U8(3), rowBytes)
-	loop(length("dst"), 1, func(i reg.GPVirtual) {
-		x, c := rowAt(points, at(from).Idx(i, 4), rowBytes), rowAt(centroids, at(to).Idx(i, 4), rowBytes)
-		sums := make([]reg.VecVirtual, s.parts())
-		for part := range sums {
-			sums[part] = s.zero()
+	unrolled(address(Param("dst").Len()), 1, 4, func(i reg.GPVirtual, count int) {
+		rowsOf := func(matrix, list string) (rows []reg.Register) {
+			numbers := base(list)
+			for p := range count {
+				rows = append(rows, rowAt(address(Param(matrix).Base()), at(numbers).Idx(i, 4).Offset(4*p), rowBytes))
+			}
+			return rows
 		}
-		loop(rowBytes, 64, func(j reg.GPVirtual) {
-			for part, sum := range sums {
-				difference := s.load(at(x).Idx(j, 1).Offset(part * s.bytes))
-				VSUBPD(at(c).Idx(j, 1).Offset(part*s.bytes), difference, difference)
+		sums, dst := s.fourSums(rowsOf("points", "from"), rowsOf("centroids", "to"), rowBytes), at(base("dst")).Idx(i, 8)
+		if count == 1 {
+			VMOVSD(fold(sums[0], 8, VADDPD), dst)
+			return
+		}
+		for p := range 2 { // This folds by halves too, two pairs in a vector.
+			high := YMM()
+			VPERM2F128(U8(0x31), sums[p+2], sums[p], high)
+			VINSERTF128(U8(1), sums[p+2].AsX(), sums[p], sums[p])
+			VADDPD(high, sums[p], sums[p])
+		}
+		VHADDPD(sums[1], sums[0], sums[0])
+		VMOVUPD(sums[0], dst)
+	})
+	finish()
+}
+
+// fourSums returns, for each pair of rows, the eight sums of the canonical distance once they have been folded to four.
+func (s isa) fourSums(xs, cs []reg.Register, rowBytes reg.Register) (folded []reg.VecVirtual) {
+	sums := make([][]reg.VecVirtual, len(xs))
+	for p := range sums {
+		for range s.parts() {
+			sums[p] = append(sums[p], s.zero())
+		}
+	}
+	loop(rowBytes, 64, func(j reg.GPVirtual) {
+		for p := range sums {
+			for part, sum := range sums[p] {
+				difference := s.load(at(xs[p]).Idx(j, 1).Offset(part * s.bytes))
+				VSUBPD(at(cs[p]).Idx(j, 1).Offset(part*s.bytes), difference, difference)
 				VMULPD(difference, difference, difference)
 				VADDPD(difference, sum, sum)
 			}
-		})
+		}
+	})
+	for _, parts := range sums {
 		if s == avx512 {
-			sums = append(sums, YMM())
-			VEXTRACTF64X4(U8(1), sums[0], sums[1])
+			parts = append(parts, YMM())
+			VEXTRACTF64X4(U8(1), parts[0], parts[1])
 		}
 		four := YMM()
-		VADDPD(sums[1].AsY(), sums[0].AsY(), four)
-		VMOVSD(fold(four, 8, VADDPD), at(dst).Idx(i, 8))
+		VADDPD(parts[1].AsY(), parts[0].AsY(), four)
+		folded = append(folded, four)
+	}
+	return folded
+}
+
+func roots() {
+	TEXT("rootsAVX2", NOSPLIT, "func(dst, src []float64)")
+	dst, src := base("dst"), base("src")
+	loop(length("src"), 4, func(i reg.GPVirtual) {
+		x := YMM()
+		VSQRTPD(at(src).Idx(i, 8), x)
+		VMOVUPD(x, at(dst).Idx(i, 8))
 	})
 	finish()
 }

@@ -43,10 +43,12 @@ func main() {
 	quantize()
 	shorten()
 	pack()
+	roots()
 	narrow()
 	grow()
 	shrink()
 	contested()
+	exhausted()
 	changed()
 	Generate()
 }
@@ -150,6 +152,23 @@ func loop(end Op, step int, body func(i reg.GPVirtual)) {
 	CMPQ(i, end)
 	JLT(LabelRef(top))
 	Label(done)
+}
+
+// unrolled is loop for a body that takes count steps at once. That is times while so many are left, and then 1.
+func unrolled(end Op, step, times int, body func(i reg.GPVirtual, count int)) {
+	i, next := GP64(), GP64()
+	XORL(i.As32(), i.As32())
+	for _, count := range []int{times, 1} {
+		top, done := label("loop"), label("done")
+		Label(top)
+		LEAQ(at(i).Offset(count*step), next)
+		CMPQ(next, end)
+		JGT(LabelRef(done))
+		body(i, count)
+		ADDQ(U32(count*step), i)
+		JMP(LabelRef(top))
+		Label(done)
+	}
 }
 
 // branch emits: if value != 0 { nonzero() } else { zero() }. Zero may be nil.

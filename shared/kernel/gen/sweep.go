@@ -56,7 +56,7 @@ func shorten() {
 	finish()
 }
 
-// sweepKernel is a scan that keeps each row's best two scores in registers, and stores nothing but its bounds.
+// sweepKernel is a scan that keeps each row's best two scores in registers, and stores nothing but a margin.
 type sweepKernel struct {
 	scanKernel
 	// steps is on the stack, and has those of the two vectors of rows.
@@ -65,12 +65,14 @@ type sweepKernel struct {
 
 func (s isa) sweep() {
 	TEXT("sweep"+s.name, NOSPLIT, `func(call struct {
-		labels []int32; upper, lower []float32; codes []byte; rows, ahead []int32; panel, tile []uint32
+		margins []int32; codes []byte; rows, ahead []int32; panel, tile []uint32
 		words, codeBytes int; epsilon, inward, outward, slackSteps float32})`)
 	k, saved := sweepKernel{scanKernel{isa: s, word: shortWords}, AllocLocal(2 * s.bytes)}, AllocLocal(8)
 	loop(address(field("rows").Len()), panelRows, func(first reg.GPVirtual) {
 		MOVQ(first, saved) // packing needs every register
-		k.packRows(saved)
+		list := fieldBase("rows")
+		LEAQ(at(list).Idx(first, 4), list)
+		packPanel(address(field("panel").Base()), address(field("codes").Base()), address(field("codeBytes")), list, Load(field("words"), GP64()))
 		k.panel, k.words, k.panelEnd = fieldBase("panel"), Load(field("words"), GP64()), GP64()
 		SHLQ(U8(5), k.words)
 		end, row := fieldBase("tile"), copyOf(saved)
@@ -86,22 +88,17 @@ func (s isa) sweep() {
 	finish()
 }
 
-// packRows transposes a panel of the listed rows, and fetches the codes of those ahead, if there are any.
-func (k sweepKernel) packRows(first Mem) {
-	codes, codeBytes := address(field("codes").Base()), address(field("codeBytes"))
-	from := func(list string) reg.Register {
-		place := fieldBase(list)
-		LEAQ(at(place).Idx(copyOf(first), 4), place)
-		return place
-	}
+// fetchAhead fetches the codes of a vector of the rows ahead, if there are any, from row + offset in their list. A few
+// at a time leave the CPU free to go on with the products.
+func (k sweepKernel) fetchAhead(row reg.Register, offset int) {
 	branch(address(field("ahead").Len()), func() {
-		ahead, lastByte := from("ahead"), copyOf(codeBytes)
-		ADDQ(codes, lastByte)
-		for lane := range panelRows {
-			PREFETCHT0(at(rowAt(lastByte, at(ahead).Offset(4*lane), codeBytes)).Offset(-1))
+		ahead, codeBytes := at(fieldBase("ahead")).Idx(row, 1).Offset(offset), Load(field("codeBytes"), GP64())
+		for lane := range k.bytes / 4 {
+			code := at(rowAt(address(field("codes").Base()), ahead.Offset(4*lane), codeBytes))
+			PREFETCHT0(code)
+			PREFETCHT0(code.Idx(codeBytes, 1))
 		}
 	}, nil)
-	packPanel(address(field("panel").Base()), codes, codeBytes, from("rows"), Load(field("words"), GP64()))
 }
 
 // sweepVectors takes two vectors of rows through the tile, up to end.
@@ -116,6 +113,7 @@ func (k sweepKernel) sweepVectors(row, end reg.Register) {
 		VMOVUPS(step, k.steps.Offset(r*k.bytes))
 		best[r], second[r] = k.splat32(single(float32(math.Inf(1)))), k.splat32(single(float32(math.Inf(1))))
 	}
+	k.fetchAhead(row, 0)
 	done := label("ranked")
 	k.eachGroup(fieldBase("tile"), end, func(dots [][2]reg.VecVirtual, head Mem) {
 		k.rank(dots, head, best, second)
@@ -125,6 +123,7 @@ func (k sweepKernel) sweepVectors(row, end reg.Register) {
 		}
 	})
 	Label(done)
+	k.fetchAhead(row, k.bytes)
 	for r, norm := range k.norms() {
 		k.store(row, r*k.bytes, norm, best[r], second[r])
 	}
@@ -172,9 +171,8 @@ func (k sweepKernel) norms() [2]reg.VecVirtual {
 	return norms
 }
 
-// store writes the labels and bounds of one vector of rows, which lies at row + offset in each plane.
+// store writes the margins of one vector of rows, which lies at row + offset.
 func (k sweepKernel) store(row reg.Register, offset int, norm, best, second reg.VecVirtual) {
-	plane := func(name string) Mem { return at(fieldBase(name)).Idx(row, 1).Offset(offset) }
 	scalar := func(name string) reg.VecVirtual { return k.splat32(address(field(name))) }
 	step, slack, label := k.steps.Offset(offset), scalar("slackSteps"), k.splat32(constant(numberBits))
 	VCVTDQ2PS(norm, norm)
@@ -183,24 +181,13 @@ func (k sweepKernel) store(row reg.Register, offset int, norm, best, second reg.
 	VMULPS(step, slack, slack)
 	VANDPS(best, label, label)
 	b := k.newBounder(norm, slack, address(field("epsilon")))
-	lower, lowers := k.lowerBound(second, b.base, slack), plane("lower")
+	lower := k.lowerBound(second, b.base, slack)
 	VMULPS(scalar("inward"), lower, lower)
-	VMOVUPS(lower, lowers)
-	PREFETCHT0(lowers.Offset(1024))
 	k.square(best, b.base)
-	upper, labels, uppers := b.upperBound(best), plane("labels"), plane("upper")
-	VMULPS(scalar("outward"), upper, upper)
-	before := k.load(uppers)
-	PREFETCHT0(uppers.Offset(1024))
-	if k.isa == avx512 {
-		hidden := K()
-		VPMOVD2M(before, hidden)
-		VMOVUPS(labels, hidden, label)
-		VMOVUPS(before, hidden, upper)
-	} else {
-		VBLENDVPS(before, labels, label, label)
-		VBLENDVPS(before, before, upper, upper)
-	}
-	VMOVUPS(label, labels)
-	VMOVUPS(upper, uppers)
+	VFNMADD231PS(scalar("outward"), b.upperBound(best), lower)
+	VFMSUB132PS(k.splat32(single(1-0x1p-14)), k.splat32(single(0x1p-120)), lower)
+	VMAXPS(k.splat32(single(-1)), lower, lower)
+	VANDPS(k.splat32(constant(1<<32-1-numberBits)), lower, lower)
+	VORPS(label, lower, lower)
+	VMOVUPS(lower, at(fieldBase("margins")).Idx(row, 1).Offset(offset))
 }
