@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"math"
 	"slices"
 )
 
@@ -17,12 +16,15 @@ func (s *Sample) grow(
 	if centroids.Len() == 0 {
 		centroids = s.take([]int32{newWeightedChoice(s.weights).draw(random)})
 	}
-	distances := slices.Repeat([]float64{math.Inf(1)}, int(s.Rows))
+	var distances []float64
 	centroids.Values = slices.Grow(slices.Clip(centroids.Values), (k-centroids.Len())*s.Dims)
 	for added := centroids; centroids.Len() < k; centroids.Values = append(centroids.Values, added.Values...) {
-		_, toAdded, err := s.nearest(ctx, added)
+		_, toAdded, err := s.nearer(ctx, added, distances)
 		if err != nil {
 			return Matrix{}, err
+		}
+		if distances == nil {
+			distances = toAdded
 		}
 		for i, distance := range toAdded {
 			distances[i] = min(distances[i], distance)
@@ -48,13 +50,15 @@ func (s *Sample) greedy(ctx context.Context, centroids Matrix, k int, random *ra
 			candidates[i] = choice.draw(random)
 		}
 		candidates = slices.Compact(slices.Sorted(slices.Values(candidates)))
-		labels, toCandidate, err := s.nearest(ctx, s.take(candidates))
+		labels, toCandidate, err := s.nearer(ctx, s.take(candidates), distances)
 		if err != nil {
 			return nil, err
 		}
 		changes := make([]float64, len(candidates))
 		for i, c := range labels {
-			changes[c] += float64(s.weights[i] * min(toCandidate[i]-distances[i], 0))
+			if toCandidate[i] < distances[i] {
+				changes[c] += float64(s.weights[i] * (toCandidate[i] - distances[i]))
+			}
 		}
 		best := order(changes)[:min(count, len(candidates))]
 		for i, c := range best {

@@ -96,7 +96,12 @@ func (s *Sample) take(rows []int32) Matrix {
 
 // nearest returns each row's nearest centroid, and the canonical distance to it.
 func (s *Sample) nearest(ctx context.Context, centroids Matrix) (labels []int32, distances []float64, err error) {
-	return s.table.Nearest(ctx, s.Space, new(centroids.centroids()))
+	return s.nearer(ctx, centroids, nil)
+}
+
+// nearer is nearest, but is right only for the rows that have a centroid within their known distance.
+func (s *Sample) nearer(ctx context.Context, centroids Matrix, known []float64) (labels []int32, distances []float64, err error) {
+	return s.table.Nearest(ctx, s.Space, new(centroids.centroids()), known)
 }
 
 // costs returns each row's weight times its distance.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kmeans/kmeans/shared/dataset"
 	"github.com/kmeans/kmeans/shared/kernel"
+	"github.com/kmeans/kmeans/shared/nearest"
 	"github.com/kmeans/kmeans/shared/pass"
 	"github.com/kmeans/kmeans/shared/rows"
 )
@@ -35,8 +36,12 @@ func (m InMemory) Run(ctx context.Context, request *pass.Request) (pass.Result, 
 	return m.table.Run(ctx, request, numbers, Unwatched{})
 }
 
-// Nearest returns each row's nearest centroid, and the canonical distance to it.
-func (m InMemory) Nearest(ctx context.Context, space pass.Space, centroids *Centroids) (labels []int32, squared []float64, err error) {
+// Nearest returns each row's nearest centroid, and the canonical distance to it. Known may be nil, or has a squared
+// distance for each row. A row whose nearest centroid is further than that may then get any that is further, or a
+// label of -1 at +Inf, which saves measuring it.
+func (m InMemory) Nearest(
+	ctx context.Context, space pass.Space, centroids *Centroids, known []float64,
+) (labels []int32, squared []float64, err error) {
 	t := m.table
 	t.view.SetSpace(t.job, space)
 	run := &Run{
@@ -48,9 +53,18 @@ func (m InMemory) Nearest(ctx context.Context, space pass.Space, centroids *Cent
 		return nil, nil, err
 	}
 	labels, squared = make([]int32, t.job.Plan.Rows), make([]float64, t.job.Plan.Rows)
-	return labels, squared, run.EachBlock(ctx, func(thread *Thread, b *rows.Block) error {
+	skipsFar := known != nil && nearest.Shape{Dims: run.Dims, K: t.job.K}.HasCodes()
+	return labels, squared, run.EachBlock(ctx, func(thread *Thread, b *rows.Block) error { // no row is skipped
+		if skipsFar {
+			found := &thread.nearest
+			found.Known = known[b.First:][:b.Rows]
+			thread.List(found, b, search.Index, thread.Usable(b), 1)
+			copy(labels[b.First:], found.Centroids)
+			copy(squared[b.First:], found.Squared)
+			return nil
+		}
 		return thread.Measure(search, b, func(batch Batch) error {
-			first := b.Position(batch.Rows[0]) // no row is skipped
+			first := b.Position(batch.Rows[0])
 			copy(labels[first:], batch.Clusters)
 			copy(squared[first:], batch.Squared)
 			return nil

@@ -47,16 +47,16 @@ func (s *Searcher) searchCodes() bool {
 		set.encode(projection, &s.scanner)
 	}
 	s.measureLabelsByCodes()
-	if projection != nil && !s.follows {
-		s.guessLabels()
+	guessing := projection != nil && !s.follows
+	if guessing {
+		s.filterWithinGuesses(set, codes)
+	} else if s.onlyMovers {
+		s.filterMovers(set, codes)
 	}
 
-	tiles := len(s.ix.tiles)
-	start, step := s.ix.startAt(tiles), spreadingStep(tiles)
-	for i := range tiles {
-		t := (start + i*step) % tiles
+	for t := range s.ix.spreadTiles() {
 		for rows := range Batches(kernel.Contested(s.contested, s.plane(t), s.upper), filterBatch) {
-			s.filterTile(t, set.stages(t), codes, rows)
+			s.filterTile(t, set.stages(t), codes, rows, s.upper)
 			s.limitCandidates()
 		}
 		// While a row's label is still far off, many centroids are about as far, so the first tiles mislead.
@@ -66,24 +66,13 @@ func (s *Searcher) searchCodes() bool {
 		}
 	}
 	s.decide()
-	if s.codesPay(0) {
+	if guessing {
+		s.learnFromGuesses()
+	}
+	if s.codesPay(0) && !s.onlyMovers {
 		s.judgeProjection(projection)
 	}
 	return true
-}
-
-// spreadingStep returns a step that visits all tiles, far apart at first. Neighbouring tiles have neighbouring
-// centroids, so that order finds a near one sooner.
-func spreadingStep(tiles int) int {
-	for step := max(tiles*5/13, 1); ; step++ {
-		a, b := step, tiles
-		for b != 0 {
-			a, b = b, a%b
-		}
-		if a == 1 {
-			return step
-		}
-	}
 }
 
 // codesPay reports whether float32 would have saved no more than an allowance so far. If not, it pauses the codes.
@@ -156,12 +145,13 @@ func (s *Searcher) measurePairs() (lower, upper []float32) {
 }
 
 // filterTile renews a batch of rows' bounds for a tile, stage by stage. A row stops as soon as its earlier bound
-// covers the remaining stages, whose centroids moved less than the bound was loosened for.
-func (s *Searcher) filterTile(t int, stages []stage, codes []byte, batch []int32) {
+// covers the remaining stages, whose centroids moved less than the bound was loosened for. Centroids beyond a row's
+// reach are left to the bound.
+func (s *Searcher) filterTile(t int, stages []stage, codes []byte, batch []int32, reach []float32) {
 	c, plane := &s.coded, s.plane(t)
 	rows := c.setRows(batch)
 	// After a flush a bound may be that of one dismissed centroid, and then it was not loosened.
-	mayStop := len(stages) > 1 && s.follows && !s.candidates.flushed
+	mayStop := len(stages) > 1 && s.follows && !s.onlyMovers && !s.candidates.flushed
 	if mayStop {
 		rawslice.Resize(&c.carried, len(rows))
 		for i, row := range rows {
@@ -172,7 +162,7 @@ func (s *Searcher) filterTile(t int, stages []stage, codes []byte, batch []int32
 		if mayStop && stage.mayStop {
 			rows = s.dropCovered(rows, plane, (s.ix.tileDrift[t]-s.ix.drift[stage.members[0]])*kernel.Inward)
 		}
-		c.pairs.Filter(stage.groups, codes, rows, s.upper)
+		c.pairs.Filter(stage.groups, codes, rows, reach)
 		s.work.scanned += len(rows) * len(stage.members)
 		bounds := c.pairs.Bounds[:len(rows)]
 		if i == 0 {

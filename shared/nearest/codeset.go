@@ -24,6 +24,7 @@ type codeSet struct {
 
 	tiles  []codeTile
 	probes func() *kernel.Groups
+	movers func() []movers
 }
 
 type codeTile struct {
@@ -41,7 +42,7 @@ type stage struct {
 
 func newCodeSet(ix *Index, earlier *codeSet) *codeSet {
 	set := &codeSet{ix: ix, tiles: make([]codeTile, len(ix.tiles))}
-	set.probes = sync.OnceValue(set.newProbes)
+	set.probes, set.movers = sync.OnceValue(set.newProbes), sync.OnceValue(set.newMovers)
 	if earlier == nil {
 		return set
 	}
@@ -115,8 +116,8 @@ func (ix *Index) encode(book *kernel.Codebook, places, centroids []int32, projec
 // largestStage keeps a stage's codes and scores in the nearest caches.
 const largestStage = 256
 
-// stages returns the stages of a tile. Their sizes double up to a quarter of the tile. A row that needs more than
-// that does better to scan all, even centroids that did not move, because that makes its bound tight again.
+// stages returns the stages of a tile. Their sizes double from a sixteenth up to a quarter of the tile. A row that needs
+// more than that does better to scan all, even centroids that did not move, because that makes its bound tight again.
 func (set *codeSet) stages(t int) []stage {
 	tile := &set.tiles[t]
 	if stages := tile.stages.Load(); stages != nil {
@@ -135,7 +136,7 @@ func (set *codeSet) stages(t int) []stage {
 	quarter := roundUp(len(members), kernel.GroupSize) / 4
 	for first := 0; first < len(members); {
 		end := min(first+largestStage, len(members))
-		if doubled := max(2*first, kernel.GroupSize); doubled <= quarter && drift != nil {
+		if doubled := max(2*first, roundUp(quarter/4, kernel.GroupSize)); doubled <= quarter && drift != nil {
 			end = min(end, doubled)
 		}
 		stages = append(stages, stage{members[first:end], set.book.Groups(members[first:end]), 0 < first && first <= quarter})

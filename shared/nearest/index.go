@@ -14,6 +14,7 @@
 package nearest
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -45,11 +46,13 @@ type Index struct {
 	// each centroid has moved since, and is 0 only if it is exactly where it was. TileDrift is the largest in each tile.
 	earlier          uint64
 	drift, tileDrift []float32
+	// movers lists the centroids that have moved, in the order of the tiles.
+	movers []int32
 }
 
 // IndexBytes is about the most memory that an Index holds, its centroids included.
 func (s Shape) IndexBytes() int64 {
-	const listBytes = 24 // a centroid's drift, and its places in the tiling or the tree
+	const listBytes = 28 // a centroid's drift, and its places in the tiling or the tree
 	stride := kernel.Stride(s.Dims)
 	forms := 4*stride + kernel.CentroidBytes(s.Dims)
 	if treePays(s.Dims, s.K) {
@@ -160,8 +163,10 @@ func (ix *Index) follow(earlier *Index) bool {
 		return false
 	}
 	ix.tiling, ix.tileDrift = earlier.tiling, make([]float32, len(earlier.tiles))
-	for c, t := range ix.tileOf {
-		ix.tileDrift[t] = max(ix.tileDrift[t], ix.drift[c])
+	for _, c := range ix.order {
+		if t := ix.tileOf[c]; ix.drift[c] > 0 {
+			ix.tileDrift[t], ix.movers = max(ix.tileDrift[t], ix.drift[c]), append(ix.movers, c)
+		}
 	}
 	return true
 }
@@ -169,5 +174,26 @@ func (ix *Index) follow(earlier *Index) bool {
 // startAt returns a number below count that differs from one search to the next. The form of a tile is made when it
 // is first scanned, so threads that begin at different tiles do not wait for each other.
 func (ix *Index) startAt(count int) int { return int(ix.searches.Add(1)) * (count*5/8 | 1) % count }
+
+// spreadTiles yields all tiles, far apart at first. Neighbouring tiles have neighbouring centroids, so that order finds
+// a near one sooner.
+func (ix *Index) spreadTiles() iter.Seq[int] {
+	tiles := len(ix.tiles)
+	start, step := ix.startAt(tiles), max(tiles*5/13, 1)
+	for !areCoprime(step, tiles) {
+		step++
+	}
+	return func(yield func(int) bool) {
+		for i := 0; i < tiles && yield((start+i*step)%tiles); i++ {
+		}
+	}
+}
+
+func areCoprime(a, b int) bool {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a == 1
+}
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

@@ -13,6 +13,8 @@ type Lists struct {
 	// Centroids and Squared are row-major. A row that was not listed has centroids of -1.
 	Centroids []int32
 	Squared   []float64
+	// Known, if the caller sets it, has a squared distance for each row. A centroid that is further may be left out.
+	Known []float64
 
 	scratch listScratch
 }

@@ -44,7 +44,11 @@ func (s *Searcher) listByCodes(lists *Lists, some []int32) {
 	clear(l.planes)
 	fill(l.best, math.MaxUint64)
 	s.setBounds(&l.limits, some, unknown)
-	if tiles >= 2*lists.N {
+	if lists.Known != nil {
+		for _, row := range some {
+			l.limits[row] = s.ix.frame.above(lists.Known[row])
+		}
+	} else if tiles >= 2*lists.N {
 		s.setBounds(&l.reach, some, 0)
 		s.boundTiles(lists, some)
 		s.openTiles(lists, l.reach)
@@ -112,10 +116,7 @@ func (s *Searcher) boundTiles(lists *Lists, some []int32) {
 
 // openTiles makes candidates of the centroids that may be within reach of each row, and within its limit.
 func (s *Searcher) openTiles(lists *Lists, reach []float32) {
-	tiles := len(s.ix.tiles)
-	step := spreadingStep(tiles)
-	for i := range tiles {
-		t := i * step % tiles
+	for t := range s.ix.spreadTiles() {
 		contested := kernel.Contested(s.contested, lists.scratch.planes[t*len(reach):][:len(reach)], reach)
 		for batch := range Batches(contested, filterBatch) {
 			s.filterAll(lists, t, batch, reach, func([]float32) { s.offerPairs(lists) })

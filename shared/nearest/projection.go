@@ -66,7 +66,7 @@ func (s *Searcher) projectionToUse() *kernel.Projection {
 // judgeProjection follows a search by codes. It pauses a projection that did not pay, or looks for one that would.
 func (s *Searcher) judgeProjection(projection *kernel.Projection) {
 	dims, work, choice := s.rows.Dims, s.work, &s.ix.frame.axes
-	s.lastScanned = work.scanned
+	s.lastScanned, s.lastFollowed = work.scanned, s.follows
 	if projection != nil {
 		if s.follows && work.scanned*filterCost(projection.Dims())+work.paired*pairCost(dims) > work.scanned*filterCost(dims) {
 			s.projectionPause = pauseFor / 2

@@ -16,7 +16,9 @@ type Searcher struct {
 	*State
 	// follows says that the labels and bounds in State are those of the index before ix.
 	follows bool
-	work    work
+	// onlyMovers says that the lower bounds were not loosened, since the centroids that moved are scanned for every row.
+	onlyMovers bool
+	work       work
 
 	// doubted lists the rows that some tile contests when the search begins, and contested those of one tile.
 	doubted, contested []int32
@@ -24,13 +26,14 @@ type Searcher struct {
 	before []int32
 	// labelLower bounds the distance from each doubted row to its label from below.
 	labelLower []float32
-	// leastLower holds each row's least bound for any tile.
+	// leastLower holds each row's least bound for any tile. Once the rows in doubt are known, it is a spare plane.
 	leastLower []float32
 
 	candidates   candidates
 	coded        codedScratch
 	scanner      kernel.Scanner
 	sweepScratch sweepScratch
+	guesses      guesses
 	centred      []float32
 	treeQuery    treeQuery
 }
@@ -49,6 +52,10 @@ func (s *Searcher) Search(ix *Index, rows *kernel.Rows, st *State) (moved, from 
 	}
 	s.prepare(ix, rows, st)
 	if !s.follows {
+		s.guesses.before = s.guesses.before[:0]
+		if st.Labelling != 0 && len(st.projectedCodes) > 0 {
+			s.guesses.before = append(s.guesses.before, st.upper...)
+		}
 		st.forget(ix)
 	}
 	st.Labelling = ix.id
@@ -88,13 +95,17 @@ func (s *Searcher) prepare(ix *Index, rows *kernel.Rows, st *State) {
 
 func (s *Searcher) searchTiles() {
 	s.codesPause = max(s.codesPause-1, 0)
-	if s.follows {
+	s.onlyMovers = s.moversPay()
+	switch {
+	case s.onlyMovers:
+		s.followLabels()
+	case s.follows:
 		s.loosen()
-	} else {
+		s.verifyBounds()
+	default:
 		s.doubted = kernel.Contested(s.doubted, s.plane(0), s.upper)
 	}
-	s.verifyBounds()
-	if len(s.doubted) == 0 {
+	if len(s.doubted) == 0 && !s.onlyMovers {
 		return
 	}
 	if len(s.codes) > 0 && s.codesPause == 0 && s.searchCodes() {

@@ -42,6 +42,9 @@ func (s Shape) coding() coding {
 	return uncoded
 }
 
+// HasCodes reports whether a block keeps the codes that List scans.
+func (s Shape) HasCodes() bool { return s.coding() == byteCodes }
+
 // State is what is known about a block of rows from the last search.
 type State struct {
 	// Labels holds each row's nearest centroid.
@@ -66,6 +69,8 @@ type State struct {
 	codesPause, projectionPause int
 	// lastScanned is the number of distances that the last search by codes scanned.
 	lastScanned int
+	// lastFollowed says that it had bounds to start from.
+	lastFollowed bool
 }
 
 // planeLength makes a plane an odd number of cache lines, so that a row's bounds do not all compete for one set.
