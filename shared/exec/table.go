@@ -70,7 +70,13 @@ func (t *table) Run(ctx context.Context, request *pass.Request, numbers []int, w
 		return nil, err
 	}
 	t.view.SetSpace(t.job, request.Space)
-	return executors[operation.Name()](ctx, run)
+	isUncached := func(s *rows.Shard) bool { return s.Blocks == nil }
+	loads := slices.ContainsFunc(run.Shards, isUncached)
+	result, err := executors[operation.Name()](ctx, run)
+	if loads && !slices.ContainsFunc(run.Shards, isUncached) {
+		t.cache.Loaded()
+	}
+	return result, err
 }
 
 // reserveFor sets aside the memory that an operation needs beyond what the job announced for it and what it can

@@ -1,7 +1,7 @@
 package kernel
 
 import (
-	"os"
+	_ "embed"
 	"regexp"
 	"strings"
 	"testing"
@@ -9,12 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+//go:embed kernel_amd64.s
+var amd64Source string
+
 // The generator takes the registers of AVX-512 when it runs out of others, and a CPU that has those would not notice.
 func TestAVX2KernelsUseOnlyTheRegistersOfAVX2(t *testing.T) {
-	source, err := os.ReadFile("kernel_amd64.s")
-	require.NoError(t, err)
 	beyond, checked := regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b`), 0
-	for function := range strings.SplitSeq(string(source), "TEXT ·") {
+	for function := range strings.SplitSeq(amd64Source, "TEXT ·") {
 		if name, _, _ := strings.Cut(function, "("); strings.HasSuffix(name, "AVX2") {
 			require.Empty(t, beyond.FindString(function), name)
 			checked++

@@ -197,6 +197,35 @@ func TestAFewCentroidsThatMoveFarCostASmallPartOfAScan(t *testing.T) {
 	require.Equal(t, bruteForce(d.rows.F64, d.centroids, d.dims, nil), d.state.Labels[:128])
 }
 
+func TestCentroidsThatStayAreNotScanned(t *testing.T) {
+	d := newDrifting(128, 64, 2000, 0)
+	d.search()
+	for step := range 4 {
+		for _, tile := range d.ix.tiles {
+			d.centroids[int(tile[step])*d.dims] += 3
+		}
+		scanned := d.search()
+		require.Equal(t, bruteForce(d.rows.F64, d.centroids, d.dims, nil), d.state.Labels[:128])
+		if step > 0 { // the first search from bounds learns what they cost
+			require.Less(t, scanned, 0.02)
+		}
+	}
+}
+
+func TestAGuessThatIsTooShortCostsOnlyTime(t *testing.T) {
+	d := newDrifting(128, 256, 256, 1)
+	d.search()
+	d.frame.axes.chosen.Store(d.searcher.chooseProjection(64))
+	for _, scale := range []float64{-8, -0.125} { // far from every row, and then back
+		for i := range d.centroids {
+			d.centroids[i] *= scale
+		}
+		d.search()
+		require.Equal(t, d.ix.id, d.searcher.guesses.index)
+		require.Equal(t, bruteForce(d.rows.F64, d.centroids, d.dims, nil), d.state.Labels[:128])
+	}
+}
+
 func TestAProjectionIsChosenOnlyWhereItPays(t *testing.T) {
 	for decay, pays := range map[float64]bool{0: false, 1: true} {
 		d := newDrifting(64, 256, 256, decay)

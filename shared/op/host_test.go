@@ -33,6 +33,8 @@ func (h heap) Reserve(bytes int64) (func(), error) {
 	return func() {}, nil
 }
 
+func (heap) Loaded() {}
+
 func (h heap) Take(bytes int) rows.Region {
 	if int64(bytes) > h.Budget() {
 		return nil

@@ -28,7 +28,7 @@ type Block struct {
 	// skipped is a bitmap, or nil if no row is skipped.
 	skipped []byte
 
-	// memory holds everything large. region is where it came from, or nil if it lasts only for one visit.
+	// memory holds the rows. region is where it and stateMemory came from, or nil if they last only for one visit.
 	memory []byte
 	region Region
 
@@ -73,9 +73,12 @@ func (b *Block) release() {
 	if b.region != nil {
 		b.region.Release(b.memory)
 	}
+	if b.region != nil && len(b.stateMemory) > 0 {
+		b.region.Release(b.stateMemory)
+	}
 }
 
-// layout places the arrays of a block in its memory, by where each ends.
+// layout places the arrays of a block in its memory, by where each ends. Bytes counts the state too.
 type layout struct {
 	rows                            int
 	wide                            bool
@@ -116,8 +119,12 @@ func searchShape(job *pass.Job, once bool) nearest.Shape {
 	return nearest.Shape{Dims: job.SearchDims(), K: job.K, Once: once}
 }
 
-func (l layout) newBlock(first int64, dims int, memory []byte, region Region) *Block {
-	b := &Block{First: first, Rows: l.rows, memory: memory[:l.bytes], region: region}
+// newBlock takes the rows' memory from the start of free, and the state's from its end. Loading a shard so touches none
+// of the states' pages, and they can take the place of the decoders' buffers.
+func (l layout) newBlock(first int64, dims int, free *[]byte, region Region) *Block {
+	memory, stateAt := (*free)[:l.factors], len(*free)-(l.bytes-l.factors)
+	b := &Block{First: first, Rows: l.rows, memory: memory, stateMemory: (*free)[stateAt:], region: region}
+	*free = (*free)[l.factors:stateAt]
 	if l.wide {
 		b.F64 = arrow.GetData[float64](memory[:l.values])[:l.rows*dims]
 	} else {
@@ -127,6 +134,5 @@ func (l layout) newBlock(first int64, dims int, memory []byte, region Region) *B
 		b.Weights = arrow.GetData[float64](memory[l.values:l.weights])[:l.rows]
 	}
 	b.factors = arrow.GetData[float64](memory[l.weights:l.factors])
-	b.stateMemory = memory[l.factors:l.bytes]
 	return b
 }

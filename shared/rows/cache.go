@@ -8,6 +8,8 @@ type Cache interface {
 	Reserve(bytes int64) (release func(), err error)
 	// Take returns a region of the given size, or nil if there is no room.
 	Take(bytes int) Region
+	// Loaded says that the rows which were being decoded have all been cached.
+	Loaded()
 }
 
 // Region is memory from a Cache.

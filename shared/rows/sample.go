@@ -72,9 +72,9 @@ func (r *Reader) sampleOf(s *Shard, b *Block, strata *hashrand.Strata) *Block {
 	layout := newLayout(r.job, len(positions), b.F64 != nil, b.sampleMemory != nil)
 	var sample *Block
 	if b.sampleMemory == nil {
-		sample = layout.newBlock(b.First, dims, reuse(&r.sampleMemory, layout.bytes), nil)
+		sample = layout.newBlock(b.First, dims, new(reuse(&r.sampleMemory, layout.bytes)), nil)
 	} else {
-		sample = layout.newBlock(b.First, dims, b.sampleMemory, s.sampleRegion)
+		sample = layout.newBlock(b.First, dims, new(b.sampleMemory), s.sampleRegion)
 		b.sample = sample
 	}
 	sample.positions, sample.Census.Rows = positions, int64(len(positions))

@@ -98,7 +98,7 @@ type loader struct {
 func (l *loader) Next(first int64, rows int) (*dataset.Block, error) {
 	if l.shard.region == nil || l.narrowing {
 		layout := newLayout(l.job, rows, l.shard.Wide, false)
-		l.block = layout.newBlock(first, l.job.Plan.Dims, reuse(&l.blockMemory, layout.bytes), nil)
+		l.block = layout.newBlock(first, l.job.Plan.Dims, new(reuse(&l.blockMemory, layout.bytes)), nil)
 	} else {
 		l.block = l.place(first, rows, l.shard.Wide)
 	}
@@ -108,8 +108,8 @@ func (l *loader) Next(first int64, rows int) (*dataset.Block, error) {
 // place adds a block to the shard's region.
 func (l *loader) place(first int64, rows int, wide bool) *Block {
 	layout := newLayout(l.job, rows, wide, !l.job.Sampled)
-	b := layout.newBlock(first, l.job.Plan.Dims, l.free, l.shard.region)
-	l.cached, l.free = append(l.cached, b), l.free[layout.bytes:]
+	b := layout.newBlock(first, l.job.Plan.Dims, &l.free, l.shard.region)
+	l.cached = append(l.cached, b)
 	return b
 }
 

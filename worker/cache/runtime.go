@@ -49,6 +49,17 @@ func setPace(oldPercent int) {
 	runtime.AddCleanup(new(*byte), setPace, percent)
 }
 
+// Loaded implements rows.Cache. It gives the decoders' buffers back to the system, if they are worth the time.
+func (c *Cache) Loaded() {
+	const worthwhile = 48 << 20
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	if c.opts.TuneRuntime && heap[0].Value.Uint64() > worthwhile {
+		runtime.GC() // a pool lets go of its buffers at the second collection
+		debug.FreeOSMemory()
+	}
+}
+
 // preferHugeHeap extends huge pages to the Go heap, where sums, messages and decoding buffers live. The runtime has
 // no setting for that, but the advice stays with a stretch of heap that was allocated, never touched, and freed.
 func (c *Cache) preferHugeHeap() {
