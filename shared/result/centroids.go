@@ -50,19 +50,16 @@ func (m *Model) featureNames() []string {
 }
 
 func writeCSVCentroids(w io.Writer, model *Model, centroids []float64) error {
-	out, err := startCSV(w, append([]string{clusterColumn}, model.featureNames()...))
-	if err != nil {
-		return err
-	}
-	var record []string
+	// The buffer keeps the first error, for Flush.
+	out := bufio.NewWriterSize(w, writeBuffer)
+	_, _ = out.Write(csvHeader(append([]string{clusterColumn}, model.featureNames()...)))
+	var line csvLine
 	for i, id := range model.Clusters {
-		record = append(record[:0], strconv.Itoa(int(id)))
-		if err := out.Write(appendFloats(record, centroids[i*model.Dims:][:model.Dims]...)); err != nil {
-			return err
-		}
+		line.integers(id)
+		line.floats(centroids[i*model.Dims:][:model.Dims]...)
+		_, _ = out.Write(line.end())
 	}
-	out.Flush()
-	return out.Error()
+	return out.Flush()
 }
 
 func writeParquetCentroids(w io.Writer, model *Model, centroids []float64) error {

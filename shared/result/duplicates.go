@@ -64,11 +64,13 @@ func duplicateColumns(duplicates []Duplicate) []arrow.Array {
 	}
 }
 
-// setDuplicateCells fills in the last cells of a CSV record, which are empty.
-func setDuplicateCells(record []string, duplicate Duplicate) {
-	cells := append(record[:len(record)-len(duplicateFields)], strconv.FormatBool(duplicate.Similarity > 0))
-	if duplicate.Similarity > 0 {
-		cells = appendFloats(cells, duplicate.Similarity)
-		copy(record[len(cells):], []string{asText(fileCell(duplicate.File)), strconv.FormatInt(duplicate.Row, 10)})
+func (l *csvLine) duplicate(duplicate Duplicate) {
+	l.plain(strconv.FormatBool(duplicate.Similarity > 0))
+	if duplicate.Similarity <= 0 {
+		l.empty(len(duplicateFields) - 1)
+		return
 	}
+	l.floats(duplicate.Similarity)
+	l.text(fileCell(duplicate.File))
+	l.integers(duplicate.Row)
 }

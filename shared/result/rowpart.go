@@ -1,9 +1,7 @@
 package result
 
 import (
-	"bytes"
 	"context"
-	"encoding/csv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -27,14 +25,10 @@ func NewRowPart(ctx context.Context, st store.Reader, plan *dataset.Plan, shard 
 	from := newOrigin(ctx, st, plan, shard)
 	p := startPart(from, plan.Shards[shard].Rows, columns)
 	sender := rowSender{send: send, position: plan.Shards[shard].First}
-	fields := columns.fields(from.fields)
 	if columns.Format == CSV {
-		rows := &csvRows{rowSender: sender, hasCluster: !columns.InFolders}
-		rows.part = &csvPart{out: rows, origin: from, columns: columns, record: make([]string, len(fields))}
-		rows.Writer = csv.NewWriter(&rows.line)
-		p.encoder = rows
+		p.encoder = &csvPart{origin: from, columns: columns, put: sender.sendRow, flush: sender.finish}
 	} else {
-		p.encoder = &parquetRows{rowSender: sender, origin: from, columns: columns, others: fields[len(standardFields):]}
+		p.encoder = &parquetRows{rowSender: sender, origin: from, columns: columns, others: columns.fields(from.fields)[len(standardFields):]}
 	}
 	return p, nil
 }
@@ -89,35 +83,4 @@ func (p *parquetRows) write(labels Labels) (int, error) {
 		}
 	}
 	return carried.rows, nil
-}
-
-// csvRows is the partEncoder that sends rows for CSV files. It is also the recordWriter of the part that makes them.
-type csvRows struct {
-	rowSender
-	*csv.Writer
-	line       bytes.Buffer
-	part       *csvPart
-	hasCluster bool
-
-	// labels is being written, and so many of its rows have been sent.
-	labels Labels
-	sent   int
-}
-
-func (c *csvRows) write(labels Labels) (int, error) {
-	c.labels, c.sent = labels, 0
-	return c.part.write(labels)
-}
-
-func (c *csvRows) Write(record []string) error {
-	if !c.hasCluster {
-		record = record[1:]
-	}
-	c.line.Reset()
-	err := c.WriteAll([][]string{record})
-	if err != nil {
-		return err
-	}
-	c.sent++
-	return c.sendRow(&c.labels, c.sent-1, c.line.Bytes())
 }

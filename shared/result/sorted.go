@@ -168,12 +168,7 @@ func (w *SortedWriter) writeGroup(file *pqarrow.FileWriter) error {
 }
 
 func (w *SortedWriter) writeCSV(out io.Writer, rows iter.Seq[Row]) error {
-	header, err := startCSV(out, fieldNames(w.schema.Fields()))
-	if err != nil {
-		return err
-	}
-	header.Flush()
-	err = header.Error()
+	_, err := out.Write(csvHeader(fieldNames(w.schema.Fields())))
 	if err != nil {
 		return err
 	}
