@@ -75,7 +75,8 @@ func (f *fitting) standardise(ctx context.Context, means []float64) (offsets, fa
 	if err != nil {
 		return nil, nil, err
 	}
-	deviations := squares.Means(f.plan.Dims)
+	deviations := make([]float64, f.plan.Dims)
+	copy(deviations, squares.Means(squares.Values.Width))
 	for j, variance := range deviations {
 		deviations[j] = math.Sqrt(variance)
 	}

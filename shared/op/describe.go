@@ -14,7 +14,7 @@ import (
 
 // Describe counts the rows, and can sum them all as one cluster. It takes the values before any scaling to unit length.
 type Describe struct {
-	// Power 1 sums the values, and power 2 their squares.
+	// Power 1 sums the values. Power 2 sums the squares of those before the indicators, which are never scaled.
 	Power int
 	// With power 1, Range also finds Min and Max, and Presence sums 1 for each value that is not missing instead.
 	Range, Presence bool
@@ -35,7 +35,11 @@ func (*Describe) Memory(job *pass.Job) pass.Memory { return summerMemory(1, job.
 
 func (d *Describe) Execute(ctx context.Context, run *exec.Run) (*Description, error) {
 	run.KeepLengths()
-	summer := newSummer(run, 1)
+	dims := run.Dims
+	if d.Power == 2 {
+		dims = max(run.Job.Plan.Numbers(), 1)
+	}
+	summer := newSummer(run, 1, dims)
 	described, err := run.Collect(ctx, d, func(t *exec.Thread, b *rows.Block, described *Description) error {
 		described.Census.Add(b.Census)
 		if d.Power == 0 {
@@ -63,9 +67,7 @@ func (d *Describe) sumBlock(t *exec.Thread, b *rows.Block, summer *summer, descr
 				values[j] = math.Float64frombits(math.Float64bits(1) &^ -((math.Float64bits(x)&exponent + 1<<52) >> 63))
 			}
 		case d.Power == 2:
-			for j, x := range values {
-				values[j] = x * x
-			}
+			squareLeading(values, b.Values.Dims, summer.dims)
 		case d.Range:
 			described.extendRange(b, some, values)
 		}
@@ -74,6 +76,18 @@ func (d *Describe) sumBlock(t *exec.Thread, b *rows.Block, summer *summer, descr
 		}
 	}
 	return nil
+}
+
+// squareLeading turns padded rows of dims values into padded rows of the squares of their first few.
+func squareLeading(values []float64, dims, leading int) {
+	from, to := kernel.Stride(dims), kernel.Stride(leading)
+	for row := range len(values) / from {
+		squares := values[row*to:][:to]
+		for j, x := range values[row*from:][:leading] {
+			squares[j] = x * x
+		}
+		clear(squares[leading:])
+	}
 }
 
 func (d *Description) extendRange(b *rows.Block, some []int32, values []float64) {

@@ -68,11 +68,12 @@ type counter struct {
 	weighted bool
 }
 
-func newSummer(run *exec.Run, k int) summer {
-	s := summer{k: k, dims: run.Dims, threads: make([]counter, run.Threads)}
-	s.adders = make(chan *exact.Adder, max(1, min(int64(run.Threads), addersBytes/adderBytes(k, run.Dims))))
+// newSummer returns a summer for k clusters, and for the first dims of a row's values.
+func newSummer(run *exec.Run, k, dims int) summer {
+	s := summer{k: k, dims: dims, threads: make([]counter, run.Threads)}
+	s.adders = make(chan *exact.Adder, max(1, min(int64(run.Threads), addersBytes/adderBytes(k, dims))))
 	for range cap(s.adders) {
-		s.adders <- exact.NewAdder(k, run.Dims)
+		s.adders <- exact.NewAdder(k, dims)
 	}
 	for i := range s.threads {
 		s.threads[i] = counter{
@@ -87,7 +88,7 @@ func newSummer(run *exec.Run, k int) summer {
 func keptSummer(run *exec.Run) *summer {
 	s := run.Kept[summer]()
 	if s.adders == nil {
-		*s = newSummer(run, run.Job.K)
+		*s = newSummer(run, run.Job.K, run.Dims)
 	}
 	return s
 }
