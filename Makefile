@@ -24,8 +24,9 @@ bench: build
 
 # The packages that share memory between goroutines, then a coordinator and its workers as processes.
 # Through GOFLAGS, -race also reaches the binary that a test builds.
+# The libraries are compiled once more for this, which takes half as long without inlining.
 race: export CGO_ENABLED = 1
-race: export GOFLAGS += -race
+race: export GOFLAGS += -race '-gcflags=all=-dwarf=false -l' -gcflags=std=-dwarf=false -gcflags=github.com/kmeans/kmeans/...=-dwarf=false
 race: export GORACE = halt_on_error=1
 race:
 	go test -short ./coordinator/fleet ./coordinator/outdir ./shared/exchange ./shared/op ./shared/store ./shared/wire ./worker/... ./test/pool ./test/library

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,7 +29,9 @@ func crossBuild(t *testing.T, pkg string, command ...string) string {
 		t.Skip(err)
 	}
 	path := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	cmd := exec.CommandContext(t.Context(), "go", append(command, "-o", path, module+pkg)...)
+	// The libraries compile in half the time without inlining. The project keeps it, since it could change the bits.
+	flags := []string{"-gcflags=all=-dwarf=false -l", "-gcflags=std=-dwarf=false", "-gcflags=" + module + "...=-dwarf=false"}
+	cmd := exec.CommandContext(t.Context(), "go", slices.Concat(command, flags, []string{"-o", path, module + pkg})...)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64")
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)

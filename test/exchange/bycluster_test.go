@@ -55,6 +55,15 @@ func TestManyClustersShareFiles(t *testing.T) {
 	require.Equal(t, got.Sizes, sizes)
 }
 
+func TestDescriptionsAndNearestClustersHaveOneAnswer(t *testing.T) {
+	t.Parallel()
+	rows := withCopies(newRandom(3), 24_000, 32)
+	for i, row := range rows {
+		row[31] = float32(i % 5)
+	}
+	requireOneAnswer(t, "label", writeRows(t, rows), "fit", "-k", "7", "--max-iter", "2", "--exclude", "f3?", "--describe", "f3?", "--nearest", "3")
+}
+
 func TestByClusterHasOneAnswer(t *testing.T) {
 	t.Parallel()
 	input := writeRows(t, withCopies(newRandom(2), 24_000, 32))

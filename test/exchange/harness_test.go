@@ -1,5 +1,5 @@
 // Package exchange checks, through the binary alone, the features that send rows from worker to worker:
-// --by-cluster and dedup.
+// --by-cluster and dedup. It also checks that descriptions and lists of clusters outlast kills.
 package exchange
 
 import (
@@ -143,7 +143,7 @@ func requireOneAnswer(t *testing.T, phase, input string, job ...string) {
 	})
 }
 
-// requireSameFindings compares two models, and requires that the second job left no temporary file.
+// requireSameFindings compares two models and their tables of clusters, and requires that the second job left no temporary file.
 func requireSameFindings(t *testing.T, st store.Reader, first, second string) {
 	t.Helper()
 	want, err := result.ReadModel(t.Context(), st, first)
@@ -152,6 +152,11 @@ func requireSameFindings(t *testing.T, st store.Reader, first, second string) {
 	require.NoError(t, err)
 	require.Equal(t, want.Checksum, got.Checksum)
 	require.Equal(t, want.Duplicates, got.Duplicates)
+	wantClusters, _, err := st.Get(t.Context(), store.Join(first, result.ClustersName))
+	require.NoError(t, err)
+	gotClusters, _, err := st.Get(t.Context(), store.Join(second, result.ClustersName))
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(wantClusters, gotClusters), "%s differs", result.ClustersName)
 	left, err := st.List(t.Context(), store.Join(second, "_kmeans"))
 	require.NoError(t, err)
 	require.False(t, slices.ContainsFunc(left, func(o store.Object) bool { return strings.Contains(o.Location, "_exchange") }), left)
