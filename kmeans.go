@@ -1,5 +1,5 @@
-// Package kmeans clusters Parquet, Arrow and CSV data in local folders or S3. It is the library behind the command
-// of the same name, and gives the same bits.
+// Package kmeans clusters Parquet, Arrow, CSV and .npy files, and Delta and Iceberg tables, in local folders or S3.
+// It is the library behind the command of the same name, and gives the same bits.
 //
 // [Fit] and [Predict] run a job and publish its result. [Load] opens a result, and [Model.Assign] labels one row.
 // Jobs may run side by side. The package changes nothing in the process as a whole, unless

@@ -9,7 +9,7 @@ import (
 	"github.com/kmeans/kmeans/shared/result"
 )
 
-// jobRunner runs fit or predict, and shows its progress and its result.
+// jobRunner runs fit, predict or dedup, and shows its progress and its result.
 type jobRunner struct {
 	*app
 	options      *kmeans.JobOptions

@@ -49,7 +49,7 @@ func (s *Searcher) searchFloats() {
 	for i := range tiles {
 		tile := tiles[(start+i)%len(tiles)]()
 		contested := s.doubted
-		if len(tiles) > 1 {
+		if len(s.ix.tiles) > 1 {
 			contested = kernel.Contested(s.contested, s.lower[tile.first*len(s.upper):tile.end*len(s.upper)], s.upper)
 		}
 		for rows := range Batches(contested, kernel.PanelRows) {

@@ -106,5 +106,3 @@ func (c *Contest) Merge(total, part *Contested) error {
 	}
 	return errors.Join(total.add(&part.Measured, c.K), combine(&total.Won, part.Won, add))
 }
-
-func init() { exec.Register(new(Contest)) }

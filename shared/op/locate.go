@@ -106,5 +106,3 @@ func (l *Locate) Merge(total, part *Located) error {
 	total.Runs = append(total.Runs, part.Runs...)
 	return nil
 }
-
-func init() { exec.Register(new(Locate)) }

@@ -23,6 +23,8 @@ func init() {
 	exec.Register(new(Weigh))
 	exec.Register(new(CountLoads))
 	exec.Register(new(Measure))
+	exec.Register(new(Locate))
+	exec.Register(new(Contest))
 	exec.Register(new(Label))
 	exec.Register(new(Arrange))
 	exec.Register(new(Scatter))
