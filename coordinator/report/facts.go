@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -74,6 +75,10 @@ func (s *sectionBuilder) settings() []fact {
 	var facts []fact
 	for _, setting := range [][2]string{
 		{"-k", set.K},
+		{"--snapshot", set.Snapshot},
+		{"--where", strings.Join(set.Where, ", ")},
+		{"--log", strings.Join(set.Log, ", ")},
+		{"--categorical", strings.Join(set.Categorical, ", ")},
 		{"--method", set.Method},
 		{"--fuzziness", float(set.Fuzziness)},
 		{"--metric", set.Metric},
@@ -84,6 +89,7 @@ func (s *sectionBuilder) settings() []fact {
 		{"--restarts", strconv.Itoa(set.Restarts)},
 		{"--sample", strconv.FormatInt(set.Sample, 10)},
 		{"--max-iter", strconv.Itoa(set.MaxIter)},
+		{"--max-size", set.MaxSize},
 		{"--outliers", float(set.Outliers)},
 		{"--groups", strconv.Itoa(set.Groups)},
 	} {

@@ -70,6 +70,14 @@ func TestSectionsWithNothingToSayAreLeftOut(t *testing.T) {
 	assert.Equal(t, []string{"scatter", "sizes", "extremes", "columns", "convergence"}, sections(render(t, blobs(100, 3, 1))))
 }
 
+func TestSettingsListTheFlagsThatWereGiven(t *testing.T) {
+	in := customers()
+	in.Model.Settings.MaxSize, in.Model.Settings.Log = "1.2x", []string{"income", "age"}
+	listed := newSectionBuilder(in).settings()
+	assert.Subset(t, listed, []fact{{Name: "--max-size", Value: "1.2x"}, {Name: "--log", Value: "income, age"}})
+	assert.NotContains(t, listed, fact{Name: "--where"})
+}
+
 func TestPredictWithNoRows(t *testing.T) {
 	for _, k := range []int{1, 3, 400} {
 		in := blobs(0, 4, k)
