@@ -38,7 +38,7 @@ const (
 
 // reservedNames are the places, beside those among the assignments, that any result may need.
 var reservedNames = []string{
-	result.ModelName, result.ReportName, result.AssignmentsFolder, "clusters.parquet",
+	result.ModelName, result.ReportName, result.AssignmentsFolder, result.ClustersName,
 	result.CentroidsName(result.Parquet), result.CentroidsName(result.CSV),
 }
 

@@ -61,7 +61,10 @@ func (p *Plan) CarriedSchema() *arrow.Schema {
 	return reader.Schema()
 }
 
-var errStopped = errors.New("the consumer stopped")
+var (
+	errStopped  = errors.New("the consumer stopped")
+	errRowCount = errors.New("damaged file: its columns do not have the number of rows that it states")
+)
 
 // ReadCarried streams a shard's id and kept columns in row order, with CarriedSchema. A batch is valid until
 // the next is asked for.
@@ -112,7 +115,7 @@ func (c *carrier) carry(ctx context.Context, req table.Request) error {
 			var ok bool
 			batch, err, ok = next()
 			if err == nil && (!ok || batch.NumRows() > left) {
-				return errors.New("damaged file: its columns do not have the number of rows that it states")
+				return errRowCount
 			}
 			return err
 		})

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -108,7 +107,7 @@ func (c *categoryCursor) fetch() error {
 	for c.batch == nil || c.used == int(c.batch.NumRows()) {
 		batch, err, ok := c.next()
 		if !ok {
-			return errors.New("damaged file: its columns do not have the number of rows that it states")
+			return errRowCount
 		}
 		if err != nil {
 			return err

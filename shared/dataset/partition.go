@@ -14,6 +14,9 @@ import (
 	"github.com/kmeans/kmeans/shared/dataset/table"
 )
 
+// NullPartition is how Hive, and all that follow it, spell a null in a folder's name.
+const NullPartition = "__HIVE_DEFAULT_PARTITION__"
+
 // folderPartitions gives the values of the key=value folders in a file's name, the innermost first.
 func folderPartitions(name string) []lake.PartitionValue {
 	var values []lake.PartitionValue
@@ -23,7 +26,7 @@ func folderPartitions(name string) []lake.PartitionValue {
 			continue
 		}
 		text = unescape(text)
-		if text == "__HIVE_DEFAULT_PARTITION__" {
+		if text == NullPartition {
 			text = ""
 		}
 		values = append(values, lake.PartitionValue{Column: &lake.Column{Name: unescape(key)}, Text: text, Null: text == ""})

@@ -1,5 +1,5 @@
 // Package dataset lists, plans and decodes Parquet, Arrow, CSV and .npy files, and Delta and Iceberg tables, into
-// blocks of rows. It may import store, fault and the packages below it.
+// blocks of rows. It may import store, feature, fault and the packages below it.
 package dataset
 
 import (

@@ -21,7 +21,8 @@ const parquetMagic = "PAR1"
 //
 // The library's file writer visits every value, which for the standard columns would cost more than finding the
 // labels did, and it does not accept finished pages. So the file is put together here: the standard columns and
-// the lists from pages.go, and the others, which may have any type, from a file that the library writes in memory for each row group.
+// the lists from pages.go, and the others, which may have any type, from a file that the library writes in memory
+// for each row group.
 type parquetPart struct {
 	out     *sink
 	origin  *origin

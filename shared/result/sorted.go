@@ -21,8 +21,6 @@ import (
 const (
 	// MostFolders is the most clusters for which --by-cluster gives each a folder.
 	MostFolders = 10_000
-	// nullFolderValue is how Hive, and all that follow it, spell a null in a folder's name.
-	nullFolderValue = "__HIVE_DEFAULT_PARTITION__"
 
 	// A sorted file ends after so many row groups, or lines of as many bytes, since its footer is held in memory.
 	sortedFileGroups = 64
@@ -30,7 +28,7 @@ const (
 
 // ClusterPartName names a file in a cluster's folder, relative to the result's. Cluster -1 has the skipped rows.
 func ClusterPartName(cluster int32, number int, format string) string {
-	value := nullFolderValue
+	value := dataset.NullPartition
 	if cluster >= 0 {
 		value = strconv.Itoa(int(cluster))
 	}

@@ -39,17 +39,3 @@ func ReadChecksum(ctx context.Context, st Reader, object Object) (string, error)
 	_, err = io.CopyBuffer(summed, io.NewSectionReader(file, 0, object.Size), buffer)
 	return formatChecksum(summed.crc), err
 }
-
-// withChecksum calls put, and adds to the object the checksum of what write wrote.
-func withChecksum(write func(io.Writer) error, put func(func(io.Writer) error) (Object, error)) (Object, error) {
-	var summed checksumWriter
-	object, err := put(func(w io.Writer) error {
-		summed.Writer = w
-		return write(&summed)
-	})
-	if err != nil {
-		return Object{}, err
-	}
-	object.Checksum = formatChecksum(summed.crc)
-	return object, nil
-}

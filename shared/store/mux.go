@@ -91,9 +91,16 @@ func (m *Mux) GetStart(ctx context.Context, location string, bytes int) ([]byte,
 
 // Put implements Store.
 func (m *Mux) Put(ctx context.Context, location string, write func(io.Writer) error) (Object, error) {
-	return withChecksum(write, func(write func(io.Writer) error) (Object, error) {
-		return m.backend(location).Put(ctx, location, write)
+	var summed checksumWriter
+	object, err := m.backend(location).Put(ctx, location, func(w io.Writer) error {
+		summed.Writer = w
+		return write(&summed)
 	})
+	if err != nil {
+		return Object{}, err
+	}
+	object.Checksum = formatChecksum(summed.crc)
+	return object, nil
 }
 
 // PutTemporary implements Store.

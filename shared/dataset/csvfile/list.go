@@ -2,7 +2,6 @@ package csvfile
 
 import (
 	"bytes"
-	"errors"
 	"iter"
 	"regexp"
 	"strings"
@@ -141,7 +140,7 @@ func readList[F table.Float](dst []F, text []byte, words missingWords) error {
 		length++
 	}
 	if length != len(dst) {
-		return errors.Unwrap(table.WrongLength("", 0, length, len(dst)))
+		return table.LengthError(length, len(dst))
 	}
 	return nil
 }

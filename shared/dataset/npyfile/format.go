@@ -3,6 +3,7 @@
 package npyfile
 
 import (
+	"bytes"
 	"context"
 	"iter"
 
@@ -36,7 +37,7 @@ func (Format) Inspect(_ context.Context, src table.Source) (*table.Info, error) 
 	return &table.Info{
 		Columns:  table.Describe(h.schema(ColumnName)),
 		Segments: []table.Segment{{Rows: h.rows, Cut: table.Seek, Buffer: buffer}},
-		Detail:   append([]byte(nil), detail...),
+		Detail:   bytes.Clone(detail),
 	}, nil
 }
 

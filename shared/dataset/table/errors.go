@@ -42,10 +42,11 @@ func RowName(row, line int64) string {
 
 // WrongLength is the error for a vector of got values where want are needed.
 func WrongLength(column string, row int64, got, want int) error {
-	return &RowError{Column: column, Row: row, Err: lengthError(got, want)}
+	return &RowError{Column: column, Row: row, Err: LengthError(got, want)}
 }
 
-func lengthError(got, want int) error {
+// LengthError is the cause that WrongLength gives, for a caller that adds the place itself.
+func LengthError(got, want int) error {
 	return fmt.Errorf("the vector has %d values, not %d", got, want)
 }
 

@@ -85,7 +85,7 @@ func oneVector[F Float](dst []F, vectors arrow.Array, i int) error {
 	case length == 0:
 		FillNaN(dst)
 	case length != len(dst):
-		return lengthError(length, len(dst))
+		return LengthError(length, len(dst))
 	case isSpark:
 		return sparkVector(dst, spark, i)
 	default:
