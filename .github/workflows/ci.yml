@@ -12,6 +12,9 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
+    strategy:
+      matrix:
+        half: ["", "--other-builds"]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -20,4 +23,4 @@ jobs:
         with:
           go-version-file: go.mod
       - uses: mamba-org/setup-micromamba@v2
-      - run: bash .ci/run
+      - run: bash .ci/run ${{ matrix.half }}

@@ -46,6 +46,9 @@ var commands = []string{
 }
 
 func TestSameBits(t *testing.T) {
+	if os.Getenv("KMEANS_TEST_LONG") != "1" {
+		t.Skip("KMEANS_TEST_LONG is not 1, and building the whole program for arm64 takes minutes")
+	}
 	t.Parallel()
 	binary, inputs := crossBuild(t, "cmd/kmeans", "build"), writeInputs(t)
 	for _, command := range commands {
