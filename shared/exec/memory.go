@@ -59,6 +59,7 @@ func (m InMemory) Nearest(
 			found := &thread.nearest
 			found.Known = known[b.First:][:b.Rows]
 			thread.List(found, b, search.Index, thread.Usable(b), 1)
+			found.Known = nil // NearestN shares these lists, and needs every centroid
 			copy(labels[b.First:], found.Centroids)
 			copy(squared[b.First:], found.Squared)
 			return nil

@@ -52,9 +52,12 @@ func setPace(oldPercent int) {
 // Loaded implements rows.Cache. It gives the decoders' buffers back to the system, if they are worth the time.
 func (c *Cache) Loaded() {
 	const worthwhile = 48 << 20
+	if !c.opts.TuneRuntime {
+		return
+	}
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(heap)
-	if c.opts.TuneRuntime && heap[0].Value.Uint64() > worthwhile {
+	if heap[0].Value.Uint64() > worthwhile {
 		runtime.GC() // a pool lets go of its buffers at the second collection
 		debug.FreeOSMemory()
 	}
